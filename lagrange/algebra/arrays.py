@@ -1,0 +1,116 @@
+"""Arrays built from other arrays: literals, blocks, traces and inner products."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any
+
+from lagrange.algebra import ranges
+from lagrange.algebra.nodes import ONE, ZERO, Expr, Index, Symbol, Tensor, as_expr, total
+from lagrange.algebra.normal import bracket, entry, summed, whole
+from lagrange.algebra.rewrite import inline_lets
+
+INFINITY = entry(Symbol("inf", "literal"))
+
+
+def axis_of(size: Expr | int) -> Index:
+    return Index(ONE, as_expr(size))
+
+
+def literal(table: tuple[Any, ...]) -> Tensor:
+    """An array of numbers, nested by rows."""
+    axes, row = [], table
+    while isinstance(row, tuple):
+        axes.append(axis_of(len(row)))
+        row = row[0]
+    symmetric = len(axes) == 2 and table == tuple(zip(*table, strict=True))
+    return whole(Symbol(_spelt(table), "literal", tuple(axes), symmetric=symmetric, table=table))
+
+
+def _spelt(table: Any) -> str:
+    return f"[{', '.join(map(_spelt, table))}]" if isinstance(table, tuple) else str(table)
+
+
+def delta(a: Index, b: Index) -> Expr:
+    return bracket(a.expr - b.expr, "==")
+
+
+def identity(like: Index) -> Tensor:
+    row, column = Index(like.lo, like.hi), Index(like.lo, like.hi)
+    return Tensor(delta(row, column), (row, column))
+
+
+def inner(a: Tensor, b: Tensor) -> Expr:
+    """The sum of the products of like entries."""
+    if not b.free.isdisjoint(a.axes):
+        a = a.fresh()
+    return summed(a.expr * b.at(*a.axes), a.axes)
+
+
+def sum_of(array: Tensor) -> Expr:
+    return summed(array.expr, array.axes)
+
+
+def trace(matrix: Tensor) -> Expr:
+    index = matrix.axes[0].fresh()
+    return summed(matrix.at(index, index), (index,))
+
+
+def symmetric_part(matrix: Tensor) -> Tensor:
+    """In the last two axes."""
+    return matrix.with_entry((matrix.expr + matrix.transposed.at(*matrix.axes)) * Fraction(1, 2))
+
+
+def is_symmetric(matrix: Tensor) -> bool:
+    """Whether exchanging the last two axes provably changes nothing."""
+    if len(matrix.axes) < 2 or not ranges.same_range(*matrix.axes[-2:]):
+        return False
+    skew = matrix.expr - matrix.transposed.at(*matrix.axes)
+    return not skew or not inline_lets(skew)
+
+
+def _segments(sizes: Sequence[Expr]) -> tuple[Index, list[tuple[Expr, Expr]]]:
+    """An axis through pieces of these sizes; for each, its bracket and the offset of the axis within it."""
+    axis, before, pieces = axis_of(total(sizes)), ZERO, []
+    for size in sizes:
+        offset = axis.expr - before - 1
+        if size == ONE:
+            pieces.append((bracket(offset, "=="), ZERO))
+        else:
+            pieces.append((bracket(offset, ">=") * bracket(size - 1 - offset, ">="), offset))
+        before += size
+    return axis, pieces
+
+
+def concatenate(parts: Sequence[Tensor]) -> Tensor:
+    """Scalars and vectors, end to end."""
+    axis, pieces = _segments([part.axes[0].size if part.axes else ONE for part in parts])
+    entries = (
+        inside * part.at(*(own.lo + offset for own in part.axes))
+        for part, (inside, offset) in zip(parts, pieces, strict=True)
+    )
+    return Tensor(total(entries), (axis,))
+
+
+def as_matrix(part: Tensor, row: bool = False) -> Tensor:
+    """A scalar or a vector as a block: a column, or a row."""
+    if len(part.axes) == 2:
+        return part
+    along = part.axes[0] if part.axes else axis_of(1)
+    return Tensor(part.expr, (axis_of(1), along) if row else (along, axis_of(1)))
+
+
+def blocks(rows: Sequence[Sequence[Tensor]]) -> Tensor:
+    """A matrix from rows of matrices whose heights agree along each row, and whose rows are equally wide."""
+    down, bands = _segments([row[0].axes[0].size for row in rows])
+    across = axis_of(total(block.axes[1].size for block in rows[0]))
+    entries = []
+    for row, (in_band, row_offset) in zip(rows, bands, strict=True):
+        own, pieces = _segments([block.axes[1].size for block in row])
+        band = total(
+            inside * block.at(block.axes[0].lo + row_offset, block.axes[1].lo + offset)
+            for block, (inside, offset) in zip(row, pieces, strict=True)
+        )
+        entries.append(in_band * Tensor(band, (own,)).at(across))
+    return Tensor(total(entries), (down, across))

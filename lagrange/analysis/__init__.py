@@ -1,0 +1,1 @@
+"""Signs, curvature, and the atoms that spellings of mathematics stand for."""

@@ -1,0 +1,1 @@
+"""Atoms: one small file a function or family."""

@@ -1,0 +1,1 @@
+"""From a problem to its Lagrangian, its dual function and its dual."""

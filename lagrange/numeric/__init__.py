@@ -1,0 +1,1 @@
+"""Lowering, solving, checking and the verdict."""

@@ -1,0 +1,1 @@
+"""From text to the tree, and from the tree to a problem."""

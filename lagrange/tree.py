@@ -1,0 +1,211 @@
+"""A model as it stands on the page.
+
+The parser reads text into this tree, a derived formula is folded back into it, and every output
+format is written from it. It has no node for round brackets: a sum or product inside another is one.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Literal
+
+from lagrange.errors import Place
+
+
+@dataclass(frozen=True)
+class Placed:
+    place: Place | None = field(default=None, compare=False, repr=False, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Node(Placed):
+    """An expression."""
+
+
+@dataclass(frozen=True)
+class Number(Node):
+    """Never negative. Without the `spelling` that was typed, 1/4 is written as that quotient."""
+
+    value: Fraction
+    spelling: str = field(default="", compare=False)
+
+
+@dataclass(frozen=True)
+class Name(Node):
+    """A symbol, an index, or `inf`."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Text(Node):
+    text: str
+
+
+@dataclass(frozen=True)
+class Sum(Node):
+    """Terms with their signs, 1 or -1. A negation is a sum of one term."""
+
+    terms: tuple[tuple[int, Node], ...]
+
+
+@dataclass(frozen=True)
+class Product(Node):
+    """A chain that binds from the left, of the operators `*`, `/`, `.*`, `./` and `@`."""
+
+    first: Node
+    rest: tuple[tuple[str, Node], ...]
+
+
+@dataclass(frozen=True)
+class Power(Node):
+    base: Node
+    exponent: Node
+    entrywise: bool = False
+
+
+@dataclass(frozen=True)
+class Transpose(Node):
+    operand: Node
+
+
+@dataclass(frozen=True)
+class Call(Node):
+    function: str
+    arguments: tuple[Node, ...]
+    keywords: tuple[tuple[str, Node], ...] = ()
+
+
+@dataclass(frozen=True)
+class Span(Node):
+    """`lo..hi`. With no `lo` it is a bare size, as in `for i in n`; with neither end, the `:` of a slice."""
+
+    lo: Node | None
+    hi: Node | None
+
+
+@dataclass(frozen=True)
+class Subscript(Node):
+    base: Node
+    indices: tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class Stack(Node):
+    """`[a, b]`; a matrix is a stack of stacks, by rows."""
+
+    items: tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class Comparison(Node):
+    """A chain of `==`, `!=`, `<`, `<=`, `>`, `>=` on indices and data, worth 0 or 1."""
+
+    sides: tuple[Node, ...]
+    relations: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Logic(Node):
+    operator: Literal["and", "or", "not"]
+    operands: tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class Binding(Placed):
+    """`i in 1..n`. In a declared shape the index may go unnamed."""
+
+    index: str | None
+    span: Span
+
+
+@dataclass(frozen=True)
+class Loops(Placed):
+    """What follows `for`, or stands in the square brackets of a declaration."""
+
+    bindings: tuple[Binding, ...]
+    condition: Node | None = None
+
+
+@dataclass(frozen=True)
+class Reduction(Node):
+    """`sum(body for ...)`; also `mean`, `max` and `min`."""
+
+    function: str
+    body: Node
+    loops: Loops
+
+
+@dataclass(frozen=True)
+class Comprehension(Node):
+    """`[body for i in n, j in m]`: an array with the loops' ranges, followed by the body's own."""
+
+    body: Node
+    loops: Loops
+
+
+@dataclass(frozen=True)
+class Attribute(Placed):
+    """`kind` is `>=`, `<=`, `>`, `<` (one value), `interval`, `range` (two), `set` (any number),
+    or a word: `integer`, `binary`, `symmetric`, `psd`, `pd`."""
+
+    kind: str
+    values: tuple[Node, ...] = ()
+
+
+@dataclass(frozen=True)
+class Declared(Placed):
+    name: str
+    shape: Loops | None = None
+    attributes: tuple[Attribute, ...] = ()
+    default: Node | None = None
+    description: str = ""
+
+
+@dataclass(frozen=True)
+class Statement(Placed):
+    comment: str = field(default="", compare=False, kw_only=True)
+    """Written after the statement, behind a `#`."""
+
+
+@dataclass(frozen=True)
+class Header(Statement):
+    name: str
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class Declaration(Statement):
+    kind: Literal["dim", "param", "var"]
+    items: tuple[Declared, ...]
+
+
+@dataclass(frozen=True)
+class Definition(Statement):
+    kind: Literal["let", "output"]
+    name: str
+    value: Node
+    loops: Loops | None = None
+
+
+@dataclass(frozen=True)
+class Objective(Statement):
+    sense: Literal["minimize", "maximize"]
+    value: Node
+
+
+@dataclass(frozen=True)
+class Relation(Statement):
+    """A constraint: two sides, or three in a chain, joined by `==`, `<=`, `>=`, `<<` or `>>`."""
+
+    sides: tuple[Node, ...]
+    relations: tuple[str, ...]
+    label: str = ""
+    loops: Loops | None = None
+    duals: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Document:
+    statements: tuple[Statement, ...]

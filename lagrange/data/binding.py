@@ -1,0 +1,241 @@
+"""Binding data to a model: sizes from shapes, defaults, and every check that needs numbers."""
+
+from __future__ import annotations
+
+import difflib
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from lagrange.algebra.nodes import Expr, Index, Ref, Symbol, Tensor
+from lagrange.algebra.problem import Problem
+from lagrange.algebra.rewrite import inline_lets
+from lagrange.data.assumptions import check_index, checked
+from lagrange.data.given import Given, as_given, distinct_labels
+from lagrange.data.instance import Instance
+from lagrange.data.labels import Alignment, dim_of
+from lagrange.data.memory import BYTES_AN_ENTRY, BYTES_AN_UNKNOWN, require_room
+from lagrange.errors import LagrangeError
+from lagrange.evaluation.evaluate import evaluate
+
+
+def inputs(problem: Problem) -> dict[str, Symbol]:
+    """The dims and params, which are what data can give."""
+    return {symbol.name: symbol for symbol in problem.symbols if symbol.kind in ("dim", "param")}
+
+
+def nearest(name: str, names: Iterable[str], cutoff: float = 0.0) -> str | None:
+    folded = {known.casefold(): known for known in names}
+    matches = difflib.get_close_matches(name.casefold(), folded, n=1, cutoff=cutoff)
+    return folded[matches[0]] if matches else None
+
+
+def bind(problem: Problem, data: Mapping[str, Any], notes: Iterable[str] = ()) -> Instance:
+    """`notes` on how the data was read are kept, before those that binding adds."""
+    declared = inputs(problem)
+    notes = [*notes, *_undeclared(declared, data)]
+    sizes, alignment = _Sizes(), Alignment()
+    arrays = _arrays(declared, data)
+    for name, symbol in declared.items():
+        if symbol.kind == "dim" and name in data:
+            sizes.fix(name, _stated_size(symbol, data[name], alignment), "the data gives it")
+    arrays = alignment.arrange(arrays)
+    labels = {name: order.labels for name, order in alignment.orders.items() if name in declared}
+    sizes.infer(declared, arrays, labels)
+    instance = Instance(sizes.values, labels, (*notes, *dict.fromkeys(alignment.notes)))
+    for symbol, given in arrays.items():
+        sizes.check_shape(symbol, given.array.shape, instance)
+    _check_room(problem, instance)
+    for symbol in declared.values():
+        if symbol.kind == "dim":
+            sizes.check_dim(symbol, instance)
+        else:
+            array = arrays[symbol].array if symbol in arrays else _default(symbol, instance)
+            sizes.values[symbol.name] = checked(symbol, array, instance)
+    for check in problem.checks:
+        check_index(check, instance)
+    return instance
+
+
+def _undeclared(declared: Mapping[str, Symbol], data: Mapping[str, Any]) -> list[str]:
+    """A stray name is a fault if it looks like a slip for a param that the data lacks, and a note otherwise."""
+    lacking = [name for name, symbol in declared.items() if symbol.kind == "param" and name not in data]
+    notes = []
+    for name in (str(name) for name in data if name not in declared):
+        if meant := nearest(name, lacking, cutoff=0.7):
+            raise LagrangeError(
+                f"the data has {name}, which the model does not declare, and lacks {meant}",
+                f"rename {name} to {meant} in the data",
+                declared[meant].place,
+            )
+        hint = f"; the nearest declared name is {nearest(name, declared)}" if declared else ""
+        notes.append(f"The data has {name}, which is no dim or param of the model and is not used{hint}.")
+    return notes
+
+
+def _arrays(declared: Mapping[str, Symbol], data: Mapping[str, Any]) -> dict[Symbol, Given]:
+    params = [symbol for symbol in declared.values() if symbol.kind == "param"]
+    if missing := [symbol for symbol in params if symbol.name not in data and symbol.definition is None]:
+        first = missing[0]
+        how = f"--data {first.name}=FILE" if first.axes else f"--set {first.name}=VALUE"
+        strays = [str(name) for name in data if name not in declared]
+        unused = f" (the data has {', '.join(strays)}, which the model does not declare)" if strays else ""
+        raise LagrangeError(
+            f"there is no data for {', '.join(symbol.name for symbol in missing)}{unused}",
+            f"add {'them' if missing[1:] else 'it'} to the data, as with  {how} , or declare a default",
+            first.place,
+        )
+    raw = {symbol: data[symbol.name] if symbol.name in data else _written_out(symbol) for symbol in params}
+    return {symbol: as_given(v, symbol) for symbol, v in raw.items() if v is not None or symbol.name in data}
+
+
+def _written_out(symbol: Symbol) -> Any:
+    """A default that is a table of numbers, which fixes sizes as data does."""
+    factor = symbol.definition.factor if symbol.definition is not None else None
+    if isinstance(factor, Ref) and factor.symbol.table and factor.indices == tuple(a.expr for a in symbol.axes):
+        return np.array(factor.symbol.table, float)
+    return None
+
+
+def _default(symbol: Symbol, instance: Instance) -> Any:
+    assert symbol.definition is not None
+    require_room(symbol.name, instance.shape(symbol.axes), symbol.place)
+    return np.asarray(evaluate(Tensor(symbol.definition, symbol.axes), instance.values), float)
+
+
+def _stated_size(symbol: Symbol, raw: Any, alignment: Alignment) -> int:
+    """A dim is given as a number, or as the list of its labels."""
+    stated = np.asarray(raw, object)
+    if stated.ndim == 2 and 1 in stated.shape:
+        stated = stated.ravel()
+    if stated.ndim == 1:
+        alignment.state(symbol.name, distinct_labels(stated, symbol))
+        return len(stated)
+    size = stated.item() if stated.ndim == 0 else None
+    if isinstance(size, bool) or not isinstance(size, int | float | np.integer | np.floating) or size % 1:
+        raise LagrangeError(
+            f"the size {symbol.name} is given as {raw!r:.40}", "give a whole number, or a list of labels", symbol.place
+        )
+    return int(size)
+
+
+def _extent(symbol: Symbol, position: int, count: int) -> str:
+    """Such as `A has 3 rows`."""
+    rank = len(symbol.axes)
+    one, many = ("entry", "entries") if rank != 2 else (("row", "rows"), ("column", "columns"))[position]
+    along = f" along index {position + 1}" if rank > 2 else ""
+    return f"{symbol.name} has {count} {one if count == 1 else many}{along}"
+
+
+class _Sizes:
+    """The dims and scalars known so far, and for each dim the reason for its size."""
+
+    def __init__(self) -> None:
+        self.values: dict[str, Any] = {}
+        self.reasons: dict[str, str] = {}
+
+    def fix(self, name: str, size: int, reason: str) -> None:
+        self.values[name], self.reasons[name] = size, reason
+
+    def infer(
+        self, declared: Mapping[str, Symbol], arrays: Mapping[Symbol, Given], labels: Mapping[str, tuple[str, ...]]
+    ) -> None:
+        for symbol, given in arrays.items():
+            if not symbol.axes and given.array.dtype != object and np.isfinite(given.array):
+                self.values[symbol.name] = given.array
+        scalars = [symbol for symbol in declared.values() if not symbol.axes and symbol not in arrays]
+        known = -1
+        while known < len(self.values):
+            known = len(self.values)
+            for symbol in scalars:
+                self._define(symbol, declared)
+            for symbol, given in arrays.items():
+                for position, (axis, count) in enumerate(zip(symbol.axes, given.array.shape, strict=True)):
+                    self._solve(axis, count, _extent(symbol, position, count), declared)
+            for name in labels:
+                if name not in self.values:
+                    self.fix(name, len(labels[name]), "it has that many labels")
+        for name, symbol in declared.items():
+            if symbol.kind == "dim" and name not in self.values:
+                raise LagrangeError(
+                    f"the size {name} is not known: the shape of no parameter's data gives it",
+                    f"give it by name, as with  --set {name}=10 , or write  dim {name} = 10",
+                    symbol.place,
+                )
+
+    def _unknown(self, expr: Expr, declared: Mapping[str, Symbol]) -> list[str]:
+        return [name for name in inline_lets(expr).names if name in declared and name not in self.values]
+
+    def _define(self, symbol: Symbol, declared: Mapping[str, Symbol]) -> None:
+        if symbol.name in self.values or symbol.definition is None or self._unknown(symbol.definition, declared):
+            return
+        if symbol.kind == "dim":
+            self.fix(symbol.name, Instance(self.values).whole_number(symbol.definition), "the model declares it")
+        else:
+            self.values[symbol.name] = evaluate(Tensor(symbol.definition), self.values)
+
+    def _solve(self, axis: Index, count: int, reason: str, declared: Mapping[str, Symbol]) -> None:
+        """Finds the one unknown dim that makes an axis this long; sizes are monotone in it."""
+        unknown = self._unknown(axis.size, declared)
+        if len(unknown) != 1 or declared[name := unknown[0]].kind != "dim":
+            return
+        if dim_of(axis):
+            self.fix(name, count, reason)
+            return
+
+        def length(size: int) -> int:
+            return Instance({**self.values, name: size}).whole_number(axis.size)
+
+        direction = 1 if length(2) >= length(1) else -1
+        sizes = range(1, 2**31)
+        self.fix(name, 1 + bisect_left(sizes, direction * count, key=lambda size: direction * length(size)), reason)
+
+    def check_shape(self, symbol: Symbol, shape: tuple[int, ...], instance: Instance) -> None:
+        for position, (axis, count) in enumerate(zip(symbol.axes, shape, strict=True)):
+            wanted = max(0, instance.whole_number(axis.size))
+            if count != wanted:
+                why = [f"{name} = {self.values[name]} because {self.reasons[name]}" for name in self._dims(axis)]
+                raise LagrangeError(
+                    f"{_extent(symbol, position, count)}, but should have {wanted}"
+                    + (": " if why else "")
+                    + ", ".join(why),
+                    "mend the data, or declare the shape that it has",
+                    symbol.place,
+                )
+
+    def _dims(self, axis: Index) -> list[str]:
+        return sorted(axis.size.names & self.reasons.keys())
+
+    def check_dim(self, symbol: Symbol, instance: Instance) -> None:
+        size = self.values[symbol.name]
+        rules = [("at least 1", size >= 1)]
+        if symbol.definition is not None:
+            fixed = instance.whole_number(symbol.definition)
+            rules.append((str(fixed), size == fixed))
+        if symbol.lower is not None:
+            least = instance.whole_number(symbol.lower) + symbol.strict_lower
+            rules.append((f"at least {least}", size >= least))
+        if symbol.upper is not None:
+            most = instance.whole_number(symbol.upper) - symbol.strict_upper
+            rules.append((f"at most {most}", size <= most))
+        for rule, holds in rules:
+            if not holds:
+                raise LagrangeError(
+                    f"{symbol.name} must be {rule}, but is {size} because {self.reasons[symbol.name]}",
+                    "mend the data, or the declaration",
+                    symbol.place,
+                )
+
+
+def _check_room(problem: Problem, instance: Instance) -> None:
+    for symbol in problem.symbols:
+        if symbol.kind == "dim":
+            require_room(symbol.name, [instance.values[symbol.name]], symbol.place)
+    for symbol in problem.variables:
+        each = BYTES_AN_UNKNOWN if symbol.guard is None else BYTES_AN_ENTRY
+        require_room(symbol.name, instance.shape(symbol.axes), symbol.place, each)
+    for constraint in problem.constraints:
+        each = BYTES_AN_UNKNOWN if constraint.guard.number else BYTES_AN_ENTRY
+        require_room(constraint.label or "a constraint", instance.shape(constraint.axes), constraint.place, each)

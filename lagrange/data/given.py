@@ -1,0 +1,194 @@
+"""One parameter's data in any of its Python forms, as an array with the labels that came with it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from lagrange.algebra.nodes import Index, Symbol
+from lagrange.data.memory import require_room
+from lagrange.errors import LagrangeError
+
+Labels = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Given:
+    """`array` is dense or sparse; it holds floats, or objects where some entry is not a number."""
+
+    array: Any
+    labels: tuple[Labels | None, ...]
+
+
+def label_of(key: object) -> str:
+    """7, 7.0 and " 7" are one label."""
+    return str(int(key)) if isinstance(key, float) and key.is_integer() else str(key).strip()
+
+
+def distinct_labels(keys: Iterable[object], symbol: Symbol) -> Labels:
+    labels = pd.Index([label_of(key) for key in keys])
+    if labels.has_duplicates:
+        raise _repeated(symbol, labels[labels.duplicated()][0])
+    return tuple(labels)
+
+
+def as_given(raw: Any, symbol: Symbol) -> Given:
+    if isinstance(raw, Given):
+        given = raw
+    elif isinstance(raw, pd.DataFrame):
+        given = _from_frame(raw, symbol)
+    elif isinstance(raw, pd.Series):
+        given = _from_series(raw, symbol)
+    elif isinstance(raw, Mapping):
+        given = _from_mapping(raw, symbol)
+    else:
+        array = _sparse(raw, symbol) if sparse.issparse(raw) else _dense(raw, symbol)
+        given = Given(array, (None,) * array.ndim)
+    return _with_declared_rank(given, symbol)
+
+
+def _repeated(symbol: Symbol, label: str) -> LagrangeError:
+    return LagrangeError(f"the data for {symbol.name} repeats the label {label}", "give each label once", symbol.place)
+
+
+def _sparse(raw: Any, symbol: Symbol) -> Any:
+    _refuse_complex(raw, symbol)
+    if len(symbol.axes) < 2 and math.prod(raw.shape) == max(raw.shape):
+        return raw.toarray().astype(float, copy=False)
+    array = (sparse.csr_array if raw.ndim == 2 else sparse.coo_array)(raw, dtype=float)
+    if not array.has_canonical_format:
+        array = array.copy()
+        array.sum_duplicates()
+    return array
+
+
+def _refuse_complex(array: Any, symbol: Symbol) -> None:
+    if array.dtype.kind in "cmM":
+        kind = "complex numbers" if array.dtype.kind == "c" else "dates or times"
+        raise LagrangeError(f"the data for {symbol.name} holds {kind}", "give real numbers", symbol.place)
+
+
+def _dense(raw: Any, symbol: Symbol) -> Any:
+    if isinstance(raw, np.ma.MaskedArray):
+        raw = raw.astype(float).filled(np.nan)
+    try:
+        array = np.asarray(raw)
+    except ValueError:
+        raise LagrangeError(
+            f"the data for {symbol.name} is ragged: its rows differ in length",
+            "give every row the same number of entries",
+            symbol.place,
+        ) from None
+    _refuse_complex(array, symbol)
+    if array.dtype.kind == "O":
+        array = np.where(pd.isna(array), np.nan, array)
+    try:
+        return array.astype(float, copy=False)
+    except (ValueError, TypeError, OverflowError):
+        return array.astype(object)
+
+
+def _own_labels(index: pd.Index[Any], symbol: Symbol) -> Labels | None:
+    """The positions 0, 1, ... that pandas supplies unasked are no labels."""
+    return None if index.equals(pd.RangeIndex(len(index))) else distinct_labels(index, symbol)
+
+
+def _from_series(series: pd.Series[Any], symbol: Symbol) -> Given:
+    if isinstance(series.index, pd.MultiIndex):
+        levels = [series.index.get_level_values(level) for level in range(series.index.nlevels)]
+        return _from_records(levels, series.to_numpy(), symbol)
+    return Given(_dense(series.to_numpy(), symbol), (_own_labels(series.index, symbol),))
+
+
+def _from_frame(frame: pd.DataFrame, symbol: Symbol) -> Given:
+    rank, width = len(symbol.axes), frame.shape[1]
+    if width == 1 and frame.index.nlevels >= rank:
+        return _from_series(frame.iloc[:, 0], symbol)
+    rows = _own_labels(frame.index, symbol)
+    if rank and width == rank + 1 and (rows is None or rank > 1) and _is_long(frame, symbol):
+        return _from_records([frame.iloc[:, k] for k in range(rank)], frame.iloc[:, rank].to_numpy(), symbol)
+    if rows is None and width > 1 and (_is_text(frame.iloc[:, 0]) or _names_axis(frame.columns[0], symbol, 0)):
+        rows, frame = distinct_labels(frame.iloc[:, 0], symbol), frame.iloc[:, 1:]
+    return Given(_dense(frame.to_numpy(), symbol), (rows, _own_labels(frame.columns, symbol)))
+
+
+def _is_text(column: pd.Series[Any]) -> bool:
+    return bool(pd.to_numeric(column, errors="coerce").isna().all() and column.notna().any())
+
+
+def _names_axis(heading: object, symbol: Symbol, position: int) -> bool:
+    return position < len(symbol.axes) and str(heading).casefold() in headings_of(symbol.axes[position])
+
+
+def headings_of(axis: Index) -> set[str]:
+    """What a column of an axis's labels may be headed, in lower case: `plants`, `plant`, or the index's letter."""
+    words = [axis.letter, *axis.hi.names, *(name.removesuffix("s") for name in axis.hi.names)]
+    return {word.casefold() for word in words if word}
+
+
+def _is_long(frame: pd.DataFrame, symbol: Symbol) -> bool:
+    """Whether a table with one column more than the symbol has indices holds labels and a value."""
+    first = frame.iloc[:, 0]
+    if len(symbol.axes) == 1:
+        return _is_text(first) or (len(frame) > 1 and _own_labels(frame.columns, symbol) is not None)
+    if len(symbol.axes) > 2 or _is_text(frame.iloc[:, 1]) or frame.columns[2] == symbol.name:
+        return True
+    return _names_axis(frame.columns[1], symbol, 1) or (_is_text(first) and bool(first.duplicated().any()))
+
+
+def _from_mapping(mapping: Mapping[Any, Any], symbol: Symbol) -> Given:
+    records = list(_leaves(mapping, (), symbol))
+    if len({len(keys) for keys, _ in records}) != 1:
+        raise LagrangeError(
+            f"the data for {symbol.name} is empty, or its entries differ in their number of labels",
+            'nest one level for each index, as in {"Seattle": {"Chicago": 1.7}}',
+            symbol.place,
+        )
+    return _from_records(list(zip(*(keys for keys, _ in records), strict=True)), [v for _, v in records], symbol)
+
+
+def _leaves(value: Any, keys: tuple[Any, ...], symbol: Symbol) -> Iterable[tuple[tuple[Any, ...], Any]]:
+    if not isinstance(value, Mapping | pd.Series) or len(keys) > len(symbol.axes):
+        yield keys, value
+        return
+    for key, inner in value.items():
+        yield from _leaves(inner, keys + (key if isinstance(key, tuple) else (key,)), symbol)
+
+
+def _from_records(keys: Sequence[Iterable[Any]], entries: Any, symbol: Symbol) -> Given:
+    """One entry, or one row of entries, for each combination of labels; those left out are NaN."""
+    values = _dense(entries, symbol)
+    factors = [pd.factorize(np.array([label_of(key) for key in column], object)) for column in keys]
+    labels = [tuple(names) for _, names in factors]
+    shape = (*map(len, labels), *values.shape[1:])
+    require_room(symbol.name, shape, symbol.place)
+    positions = tuple(codes for codes, _ in factors)
+    repeats = pd.Index(np.ravel_multi_index(positions, shape[: len(keys)])).duplicated()
+    if repeats.any():
+        raise _repeated(symbol, ", ".join(names[codes[repeats.argmax()]] for codes, names in factors))
+    array = np.full(shape, np.nan, values.dtype)
+    array[positions] = values
+    return Given(array, (*labels, *[None] * (values.ndim - 1)))
+
+
+def _with_declared_rank(given: Given, symbol: Symbol) -> Given:
+    """A lone row or column serves as a vector, and a lone entry as a scalar."""
+    rank, array, labels = len(symbol.axes), given.array, given.labels
+    while array.ndim > rank and rank < 2 and 1 in array.shape:
+        spare = array.ndim - 1 - array.shape[::-1].index(1)
+        array, labels = array.squeeze(spare), labels[:spare] + labels[spare + 1 :]
+    if array.ndim != rank:
+        found = f"has the shape {' x '.join(map(str, array.shape))}" if array.ndim else "is a single value"
+        declared = {0: "a scalar", 1: "a vector", 2: "a matrix"}.get(rank, f"an array with {rank} indices")
+        raise LagrangeError(
+            f"{symbol.name} is declared as {declared}, but its data {found}",
+            f"give {declared}{', as a list of rows' if rank == 2 else ''}, or change the declaration",
+            symbol.place,
+        )
+    return Given(array, labels)

@@ -1,0 +1,40 @@
+"""A model's data, checked and put in the order of its indices."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from lagrange.algebra.nodes import Expr, Index, Tensor
+from lagrange.evaluation.evaluate import evaluate
+
+
+@dataclass(frozen=True)
+class Instance:
+    values: Mapping[str, Any]
+    """Dims as ints, and params as float arrays (scalars too) or sparse arrays, by name."""
+    labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The names that the data gave to the positions of a dim."""
+    notes: tuple[str, ...] = ()
+    """Sentences on how the data was read."""
+
+    def whole_number(self, expr: Expr) -> int:
+        return int(expr.number if expr.number is not None else evaluate(Tensor(expr), self.values))
+
+    def span(self, axis: Index) -> range:
+        return range(self.whole_number(axis.lo), self.whole_number(axis.hi) + 1)
+
+    def shape(self, axes: Sequence[Index]) -> tuple[int, ...]:
+        return tuple(max(0, self.whole_number(axis.size)) for axis in axes)
+
+    def ticks(self, axis: Index) -> Sequence[str] | range:
+        """What each position along an axis is called: its label, or else its index."""
+        span = self.span(axis)
+        labels = self.labels.get(next(iter(axis.hi.names)), ()) if len(axis.hi.names) == 1 else ()
+        return labels[span.start - 1 : span.stop - 1] if span.start >= 1 and span.stop - 1 <= len(labels) else span
+
+    def entry_name(self, name: str, axes: Sequence[Index], position: Sequence[int]) -> str:
+        """Such as `need[Chicago]`, for positions that count from 0."""
+        ticks = [str(self.ticks(axis)[at]) for axis, at in zip(axes, position, strict=True)]
+        return f"{name}[{', '.join(ticks)}]" if ticks else name

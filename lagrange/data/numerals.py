@@ -1,0 +1,55 @@
+"""Numbers as tables spell them: with a decimal point or a decimal comma, and perhaps groups of three digits."""
+
+from __future__ import annotations
+
+import math
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from lagrange.errors import LagrangeError
+
+MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?"])
+
+
+def _pattern(mark: str, grouping: str) -> re.Pattern[str]:
+    digits = rf"(?:[1-9]\d{{0,2}}(?:[{grouping}' \u00a0\u202f]\d{{3}})+|\d+)"
+    return re.compile(rf"[-+\u2212]?(?:(?:{digits}(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[-+]?\d+)?|inf|infinity)", re.I)
+
+
+_SPELLINGS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+_PLAIN = {
+    mark: str.maketrans({mark: ".", "\u2212": "-", **dict.fromkeys(f"{grouping}' \u00a0\u202f")})
+    for mark, grouping in (".,", ",.")
+}
+
+
+def is_numeral(cell: str) -> bool:
+    return any(spelling.fullmatch(cell) for spelling in _SPELLINGS.values())
+
+
+def to_number(cell: str, mark: str) -> float:
+    """NaN for a cell that is no number with this decimal mark."""
+    return float(cell.translate(_PLAIN[mark])) if _SPELLINGS[mark].fullmatch(cell) else math.nan
+
+
+def decimal_mark(cells: pd.DataFrame, delimiter: str, path: Path) -> str:
+    """The mark of the first number that can be read only one way; 1,234 alone can be read in two."""
+    doubtful = None
+    for line, row in zip(cells.index, cells.to_numpy(), strict=True):
+        for cell in row:
+            if "," not in cell and "." not in cell:
+                continue
+            marks = [mark for mark, spelling in _SPELLINGS.items() if spelling.fullmatch(cell)]
+            if len(marks) == 1:
+                return marks[0]
+            if marks and doubtful is None and ("," in cell or delimiter == ";"):
+                doubtful = line, cell
+    if doubtful is None:
+        return "."
+    line, cell = doubtful
+    raise LagrangeError(
+        f"{path}, line {line}: {cell} may mean {to_number(cell, '.'):g} or {to_number(cell, ','):g}",
+        "name the decimal mark:  --decimal .  or  --decimal ,",
+    )

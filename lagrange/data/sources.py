@@ -1,0 +1,245 @@
+"""From files, folders and `NAME=VALUE` settings to values by name."""
+
+from __future__ import annotations
+
+import json
+import os
+import zipfile
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from lagrange.algebra.nodes import Symbol
+from lagrange.algebra.problem import Problem
+from lagrange.data.binding import inputs, nearest
+from lagrange.data.given import Given, headings_of, label_of
+from lagrange.data.labels import listed, looks_up
+from lagrange.data.samples import Samples, Selection, classes_of, is_libsvm, read_samples
+from lagrange.data.tables import SPREADSHEETS, Table, counts_rows, read_lines, read_table
+from lagrange.errors import LagrangeError
+from lagrange.files import reading
+
+_ARRAY_FILES = (".json", ".npz", ".npy")
+_DATA_FILES = (*_ARRAY_FILES, *SPREADSHEETS, ".csv", ".tsv", ".txt")
+
+
+class Sources:
+    """Gathers a model's data; what comes later replaces what came earlier under the same name."""
+
+    def __init__(self, problem: Problem, selection: Selection | None = None) -> None:
+        self.declared = inputs(problem)
+        self.selection = selection or Selection()
+        self.values: dict[str, Any] = {}
+        self.notes: list[str] = []
+        self.samples: Samples | None = None
+
+    def read(self, source: str) -> None:
+        """A path, or `NAME=FILE`."""
+        name, equals, file = source.partition("=")
+        if equals and name.isidentifier() and not os.path.exists(source):
+            self.values[name] = self._one_array(self._symbol(name), Path(file).expanduser())
+        else:
+            self.read_path(Path(source))
+
+    def read_path(self, path: Path) -> None:
+        if os.path.isdir(path):
+            self._folder(path)
+        elif path.suffix.lower() in _ARRAY_FILES:
+            self.values |= self._named_arrays(path)
+        elif self.selection.target is not None or is_libsvm(path, self.selection.layout):
+            self._samples(path)
+        else:
+            self.values |= self._columns(path, required=True)
+
+    def set(self, setting: str) -> None:
+        """`NAME=VALUE`, where the value is a number, a fraction, or a list or object as in JSON."""
+        name, equals, text = (part.strip() for part in setting.partition("="))
+        if not equals:
+            raise LagrangeError(f"cannot read the setting {setting}", "write it as NAME=VALUE, as in  --set C=10")
+        symbol = self._symbol(name)
+        try:
+            top, slash, bottom = text.partition("/")
+            if text[:1] in ("[", "{"):
+                self.values[name] = _decoded(text, f"the value of {name}")
+            else:
+                self.values[name] = float(top) / float(bottom) if slash else float(text)
+        except (ValueError, ZeroDivisionError):
+            example = "[1, 2.5]" if symbol.axes else "2.5"
+            raise LagrangeError(
+                f"{name} is set to {text!r:.40}, which is no number", f"write {name}={example}"
+            ) from None
+
+    def _symbol(self, name: str) -> Symbol:
+        if name not in self.declared:
+            known = f"the nearest declared name is {nearest(name, self.declared)}" if self.declared else ""
+            raise LagrangeError(f"the model declares no dim or param {name}", known)
+        return self.declared[name]
+
+    def _folder(self, folder: Path) -> None:
+        with reading(folder):
+            paths = sorted(path for path in folder.iterdir() if path.suffix.lower() in _DATA_FILES)
+        origins: dict[str, Path] = {}
+        for path in (path for path in paths if not path.name.startswith((".", "~$"))):
+            if path.stem in self.declared:
+                found = self._file_named_for(self.declared[path.stem], path)
+            elif path.suffix.lower() in (".json", ".npz"):
+                found = self._named_arrays(path)
+            else:
+                found = {} if path.suffix.lower() in (".npy", ".txt") else self._columns(path, required=False)
+            for name in found:
+                if origins.setdefault(name, path) != path:
+                    raise LagrangeError(f"both {origins[name]} and {path} give {name}", "keep one of them")
+            self.values |= found or {path.stem: None}
+
+    def _file_named_for(self, symbol: Symbol, path: Path) -> dict[str, Any]:
+        """A table named for a dim, such as arcs.csv, may hold the params over it."""
+        if symbol.kind == "dim" and path.suffix.lower() not in _ARRAY_FILES:
+            if found := self._columns(path, required=False):
+                return found
+        return {symbol.name: self._one_array(symbol, path)}
+
+    def _load(self, path: Path) -> Any:
+        if path.suffix.lower() == ".json":
+            return _decoded("\n".join(read_lines(path, self.selection.layout)), str(path))
+        try:
+            with reading(path), path.open("rb") as stream:
+                loaded = np.load(stream, allow_pickle=False)
+                if isinstance(loaded, np.ndarray):
+                    return loaded
+                return sparse.load_npz(path) if {"format", "shape", "data"} <= set(loaded) else dict(loaded)
+        except (ValueError, EOFError, zipfile.BadZipFile):
+            raise LagrangeError(
+                f"{path} is damaged, or holds Python objects, which are never unpickled",
+                "save plain arrays with numpy.save or numpy.savez",
+            ) from None
+
+    def _named_arrays(self, path: Path) -> dict[str, Any]:
+        loaded = self._load(path)
+        if not isinstance(loaded, dict):
+            raise LagrangeError(f"{path} holds one value, with no name", f"say whose it is:  --data NAME={path}")
+        return loaded
+
+    def _table(self, path: Path, symbols: Iterable[Symbol]) -> Table:
+        headings = [word for symbol in symbols for word in _headings(symbol)]
+        table = read_table(path, self.selection.layout, headings)
+        self.notes += table.notes
+        return table
+
+    def _one_array(self, symbol: Symbol, path: Path) -> Any:
+        if path.suffix.lower() in _ARRAY_FILES:
+            loaded = self._load(path)
+            if isinstance(loaded, dict) and path.suffix.lower() == ".npz" and len(loaded) == 1:
+                return next(iter(loaded.values()))
+            return loaded.get(symbol.name, loaded) if isinstance(loaded, dict) else loaded
+        table = self._table(path, [symbol])
+        if symbol.kind == "dim":
+            labels = table.values(table.cells.columns[-1])
+            return labels[0] if len(labels) == 1 and labels.dtype != object else labels
+        return _as_frame(table, symbol)
+
+    def _columns(self, path: Path, *, required: bool) -> dict[str, Any]:
+        """Each column that is headed by a param's name, labelled by the columns that come before the first."""
+        params = {name: symbol for name, symbol in self.declared.items() if symbol.kind == "param"}
+        table = self._table(path, params.values())
+        columns = list(table.cells.columns)
+        given = [name for name in columns if name in params]
+        if not given and required:
+            raise LagrangeError(
+                f"{path} is a table, and none of its columns ({listed(columns)}) is a param of the model",
+                f"for samples, name the column to predict with  --target COLUMN ; for one array, --data NAME={path}",
+            )
+        keys = columns[: columns.index(given[0])] if given else []
+        strays = {name: None for name in columns[len(keys) :] if given and name not in params}
+        return strays | {name: _as_frame(table, params[name], [*keys, name]) for name in given}
+
+    def _samples(self, path: Path) -> None:
+        self.samples = samples = read_samples(path, self.selection)
+        matrix, vector = sample_symbols(self.declared)
+        target, note = coded_target(samples.target, vector)
+        rows = None if samples.rows[-1] == len(samples.rows) else tuple(map(str, samples.rows))
+        columns = None if counts_rows(list(samples.columns)) else samples.columns
+        self.values |= {matrix.name: Given(samples.features, (rows, columns)), vector.name: Given(target, (rows,))}
+        self.notes += [*samples.notes, *note]
+
+
+def _headings(symbol: Symbol) -> set[str]:
+    """Words that head a table of this symbol; a letter alone is as likely to be a label."""
+    words = {symbol.name, symbol.name.removesuffix("s")}.union(*map(headings_of, symbol.axes))
+    return {word for word in words if len(word) > 1}
+
+
+def _as_frame(table: Table, symbol: Symbol, columns: list[str] | None = None) -> pd.DataFrame:
+    names = columns or list(table.cells.columns)
+    rank = len(symbol.axes)
+    if len(names) > 1 and not names[0] and counts_rows(table.cells[""].tolist()):
+        names = names[1:]
+    frame = pd.DataFrame({name: table.values(name) for name in names})
+    for name in names[min(rank, len(names) - 1) :] if len(frame) > 1 else names[-1:]:
+        faulty = np.isnan(table.numbers(name)) & ~table.missing(name)
+        if faulty.any() and not looks_up(symbol):
+            cell = table.cells[name].iloc[faulty.argmax()]
+            raise table.fault(name, faulty.argmax(), f"{cell!r:.40} is not a number", f"{symbol.name} takes numbers")
+    if not table.has_header:
+        return frame.set_axis(range(len(names)), axis="columns")
+    return frame.set_index("") if not names[0] and len(names) > 1 and rank <= 2 else frame
+
+
+def _decoded(text: str, origin: str) -> Any:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(mapping := dict(pairs)) < len(pairs):
+            ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+            raise LagrangeError(f"{origin} repeats the key {key}", "give each name or label once")
+        return mapping
+
+    try:
+        return json.loads(text, object_pairs_hook=without_repeats)
+    except (ValueError, RecursionError) as error:
+        cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        raise LagrangeError(f"{origin} is not valid JSON: {cause}") from None
+
+
+def sample_symbols(declared: Mapping[str, Symbol]) -> tuple[Symbol, Symbol]:
+    """The params that a table fills: X and y, or else the only matrix and the only vector that need data."""
+    if "X" in declared and "y" in declared:
+        return declared["X"], declared["y"]
+    arrays = [symbol for symbol in declared.values() if symbol.axes and symbol.definition is None]
+    arrays.sort(key=lambda symbol: -len(symbol.axes))
+    if [len(symbol.axes) for symbol in arrays] != [2, 1]:
+        raise LagrangeError("a table of samples fills X and y, which the model lacks", "declare  param X[n, p], y[n]")
+    return arrays[0], arrays[1]
+
+
+def coded_target(target: Any, symbol: Symbol) -> tuple[Any, list[str]]:
+    """The target as numbers, with a note on which class became which; the lower label takes the lower code."""
+    codes = symbol.values if len(symbol.values) == 2 else (Fraction(-1), Fraction(1))
+    if target.dtype != object and (len(symbol.values) != 2 or np.isin(target, np.array(codes, float)).all()):
+        return target, []
+    classes = classes_of(target)
+    if len(classes) != 2:
+        wanted = "two classes" if symbol.values else "numbers, or two classes"
+        raise LagrangeError(
+            f"{symbol.name} takes {wanted}, but the target has {len(classes)} distinct values: {listed(classes)}",
+            "choose another --target, or keep the rows of two classes",
+        )
+    upper = np.array([label_of(label) == classes[1] for label in target.tolist()])
+    note = f"{symbol.name} is {codes[0]} for the class {classes[0]}, and {codes[1]} for the class {classes[1]}."
+    return np.where(upper, float(codes[1]), float(codes[0])), [note]
+
+
+def named_values(data: Any, problem: Problem) -> tuple[Mapping[str, Any], list[str]]:
+    """What a Python caller passes as data, with notes on how a file was read."""
+    if isinstance(data, str | os.PathLike):
+        sources = Sources(problem)
+        sources.read_path(Path(data))
+        return sources.values, sources.notes
+    if isinstance(data, pd.DataFrame):
+        return {str(name): data[name] for name in data}, []
+    if data is not None and not isinstance(data, Mapping):
+        raise LagrangeError(f"the data is a {type(data).__name__}", 'give values by name, as {"A": A}, or a path')
+    return data or {}, []

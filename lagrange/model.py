@@ -1,0 +1,122 @@
+"""The model as a Python user holds it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lagrange import tree
+from lagrange.duality.derive import Derivation, derive
+from lagrange.duality.display import dual_function_display, lagrangian_display
+from lagrange.errors import LagrangeError
+from lagrange.files import read_text
+from lagrange.models import built_ins
+from lagrange.printing.document import fold_problem
+from lagrange.syntax.elaborate import elaborate
+from lagrange.syntax.parser import parse_document
+from lagrange.syntax.writer import write_document
+
+if TYPE_CHECKING:
+    import sympy
+
+    from lagrange.algebra.symbolic import SymbolicConstraint
+    from lagrange.data.instance import Instance
+    from lagrange.numeric.report import Report
+    from lagrange.printing.display import Display
+
+Data = Mapping[str, Any] | str | os.PathLike[str] | None
+"""Values by name, or the path of a JSON or NPZ file, a table, or a folder of files."""
+
+TOLERANCE = 1e-6
+TIME_LIMIT = 300.0
+
+
+class Model:
+    """An optimization problem with symbolic sizes and parameters. Make one with `load` or `parse`."""
+
+    def __init__(self, document: tree.Document, data: Mapping[str, Any] | None = None) -> None:
+        self.document = document
+        self.problem = elaborate(document)
+        self.data: Mapping[str, Any] = data or {}
+        """The values that came with the model, as those of an MPS file do."""
+
+    def __str__(self) -> str:
+        return write_document(self.document)
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    @cached_property
+    def objective(self) -> sympy.Expr:
+        from lagrange.algebra.symbolic import to_sympy
+
+        return to_sympy(self.problem.objective)
+
+    @cached_property
+    def constraints(self) -> tuple[SymbolicConstraint, ...]:
+        from lagrange.algebra.symbolic import symbolic_constraint
+
+        return tuple(map(symbolic_constraint, self.problem.constraints))
+
+    @cached_property
+    def _derivation(self) -> Derivation:
+        return derive(self.problem)
+
+    def lagrangian(self) -> Display:
+        """The objective plus each constraint times its multiplier."""
+        return lagrangian_display(self.problem, self.document)
+
+    def dual_function(self) -> Display:
+        """The Lagrangian's optimum over the variables, as a function of the multipliers."""
+        return dual_function_display(self._derivation, self.document)
+
+    def dual(self) -> Model:
+        """The Lagrange dual, which takes the same data."""
+        return Model(fold_problem(self._derivation.dual, self.document), self.data)
+
+    def bind(self, data: Data = None) -> Instance:
+        """The data laid over the model's own, and checked against every declaration."""
+        from lagrange.data.binding import bind
+        from lagrange.data.sources import named_values
+
+        values, notes = named_values(data, self.problem)
+        return bind(self.problem, {**self.data, **values}, notes)
+
+    def solve(
+        self,
+        data: Data = None,
+        *,
+        solver: str = "auto",
+        tol: float = TOLERANCE,
+        time_limit: float = TIME_LIMIT,
+        progress: Callable[[str], None] | None = None,
+    ) -> Report:
+        """Solves the model and its dual apart, checks both points, and judges the gap between them."""
+        instance = self.bind(data)
+
+        from lagrange.numeric.solve import solve
+
+        return solve(self.problem, instance, solver=solver, tol=tol, time_limit=time_limit, progress=progress)
+
+
+def parse(text: str) -> Model:
+    """The model that a text in the .opt language describes."""
+    if not isinstance(text, str):
+        raise LagrangeError(f"parse takes a model's text, not a {type(text).__name__}", "for a file, use load")
+    return Model(parse_document(text))
+
+
+def load(source: str | os.PathLike[str]) -> Model:
+    """A built-in model by its name, or the model in a file."""
+    path = Path(source)
+    if isinstance(source, str) and source in built_ins() and not os.path.isfile(path):
+        return Model(parse_document(read_text(built_ins()[source]), f"{source}.opt"))
+    if not os.path.exists(path):
+        raise LagrangeError(
+            f"there is no file or built-in model called {str(source):.200}",
+            f"give the path of an .opt file, or one of: {', '.join(built_ins())}",
+        )
+    return Model(parse_document(read_text(path), str(source)))

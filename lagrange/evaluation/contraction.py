@@ -1,0 +1,134 @@
+"""The sum of a product of operands, worked out a pair at a time. Zero times anything is zero."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from lagrange.evaluation.operands import (
+    MOST_SPARSE_ENTRIES,
+    Array,
+    Axis,
+    Dense,
+    Operand,
+    Sparse,
+    distinct,
+    joined,
+    mapped,
+    part,
+    reduced,
+    repeated,
+    require_room,
+    scalar,
+    volume,
+)
+
+
+def times(a: Any, b: Any) -> Array:
+    product = np.asarray(a * b)
+    if np.isnan(product).any():
+        return np.where((a == 0) | (b == 0), 0.0, product)
+    return product
+
+
+def scaled(operand: Operand, weight: float) -> Operand:
+    return operand if weight == 1 else mapped(operand, lambda values: times(values, weight))
+
+
+def contract(operands: Sequence[Operand], kept: Collection[Axis]) -> Operand:
+    """The product of the operands, summed over the axes that are not kept."""
+    left = list(operands)
+
+    def needed(*apart_from: int) -> set[Axis]:
+        return {*kept, *(axis for k, other in enumerate(left) if k not in apart_from for axis in other.axes)}
+
+    for k, operand in enumerate(left):
+        left[k] = reduced(operand, needed(k))
+    while len(left) > 1:
+        pairs = itertools.combinations(range(len(left)), 2)
+        j, k = min(pairs, key=lambda pair: _cost(left[pair[0]], left[pair[1]], needed(*pair)))
+        left[j] = _pair(left[j], left[k], needed(j, k))
+        del left[k]
+    return left[0] if left else scalar(1)
+
+
+def _cost(a: Operand, b: Operand, kept: set[Axis]) -> float:
+    """About how many entries the product has."""
+    products = a.count * b.count / max(1, volume(part(a.box, b.axes)))
+    return min(products, volume(part({**a.box, **b.box}, kept)))
+
+
+def _pair(a: Operand, b: Operand, kept: set[Axis]) -> Operand:
+    if isinstance(a, Sparse):
+        return _sparse_sparse(a, b, kept) if isinstance(b, Sparse) else _sparse_dense(a, b, kept)
+    return _sparse_dense(b, a, kept) if isinstance(b, Sparse) else _dense_dense(a, b, kept)
+
+
+def _safely(product: Callable[[Array, Array], Array], a: Array, b: Array) -> Array:
+    """A bilinear sum of products, in which a zero hides an infinity or a NaN."""
+    result = np.asarray(product(a, b))
+    if not np.isnan(result).any():
+        return result
+
+    def meet(*pairs: tuple[Any, Any]) -> Any:
+        return sum(product(u.astype(float), v.astype(float)) for u, v in pairs) > 0
+
+    def rise(u: Array, v: Array) -> Any:
+        return meet((u == np.inf, v > 0), (u == -np.inf, v < 0), (u > 0, v == np.inf), (u < 0, v == -np.inf))
+
+    finite = product(np.where(np.isfinite(a), a, 0), np.where(np.isfinite(b), b, 0))
+    undefined = meet((np.isnan(a), b != 0), (a != 0, np.isnan(b)))
+    return np.where(undefined, np.nan, finite + np.where(rise(a, b), np.inf, 0) - np.where(rise(-a, b), np.inf, 0))
+
+
+def _dense_dense(a: Dense, b: Dense, kept: set[Axis]) -> Dense:
+    box = {**a.box, **b.box}
+    axes = tuple(axis for axis in box if axis in kept)
+    require_room(volume(part(box, kept)))
+    if len(axes) == len(box):
+        return Dense(times(a.aligned(axes), b.aligned(axes)), axes)
+    shared = [axis for axis in a.axes if axis in b.axes]
+    if kept.isdisjoint(shared):
+        along = [a.axes.index(axis) for axis in shared], [b.axes.index(axis) for axis in shared]
+        return Dense(_safely(lambda u, v: np.tensordot(u, v, along), a.array, b.array), axes)
+    left, right, out = ([list(box).index(axis) for axis in own] for own in (a.axes, b.axes, axes))
+    # Planning pays only for a batch of true matrix products, and may copy its operands.
+    plan = len(shared) < min(len(left), len(right))
+    return Dense(_safely(lambda u, v: np.einsum(u, left, v, right, out, optimize=plan), a.array, b.array), axes)
+
+
+def _sparse_dense(a: Sparse, b: Dense, kept: set[Axis]) -> Operand:
+    shared = [axis for axis in b.axes if axis in a.box]
+    own = {axis: size for axis, size in b.box.items() if axis not in a.box}
+    if not own:
+        return reduced(a.with_values(times(a.values, b.array[tuple(a.positions[axis] for axis in shared)])), kept)
+    shadow, rows = distinct(a, part(a.box, kept))
+    require_room(shadow.count * volume(own))
+    table = b.aligned([*shared, *own]).reshape(volume(part(b.box, shared)), volume(own))
+    at, shape = (rows, a.flat(shared)), (shadow.count, len(table))
+    result = _safely(lambda u, v: sparse.coo_array((u, at), shape=shape) @ v, a.values, table)
+    if shadow.count == volume(shadow.box):
+        return Dense(result.reshape((*shadow.box.values(), *own.values())), (*shadow.box, *own))
+    return repeated(shadow, own).with_values(result.ravel())
+
+
+def _sparse_sparse(a: Sparse, b: Sparse, kept: set[Axis]) -> Operand:
+    a, b = a.take(a.values != 0), b.take(b.values != 0)
+    shared = part(a.box, b.axes)
+    both = joined([Sparse(side.values, side.positions, shared) for side in (a, b)])
+    meetings, inner = distinct(both, shared)
+    down, rows = distinct(a, part(a.box, kept))
+    across, columns = distinct(b, [axis for axis in b.axes if axis not in shared])
+    left = sparse.csr_array((a.values, (rows, inner[: a.count])), shape=(down.count, meetings.count))
+    right = sparse.csr_array((b.values, (inner[a.count :], columns)), shape=(meetings.count, across.count))
+    products = int(np.diff(right.indptr)[left.indices].sum(dtype=np.int64))
+    require_room(min(products, down.count * across.count), MOST_SPARSE_ENTRIES)
+    result = (left @ right).tocoo()
+    if not down.box and not across.box:
+        return scalar(result.data.sum())
+    positions = {**down.take(result.row).positions, **across.take(result.col).positions}
+    return Sparse(result.data, positions, {**down.box, **across.box})

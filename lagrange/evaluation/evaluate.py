@@ -1,0 +1,302 @@
+"""The value of any expression, from the values of its symbols."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from lagrange.algebra.nodes import Apply, Bracket, Expr, Factor, Group, Index, Node, Ref, Symbol, Tensor, Term
+from lagrange.algebra.ranges import isolate
+from lagrange.atoms.base import atom_of
+from lagrange.errors import LagrangeError
+from lagrange.evaluation import supports
+from lagrange.evaluation.contraction import contract, scaled
+from lagrange.evaluation.operands import (
+    EVERYWHERE,
+    POINT,
+    Array,
+    Axis,
+    Box,
+    Dense,
+    Operand,
+    Scope,
+    Sparse,
+    added,
+    dense,
+    distinct,
+    mapped,
+    nonzeros,
+    repeated,
+    scalar,
+    spread,
+    volume,
+)
+from lagrange.evaluation.reading import Run, Subscript, read_dense, read_sparse
+
+Values = Mapping[str, Any]
+"""Dims, params and variables by name: numbers, arrays or scipy's sparse arrays. Position 0 is an axis's `lo`."""
+
+DOMAIN_SLACK = 1e-7
+
+
+def evaluate(tensor: Tensor, values: Values) -> Array:
+    return Evaluator(values).array(tensor)
+
+
+def as_float(number: Fraction) -> float:
+    try:
+        return float(number)
+    except OverflowError:
+        raise LagrangeError("a number in this model is too large to compute with", "keep it under 1e308") from None
+
+
+class Evaluator:
+    """Keeps what it has worked out from the data.
+
+    An atom whose variables lie within `slack` of its domain has its value at a nearby point of the domain.
+    """
+
+    def __init__(self, values: Values, slack: float = DOMAIN_SLACK) -> None:
+        self.values, self.slack = values, slack
+        self._point: Values = {}
+        self._stored: dict[str, Any] = {}
+        self._spans: dict[Index, range] = {}
+        self._calls: dict[tuple[str, tuple[Tensor, ...]], Array] = {}
+
+    def at(self, point: Values, slack: float = DOMAIN_SLACK) -> Evaluator:
+        """The same data, with these values of variables."""
+        other = copy.copy(self)
+        other._point, other.slack = {**self._point, **point}, slack
+        return other
+
+    def array(self, tensor: Tensor) -> Array:
+        """It may share memory with the data."""
+        box = self.box_of(tensor.axes)
+        if not volume(box):
+            return np.zeros(tuple(box.values()))
+        result = self.operand(tensor.expr)
+        return dense(result).aligned(tensor.axes) if len(result.axes) == len(box) else spread(result, box).copy()
+
+    def matrix(self, tensor: Tensor) -> Any:
+        """As `array`, but a scipy COO array if the tensor comes out sparse."""
+        box = self.box_of(tensor.axes)
+        result = self.operand(tensor.expr) if volume(box) else scalar(0)
+        if isinstance(result, Dense) or len(box) < 2 or len(result.axes) < len(box):
+            return spread(result, box)
+        positions = tuple(result.positions[axis] for axis in box)
+        return sparse.coo_array((result.values, positions), shape=tuple(box.values()))
+
+    def number(self, expr: Expr) -> float:
+        """Of an expression with no free index."""
+        return float(dense(self.operand(expr)).array) if expr.number is None else as_float(expr.number)
+
+    def span(self, index: Index) -> range:
+        if index not in self._spans:
+            lo, hi = round(self.number(index.lo)), round(self.number(index.hi))
+            self._spans[index] = range(lo, max(lo, hi + 1))
+        return self._spans[index]
+
+    def box_of(self, indices: Sequence[Index]) -> dict[Axis, int]:
+        return {index: self.span(index).stop - self.span(index).start for index in indices}
+
+    def box(self, node: Node, scope: Scope) -> Box:
+        """The axes that a node's value runs over."""
+        box = self.box_of(sorted(node.free - scope.values.keys(), key=lambda index: index.serial))
+        return box if len(box) == len(node.free) else {POINT: scope.count, **box}
+
+    def operand(self, expr: Expr, scope: Scope = EVERYWHERE) -> Operand:
+        """Over some or all of the expression's free indices."""
+        if not expr.terms:
+            return scalar(0)
+        with np.errstate(all="ignore"):
+            return added([self.term(term, as_float(weight), scope) for term, weight in expr.terms.items()])
+
+    def magnitude(self, expr: Expr, scope: Scope = EVERYWHERE) -> Operand:
+        """The sum of the absolute values of all the products that the expression adds up."""
+        with np.errstate(all="ignore"):
+            parts = [self.term(term, abs(as_float(w)), scope, absolute=True) for term, w in expr.terms.items()]
+            return added(parts or [scalar(0)])
+
+    def at_points(self, expr: Expr, points: Sparse, scope: Scope) -> Array:
+        """At each of the points, whose axes hold all of the expression's."""
+        return spread(self.operand(expr, supports.scope_at(self, points, scope)), {POINT: points.count})
+
+    def term(self, term: Term, weight: float, scope: Scope, absolute: bool = False) -> Operand:
+        summed, scope = self.box_of(term.bound), scope.without(term.bound)
+        if not volume(summed):
+            return scalar(0)
+        operands = self.factors(term.factors, scope)
+        if absolute:
+            operands = [mapped(operand, np.abs) for operand in operands]
+        if not term.free and not term.bound:
+            numbers = [float(dense(operand).array) for operand in operands]
+            return scalar(weight * math.prod(numbers) if all(numbers) else 0)
+        present = {axis for operand in operands for axis in operand.axes}
+        weight *= math.prod(size for axis, size in summed.items() if axis not in present)
+        if weight != 1 and len(operands) > 1:
+            return contract([scalar(weight), *operands], present - summed.keys())
+        return scaled(contract(operands, present - summed.keys()), weight)
+
+    def factors(self, powers: Sequence[tuple[Factor, int]], scope: Scope) -> list[Operand]:
+        """Operands with the same product. Brackets and sparse data come first, and spare the others their zeros."""
+        tests = [factor for factor, _ in powers if isinstance(factor, Bracket)]
+        if not all(supports.holds(test, self.number(test.expr)) for test in tests if not test.free):
+            return [scalar(0)]
+        operands = [self._power(f, power, scope) for f, power in powers if isinstance(f, Ref | Index)]
+        tests = sorted((test for test in tests if test.free), key=lambda test: -len(self.box(test, scope)))
+        while tests:
+            box = self.box(tests[0], scope)
+            covering = _covering(operands, box)
+            if covering is None:
+                group = [test for test in tests if self.box(test, scope).keys() <= box.keys()]
+                operands.append(supports.satisfying(self, group, box, scope))
+                tests = [test for test in tests if test not in group]
+            else:
+                position, points = covering
+                operands[position] = supports.filtered(self, points, tests.pop(0), scope)
+        if any(not operand.count for operand in operands):
+            return [scalar(0)]
+        for factor, power in powers:
+            if isinstance(factor, Apply | Group):
+                operands.append(self._where_needed(factor, power, operands, scope))
+        return operands
+
+    def _where_needed(self, factor: Apply | Group, power: int, others: list[Operand], scope: Scope) -> Operand:
+        box = self.box(factor, scope)
+        covering = _covering(others, box) if box else None
+        if covering is not None:
+            points, _ = distinct(covering[1], box)
+            if points.count < volume(box):
+                inner = supports.scope_at(self, points, scope)
+                return points.with_values(spread(self._power(factor, power, inner), {POINT: points.count}))
+        return self._power(factor, power, scope)
+
+    def _power(self, factor: Index | Ref | Group | Apply, power: int, scope: Scope) -> Operand:
+        base: Operand
+        if isinstance(factor, Ref):
+            stored = self.stored(factor.symbol)
+            subscripts = self.subscripts(factor.indices, factor.symbol.axes, scope)
+            base = read_sparse(stored, subscripts) if sparse.issparse(stored) else read_dense(stored, subscripts)
+        elif isinstance(factor, Group):
+            base = self.operand(factor.expr, scope)
+        elif isinstance(factor, Apply):
+            base = self._call(factor, scope)
+        elif factor in scope.values:
+            base = Dense(scope.values[factor].astype(float), (POINT,))
+        else:
+            steps = np.cumsum(spread(scalar(1), self.box_of([factor])))
+            base = Dense(steps + (self.span(factor).start - 1), (factor,))
+        return base if power == 1 else mapped(base if power > 0 else dense(base), lambda u: u ** float(power))
+
+    def subscripts(self, indices: Sequence[Expr], axes: Sequence[Index], scope: Scope) -> list[Subscript]:
+        picks: list[Subscript] = []
+        for value, axis in zip(indices, axes, strict=True):
+            origin = self.span(axis).start
+            shift = _shift(value)
+            if shift is None:
+                found = dense(self.operand(value, scope)) if value.free else scalar(self.number(value))
+                positions = np.rint(np.where(np.isfinite(found.array), found.array, 0)).astype(np.intp)
+                picks.append(Dense(np.asarray(positions - origin), found.axes))
+                continue
+            index, offset = shift[0], round(self.number(shift[1])) - origin
+            if index in scope.values:
+                picks.append(Dense(scope.values[index] + offset, (POINT,)))
+            else:
+                picks.append(Run(index, self.span(index).start + offset, self.box_of([index])[index]))
+        return picks
+
+    def stored(self, symbol: Symbol) -> Any:
+        """The symbol's entries: an array of floats, or a scipy COO array."""
+        if symbol.kind == "var":
+            return np.asarray((self._point if symbol.name in self._point else self.values)[symbol.name], dtype=float)
+        if symbol.name not in self._stored:
+            self._stored[symbol.name] = self._load(symbol)
+        return self._stored[symbol.name]
+
+    def is_sparse(self, symbol: Symbol) -> bool:
+        return bool(sparse.issparse(self.stored(symbol)))
+
+    def _load(self, symbol: Symbol) -> Any:
+        if symbol.kind == "literal":
+            return np.array(symbol.table or math.inf, dtype=float)
+        if symbol.kind != "let" and symbol.name in self.values:
+            value = self.values[symbol.name]
+            if not sparse.issparse(value):
+                return np.asarray(value, dtype=float)
+            entries = sparse.coo_array(value, dtype=float)
+            entries.sum_duplicates()
+            return entries
+        if symbol.definition is None:
+            raise LagrangeError(f"{symbol.name} has no value", "give it one in the data", symbol.place)
+        body = symbol.definition if symbol.guard is None else symbol.guard * symbol.definition
+        return self.matrix(Tensor(body, symbol.axes))
+
+    def support(self, tests: Sequence[Bracket], box: Box, scope: Scope) -> Sparse:
+        """Ones at the points of the box where the tests can all hold, for some value of their other indices."""
+        count = contract(self.factors([(test, 1) for test in tests], scope), box)
+        return distinct(repeated(nonzeros(count), box), box)[0]
+
+    def batched(self, tensor: Tensor, batch: Box, scope: Scope) -> Array:
+        """An atom's argument, with one leading axis for the batch."""
+        if not batch.keys().isdisjoint(tensor.axes):
+            tensor = tensor.fresh()
+        own = self.box_of(tensor.axes)
+        entries = self.operand(tensor.expr, scope.without(tensor.axes)) if volume(own) else scalar(0)
+        return spread(entries, {**batch, **own}).reshape((volume(batch), *own.values()))
+
+    def measure(self, call: Apply, batch: Box, scope: Scope) -> tuple[Array, Array]:
+        """The atom's value at a nearby point of its domain, and the distance to it."""
+        scale = None if call.scale is None else self.batched(Tensor(call.scale), batch, scope)
+        with np.errstate(all="ignore"):
+            return atom_of(call).measure(scale, *(self.batched(arg, batch, scope) for arg in call.args))
+
+    def _call(self, call: Apply, scope: Scope) -> Operand:
+        atom = atom_of(call)
+        if atom.name == "quad_form" and call.scale is None:
+            return self._quadratic_form(call, scope)
+        inputs = Apply(atom, call.args, call.scale)
+        batch, key = self.box(inputs, scope), (atom.name, call.args)
+        if not volume(batch):
+            return scalar(0)
+        if call.scale is not None or (atom.restricted and call.variables and not call.indices):
+            values, distance = self.measure(call, batch, scope)
+            values = np.where(distance > self.slack, np.nan, values)
+        elif key in self._calls:
+            values = self._calls[key]
+        else:
+            values = np.asarray(atom.value(*(self.batched(arg, batch, scope) for arg in call.args)), dtype=float)
+            if not inputs.free and not inputs.variables:
+                self._calls[key] = values
+        values = values.reshape((*batch.values(), *values.shape[1:]))
+        if not call.indices:
+            return Dense(values, tuple(batch))
+        # The rows of an inverse run over the columns of its argument.
+        within = self.subscripts(call.indices, call.args[0].axes[::-1], scope)
+        return read_dense(values, [*(Run(axis, 0, size) for axis, size in batch.items()), *within])
+
+    def _quadratic_form(self, call: Apply, scope: Scope) -> Operand:
+        """As a contraction, so that a sparse matrix stays sparse."""
+        vector, matrix = call.args[0], call.args[1].fresh()
+        sides = tuple((Group(vector.at(axis)), 1) for axis in matrix.axes)
+        return self.term(Term(((Group(matrix.expr), 1), *sides), matrix.axes), 1, scope)
+
+
+def _shift(value: Expr) -> tuple[Index, Expr] | None:
+    """The index and the offset, if the value is their sum."""
+    if len(value.free) != 1:
+        return None
+    (index,) = value.free
+    solved = isolate(value, index)
+    return (index, -solved[1]) if solved and solved[0] == 1 else None
+
+
+def _covering(operands: Sequence[Operand], box: Box) -> tuple[int, Sparse] | None:
+    """The sparse operand with the fewest points among those that have all these axes, and its position."""
+    found = [(k, u) for k, u in enumerate(operands) if isinstance(u, Sparse) and box.keys() <= u.box.keys()]
+    return min(found, key=lambda item: item[1].count, default=None)

@@ -1,0 +1,153 @@
+"""Relations become constraints, each with a label and a multiplier."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+
+from lagrange import tree
+from lagrange.algebra import ranges
+from lagrange.algebra.arrays import is_symmetric
+from lagrange.algebra.nodes import ONE, ZERO, Expr, Index, Ref, Symbol, Tensor
+from lagrange.algebra.normal import entry
+from lagrange.algebra.problem import Cone, Constraint
+from lagrange.algebra.rewrite import inline_lets, walk
+from lagrange.algebra.rewrite import replace as replace_symbols
+from lagrange.errors import LagrangeError
+from lagrange.syntax import domains, limits
+from lagrange.syntax.expressions import Expressions
+from lagrange.syntax.notation import Level
+from lagrange.syntax.scope import Implies
+from lagrange.syntax.values import Value, describe, quote, shared_shape
+
+_CONES: dict[str, Cone] = {"==": "==", "<=": "<=", ">=": "<=", "<<": "<<", ">>": "<<"}
+_STEMS = {"==": "lambda", "<=": "mu", "<<": "Z"}
+
+
+def constraints_of(reader: Expressions, statement: tree.Relation) -> list[Constraint]:
+    """One for each link of the chain. Only multipliers that the user named are there yet."""
+    relations = statement.relations
+    if len(relations) > 2 or (len(relations) == 2 and (relations[0] != relations[1] or "==" in relations)):
+        raise LagrangeError("a chain has two inequalities that point the same way", "write l <= e <= u, or split it")
+    if statement.duals and len(statement.duals) != len(relations):
+        cause = "a chain has two multipliers" if len(relations) == 2 else "this constraint has one multiplier"
+        raise LagrangeError(cause, "write  dual lo, hi" if len(relations) == 2 else "give one name after dual")
+    with reader.within(statement.loops) as (indices, guard):
+        values = list(map(reader.finite, statement.sides))
+    ends = ("",) if len(relations) == 1 else (".lo", ".hi") if "<" in relations[0] else (".hi", ".lo")
+    constraints = []
+    for k, relation in enumerate(relations):
+        nodes, cone = statement.sides[k : k + 2], _CONES[relation]
+        shape = shared_shape("compare", nodes, values[k : k + 2])
+        left, right = (value.over(shape.axes) for value in values[k : k + 2])
+        expr = domains.add((right, -left) if ">" in relation else (left, -right))
+        limits.check_formula(expr)
+        limits.check_axes(len(indices) + shape.rank)
+        if cone == "<<":
+            _require_matrix_order(relation, nodes, values[k : k + 2], shape)
+            _require_symmetric(relation, Tensor(expr, shape.axes))
+        label = statement.label and statement.label + ends[k]
+        constraint = Constraint(
+            expr,
+            cone,
+            indices + shape.axes,
+            guard,
+            label,
+            sides=(left, right),
+            relation=relation,
+            place=statement.place,
+        )
+        if statement.duals:
+            constraint = replace(_with_multiplier(constraint, statement.duals[k]), named=True)
+        constraints.append(constraint)
+    return constraints
+
+
+def _require_matrix_order(relation: str, nodes: Sequence[tree.Node], values: Sequence[Value], shape: Value) -> None:
+    if shape.rank != 2 or not ranges.same_range(*shape.axes):
+        culprit = nodes[0] if shape is values[0] else nodes[1]
+        raise LagrangeError(
+            f"{relation} compares square matrices, but {quote(culprit)} {describe(shape)}",
+            f"write {relation[0]}= to compare entry by entry",
+            culprit.place,
+        )
+    for node, value in zip(nodes, values, strict=True):
+        scalar = value.spread if value.axes or not value.expr else node
+        if scalar is not None:
+            text, size = quote(scalar, Level.PRODUCT), describe(shape).removeprefix("is ").partition(" x ")[0]
+            raise LagrangeError(
+                f"beside {relation}, the scalar {text} could stand on the diagonal or in every entry",
+                f"write  {text}*eye({size})  or  {text}*ones({size}, {size})",
+                scalar.place,
+            )
+
+
+def _square_symbols(expr: Expr) -> list[Symbol]:
+    found = {f.symbol.name: f.symbol for f in walk(expr) if isinstance(f, Ref) and f.symbol.kind in ("param", "var")}
+    return [s for s in found.values() if len(s.axes) >= 2 and not s.symmetric and ranges.same_range(*s.axes[-2:])]
+
+
+def _require_symmetric(relation: str, difference: Tensor) -> None:
+    if is_symmetric(difference):
+        return
+    expr = inline_lets(difference.expr)
+
+    def symmetric_given(symbols: Sequence[Symbol]) -> bool:
+        arrays = {}
+        for symbol in symbols:
+            axes = tuple(Index(axis.lo, axis.hi) for axis in symbol.axes)
+            arrays[symbol.name] = Tensor(entry(replace(symbol, symmetric=True), *axes), axes)
+        return is_symmetric(difference.with_entry(replace_symbols(expr, arrays)))
+
+    needed = _square_symbols(expr)
+    mend = "write the symmetric part, (M + M')/2, if that is what is meant"
+    if needed and symmetric_given(needed):
+        for symbol in list(needed):
+            if symmetric_given(fewer := [other for other in needed if other is not symbol]):
+                needed = fewer
+        if all(s.definition is not None and is_symmetric(Tensor(s.definition, s.axes)) for s in needed):
+            raise Implies(frozenset((symbol.name, "symmetric") for symbol in needed))
+        mend = f"declare {' and '.join(symbol.name for symbol in needed)} symmetric, or {mend}"
+    raise LagrangeError(f"the sides of {relation} must be symmetric, and these need not be", mend)
+
+
+def _with_multiplier(constraint: Constraint, name: str) -> Constraint:
+    multiplier = Symbol(
+        name,
+        "var",
+        constraint.axes,
+        guard=None if constraint.guard == ONE else constraint.guard,
+        lower=ZERO if constraint.cone == "<=" else None,
+        symmetric=constraint.cone == "<<",
+        definite="psd" if constraint.cone == "<<" else "",
+        place=constraint.place,
+    )
+    return replace(constraint, multiplier=multiplier, label=constraint.label or name)
+
+
+def name_multipliers(constraints: Sequence[Constraint], taken: frozenset[str]) -> tuple[Constraint, ...]:
+    unnamed = Counter(constraint.cone for constraint in constraints if constraint.multiplier is None)
+    numbers = {cone: count(1) for cone in unnamed}
+    used = set(taken)
+
+    def candidates(constraint: Constraint) -> Iterator[str]:
+        stem = _STEMS[constraint.cone]
+        if unnamed[constraint.cone] == 1:
+            yield stem
+        if constraint.label:
+            yield f"{stem}_{constraint.label.replace('.', '_')}"
+        while True:
+            yield f"{stem}{next(numbers[constraint.cone])}"
+
+    named: dict[str, Constraint] = {}
+    for constraint in constraints:
+        if constraint.multiplier is None:
+            name = next(name for name in candidates(constraint) if name not in used)
+            used.add(name)
+            constraint = _with_multiplier(constraint, name)
+        if constraint.label in named:
+            raise LagrangeError(f"two constraints are called {constraint.label}", "rename one", constraint.place)
+        named[constraint.label] = constraint
+    return tuple(named.values())

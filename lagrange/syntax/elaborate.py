@@ -1,0 +1,135 @@
+"""From a tree to a problem: names resolved, shapes checked, matrix notation turned into indices."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from lagrange import tree
+from lagrange.algebra.nodes import ZERO, Expr, Tensor
+from lagrange.algebra.problem import Constraint, Output, Problem
+from lagrange.errors import LagrangeError
+from lagrange.syntax import limits
+from lagrange.syntax.constraints import constraints_of, name_multipliers
+from lagrange.syntax.declarations import declare, define
+from lagrange.syntax.expressions import Expressions
+from lagrange.syntax.scope import Implied, Implies, Scope, located
+from lagrange.syntax.traversal import introduced_names
+from lagrange.syntax.values import Value, describe, quote
+
+
+def elaborate(document: tree.Document) -> Problem:
+    return _elaborated(document)[0]
+
+
+def elaborate_expression(document: tree.Document, node: tree.Node) -> Tensor:
+    """An expression that may use all the model's names, its outputs and its multipliers, named or not."""
+    return values_of(document, (node,))[id(node)].tensor
+
+
+def values_of(document: tree.Document, extra: Sequence[tree.Node] = ()) -> Mapping[int, Value]:
+    """The value, with its shape and orientation, of each expression in the document and in `extra`, by its `id`."""
+    return _elaborated(document, extra)[1].seen
+
+
+def _elaborated(document: tree.Document, extra: Sequence[tree.Node] = ()) -> tuple[Problem, Expressions]:
+    implied: Implied = frozenset()
+    while True:
+        reader = Expressions(Scope(implied, _upcoming(document)))
+        try:
+            problem = _problem(reader, document)
+            for node in extra:
+                with _at(node):
+                    limits.check_formula(reader.value(node).expr)
+        except Implies as more:
+            implied |= more.attributes
+        else:
+            return problem, reader
+
+
+@contextmanager
+def _at(part: tree.Placed) -> Iterator[None]:
+    with located(part.place):
+        try:
+            yield
+        except RecursionError:
+            raise limits.too_deep() from None
+
+
+def _upcoming(document: tree.Document) -> dict[str, str]:
+    reasons = {}
+    for statement in document.statements:
+        if isinstance(statement, tree.Relation):
+            reasons |= dict.fromkeys(statement.duals, "it is a multiplier, which only an output may use")
+        elif isinstance(statement, tree.Definition) and statement.kind == "output":
+            reasons[statement.name] = "it is an output, which only later outputs may use; name a formula with let"
+        elif isinstance(statement, tree.Definition | tree.Declaration):
+            names = [statement.name] if isinstance(statement, tree.Definition) else [i.name for i in statement.items]
+            reasons |= dict.fromkeys(names, "it is declared only further on: move its declaration up")
+    return reasons
+
+
+def _problem(reader: Expressions, document: tree.Document) -> Problem:
+    scope, statements = reader.scope, document.statements
+    for statement in statements:
+        with _at(statement):
+            if isinstance(statement, tree.Declaration):
+                declare(reader, statement)
+            elif isinstance(statement, tree.Definition) and statement.kind == "let":
+                define(reader, statement)
+    symbols = tuple(scope.symbols.values())
+    _refuse_repeats(statements)
+
+    goal, objective, written = None, ZERO, list[Constraint]()
+    for statement in statements:
+        with _at(statement):
+            if isinstance(statement, tree.Objective):
+                goal, objective = statement, _objective(reader, statement)
+            elif isinstance(statement, tree.Relation):
+                written += constraints_of(reader, statement)
+
+    reserved = introduced_names(document)
+    constraints = name_multipliers(written, reserved)
+    for constraint in constraints:
+        assert constraint.multiplier is not None
+        scope.claim(constraint.multiplier.name, constraint.place)
+        scope.symbols[constraint.multiplier.name] = constraint.multiplier
+
+    outputs = []
+    for statement in statements:
+        if isinstance(statement, tree.Definition) and statement.kind == "output":
+            with _at(statement):
+                outputs.append(Output(statement.name, define(reader, statement).tensor, statement.place))
+    sense, place = (goal.sense, goal.place) if goal else ("minimize", None)
+    return Problem(symbols, sense, objective, constraints, tuple(outputs), tuple(scope.checks), reserved, place)
+
+
+def _refuse_repeats(statements: Sequence[tree.Statement]) -> None:
+    seen: dict[str, tree.Statement] = {}
+    for statement in statements:
+        if isinstance(statement, tree.Objective):
+            what, mend = "an objective", "keep one: add them with weights, or make the other a constraint"
+        elif isinstance(statement, tree.Header):
+            what, mend = "a header", "keep one"
+        elif isinstance(statement, tree.Relation) and statement.label:
+            what, mend = f"a constraint called {statement.label}", "give this one another label"
+        else:
+            continue
+        if what in seen:
+            earlier = seen[what].place
+            where = f", on line {earlier.line}" if earlier else ""
+            raise LagrangeError(f"the model already has {what}{where}", mend, statement.place)
+        seen[what] = statement
+
+
+def _objective(reader: Expressions, statement: tree.Objective) -> Expr:
+    value = reader.finite(statement.value)
+    if value.axes:
+        text = quote(statement.value)
+        raise LagrangeError(
+            f"the objective must be a scalar, but {text} {describe(value)}",
+            f"reduce it to one number, as with  sum({text})",
+            statement.value.place,
+        )
+    limits.check_formula(value.expr)
+    return value.expr

@@ -1,0 +1,198 @@
+"""From the tree of an expression to its entry in the index algebra."""
+
+from __future__ import annotations
+
+import inspect
+from dataclasses import replace
+from functools import cache
+
+from lagrange import tree
+from lagrange.algebra.arrays import INFINITY
+from lagrange.algebra.nodes import Tensor, as_expr
+from lagrange.algebra.normal import whole
+from lagrange.algebra.rewrite import number_of
+from lagrange.atoms.base import FUNCTIONS
+from lagrange.atoms.power import power
+from lagrange.errors import LagrangeError
+from lagrange.syntax import domains, limits
+from lagrange.syntax.indexing import Indexing
+from lagrange.syntax.notation import Level
+from lagrange.syntax.products import multiply_chain
+from lagrange.syntax.scope import Scope
+from lagrange.syntax.stacks import stack
+from lagrange.syntax.suggest import nearest
+from lagrange.syntax.values import Value, describe, mismatch, quote, shared_shape, value_of
+
+_TAKE_SIZES = ("ones", "zeros", "eye")
+_IGNORE_ZEROS = ("sum", "norm", "sum_squares")
+_OTHER_NAMES = {
+    "tr": "trace(X)",
+    "ln": "log(x)",
+    "maximum": "max(a, b)",
+    "minimum": "min(a, b)",
+    "multiply": "a .* b",
+    "square": "x^2",
+    "power": "x^p",
+    "norm1": "norm(x, 1)",
+    "norm2": "norm(x)",
+    "norm_inf": "norm(x, inf)",
+    "transpose": "A'",
+    "hstack": "[[A, B]]",
+    "vstack": "[[A], [B]]",
+}
+
+
+@cache
+def _signature(function: str) -> inspect.Signature:
+    return inspect.signature(FUNCTIONS[function])
+
+
+class Expressions(Indexing):
+    """Each kind of node has a method of its name."""
+
+    def __init__(self, scope: Scope) -> None:
+        super().__init__(scope)
+        self.seen: dict[int, Value] = {}
+        """The value of each node so far, by its `id`."""
+
+    def value(self, node: tree.Node) -> Value:
+        try:
+            value: Value = getattr(self, type(node).__name__.lower())(node)
+        except LagrangeError as error:
+            error.place = error.place or node.place
+            raise
+        self.seen[id(node)] = value
+        return value
+
+    def finite(self, node: tree.Node) -> Value:
+        value = self.value(node)
+        if "inf" in value.expr.names:
+            mend = "it serves as a bound or a value in a declaration, and in norm(x, inf); leave this part out"
+            raise LagrangeError("inf cannot be computed with", mend, node.place)
+        return value
+
+    def number(self, node: tree.Number) -> Value:
+        return Value(as_expr(node.value))
+
+    def text(self, node: tree.Text) -> Value:
+        raise LagrangeError(f"{quote(node)} is text, not a number", "a label in the data is reached through a param")
+
+    def name(self, node: tree.Name) -> Value:
+        scope, name = self.scope, node.name
+        if name in scope.indices:
+            return Value(scope.indices[name].expr)
+        formula = scope.formulas.get(name)
+        if name in scope.symbols:
+            array = whole(scope.symbols[name])
+        elif formula is not None:
+            array = formula.tensor.fresh()
+        elif name == "inf":
+            return Value(INFINITY)
+        else:
+            raise scope.unknown(node, self.in_index)
+        return value_of(array) if formula is None else replace(formula, expr=array.expr, axes=array.axes)
+
+    def sum(self, node: tree.Sum) -> Value:
+        signs, nodes = zip(*node.terms, strict=True)
+        values = list(map(self.finite if len(nodes) > 1 else self.value, nodes))
+        shape = shared_shape("add or subtract", nodes, values)
+        entries = (value.over(shape.axes) for value in values)
+        expr = domains.add([entry if sign > 0 else -entry for sign, entry in zip(signs, entries, strict=True)])
+        limits.check_terms(expr)
+        spreads = (
+            value.spread if value.axes else part for part, value in zip(nodes, values, strict=True) if value.expr
+        )
+        return Value(expr, shape.axes, shape.row, next(filter(None, spreads), None) if shape.rank == 2 else None)
+
+    def product(self, node: tree.Product) -> Value:
+        chain = (("*", node.first), *node.rest)
+        tests = {
+            position: self.value(operand)
+            for position, (operator, operand) in enumerate(chain)
+            if isinstance(operand, tree.Comparison | tree.Logic) and "/" not in operator
+        }
+        with self.scope.nested():
+            for test in tests.values():
+                if not test.axes:
+                    self.scope.guard *= test.expr
+            operands = [tests.get(position) or self.finite(operand) for position, (_, operand) in enumerate(chain)]
+        result = multiply_chain(node, operands)
+        if all(test.expr for test in tests.values()):
+            domains.require_kept((operand.expr for operand in operands), result.expr)
+        return result
+
+    def power(self, node: tree.Power) -> Value:
+        base = self.finite(node.base)
+        shown = quote(node.base, Level.ATOM) if base.axes else ""
+        if base.axes and node.exponent == tree.Name("T") and (base.rank > 1 or "T" not in self.scope.places):
+            raise LagrangeError("^T does not transpose", f"write  {shown}'")
+        exponent = self.finite(node.exponent)
+        if not node.entrywise and max(base.rank, exponent.rank) > 1:
+            product = f"inv({shown})" if exponent.expr.number == -1 else f"{shown}*{shown}"
+            raise LagrangeError(
+                "^ on a matrix could mean a matrix power, or a power of each entry",
+                f"write  {quote(replace(node, entrywise=True))}  for the entries, or  {product}  for the matrix",
+            )
+        shape = shared_shape("take this power", (node.base, node.exponent), (base, exponent))
+        if (number := number_of(exponent.expr)) is not None:
+            limits.check_exponent(number, base.expr)
+        expr = power(base.expr, exponent.over(shape.axes))
+        limits.check_terms(expr)
+        if number == 0:
+            domains.require_kept((base.expr,), expr)
+        return Value(expr, shape.axes, shape.row)
+
+    def transpose(self, node: tree.Transpose) -> Value:
+        value = self.value(node.operand)
+        if value.rank > 2:
+            mend = "pick a matrix with a subscript first, as in A[k]'"
+            raise LagrangeError(f"cannot transpose: {quote(node.operand)} {describe(value)}", mend)
+        return replace(value, axes=value.axes[::-1], row=value.rank == 1 and not value.row)
+
+    def stack(self, node: tree.Stack) -> Value:
+        return stack(node, self.value)
+
+    def call(self, node: tree.Call) -> Value:
+        name = node.function
+        if name not in FUNCTIONS:
+            raise self._unknown_function(node)
+        if name in _IGNORE_ZEROS and not node.keywords:
+            self.padded = node.arguments[0]
+        arguments = [self._argument(name, argument) for argument in node.arguments]
+        keywords = {key: self._argument(name, argument) for key, argument in node.keywords}
+        try:
+            _signature(name).bind(*arguments, **keywords)
+        except TypeError:
+            raise LagrangeError(f"{name} does not take these arguments", f"write  {_usage(name)}") from None
+        result = FUNCTIONS[name](*arguments, **keywords)
+        limits.check_axes(len(result.axes))
+        given = [(part, self.seen[id(part)]) for part in node.arguments if not isinstance(part, tree.Text)]
+        vectors = {value.row: (part, value) for part, value in given if value.rank == 1}
+        if len(vectors) > 1 and result.axes:
+            nodes, values = zip(*vectors.values(), strict=True)
+            raise mismatch(f"take {name}", nodes, values, node.place)
+        return value_of(result, row=True in vectors)
+
+    def _argument(self, function: str, node: tree.Node) -> Tensor | str:
+        if isinstance(node, tree.Text):
+            return node.text
+        if function in _TAKE_SIZES:
+            return Tensor(self.size(node, f"a size in {function}"))
+        return (self.value if function in ("norm", "max", "min") else self.finite)(node).tensor
+
+    def _unknown_function(self, node: tree.Call) -> LagrangeError:
+        name, inside = node.function, ", ".join(map(quote, node.arguments))
+        if name in self.scope.places or name in self.scope.indices:
+            mend = f"write  {name}[{inside}]  for an entry, or  {name}*({inside})  for a product"
+            return LagrangeError(f"{name} is not a function", mend)
+        meant = _OTHER_NAMES.get(name) or nearest(name, FUNCTIONS)
+        mend = f"did you mean {meant}?" if meant else f"the functions are {', '.join(sorted(FUNCTIONS))}"
+        return LagrangeError(f"there is no function {name}", mend)
+
+
+def _usage(function: str) -> str:
+    words = [
+        f"{p.name}, ..." if p.kind is p.VAR_POSITIONAL else p.name if p.default is p.empty else f"[{p.name}]"
+        for p in _signature(function).parameters.values()
+    ]
+    return f"{function}({', '.join(words)})"

@@ -1,0 +1,200 @@
+"""Index notation: ranges, filters, subscripts and reductions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from lagrange import tree
+from lagrange.algebra import ranges
+from lagrange.algebra.nodes import ONE, Expr, Index, Ref, Tensor
+from lagrange.algebra.normal import bracket, product, summed
+from lagrange.algebra.rewrite import either, inline_lets, negation, walk
+from lagrange.atoms.extremum import largest, smallest
+from lagrange.errors import LagrangeError
+from lagrange.syntax import limits
+from lagrange.syntax.bounds import check_index
+from lagrange.syntax.scope import Implies, Scope
+from lagrange.syntax.values import Value, describe, quote, shared_shape
+
+
+class Indexing:
+    """The half of the expression elaborator that deals with indices."""
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self.in_index = False
+        self.padded: tree.Node | None = None
+        """The argument of a function that zeros do not change, where a slice may vary in length."""
+
+    def value(self, node: tree.Node) -> Value:
+        raise NotImplementedError
+
+    def data(self, node: tree.Node, role: str) -> Value:
+        value = self.value(node)
+        if value.expr.variables:
+            raise LagrangeError(
+                f"{role} must be data, but {quote(node)} holds the variable {min(value.expr.variables)}",
+                "use numbers, dims, params and indices here; a condition on variables is a constraint",
+                node.place,
+            )
+        return value
+
+    def integer(self, node: tree.Node, role: str) -> Expr:
+        outer, self.in_index = self.in_index, True
+        value = self.data(node, role)
+        self.in_index = outer
+        if value.axes:
+            mend = "to pick several entries, write a slice, x[2..n], or a list, [x[pick[k]] for k in K]"
+            raise LagrangeError(f"{role} is one number, but {quote(node)} {describe(value)}", mend, node.place)
+        expr = inline_lets(value.expr) if value.expr.names else value.expr
+        if ranges.is_integer(expr):
+            return expr
+        loose = [
+            f.symbol for f in walk(expr) if isinstance(f, Ref) and f.symbol.kind == "param" and not f.symbol.integer
+        ]
+        if scalars := frozenset((symbol.name, "integer") for symbol in loose if not symbol.axes):
+            raise Implies(scalars)
+        mend = (
+            f"declare {loose[0].name} with  in 1..n  or  integer" if loose else "use +, -, * and mod on whole numbers"
+        )
+        raise LagrangeError(f"{role} must be a whole number, and {quote(node)} need not be one", mend, node.place)
+
+    def size(self, node: tree.Node, role: str = "the end of a range") -> Expr:
+        expr = self.integer(node, role)
+        if abs(expr.constant) > limits.LARGEST_SIZE:
+            mend = "use a smaller one"
+            raise LagrangeError(
+                f"{quote(node)} is above {limits.LARGEST_SIZE:,}, the limit for a size", mend, node.place
+            )
+        return expr
+
+    @contextmanager
+    def within(self, loops: tree.Loops | None) -> Iterator[tuple[tuple[Index, ...], Expr]]:
+        """The loops' indices, which are in scope meanwhile, and the guard that cuts their box to size."""
+        scope, indices, guard = self.scope, [], ONE
+        with scope.nested():
+            outer = scope.guard
+            for binding in loops.bindings if loops else ():
+                assert binding.span.hi is not None
+                lo = ONE if binding.span.lo is None else self.size(binding.span.lo)
+                hi = self.size(binding.span.hi)
+                index = Index(_reach(lo, upper=False), _reach(hi, upper=True), binding.index or "")
+                guard *= _between(lo, index, hi)
+                scope.guard = outer * guard
+                indices.append(index)
+                if binding.index:
+                    scope.require_unused(binding.index, binding.place)
+                    scope.indices[binding.index] = index
+            limits.check_axes(max(len(indices), len(scope.indices)))
+            if loops and loops.condition is not None:
+                guard *= self.condition(loops.condition)
+                scope.guard = outer * guard
+            yield tuple(indices), guard
+
+    def condition(self, node: tree.Node) -> Expr:
+        value = self.data(node, "a condition")
+        if value.axes:
+            mend = "pick an entry with a subscript"
+            raise LagrangeError(f"a condition is true or false, but {quote(node)} {describe(value)}", mend, node.place)
+        return value.expr if isinstance(node, tree.Comparison | tree.Logic) else bracket(value.expr, "!=")
+
+    def comparison(self, node: tree.Comparison) -> Value:
+        values = [self.data(side, "each side of a comparison") for side in node.sides]
+        shape = shared_shape("compare", node.sides, values)
+        sides = [value.over(shape.axes) for value in values]
+        sides = [inline_lets(side) if ranges.is_integer(side) else side for side in sides]
+        return shape.with_entry(product(map(_holds, sides, node.relations, sides[1:])))
+
+    def logic(self, node: tree.Logic) -> Value:
+        tests = []
+        with self.scope.nested():
+            for operand in node.operands:
+                # As in Python, an operand is looked at only where those before it leave the answer open.
+                tests.append(self.condition(operand))
+                self.scope.guard *= tests[-1] if node.operator == "and" else negation(tests[-1])
+        if node.operator == "not":
+            return Value(negation(tests[0]))
+        return Value(product(tests) if node.operator == "and" else either(*tests))
+
+    def subscript(self, node: tree.Subscript) -> Value:
+        padded = self.padded is node
+        base = self.value(node.base)
+        if len(node.indices) > base.rank:
+            mend = f"it takes at most {base.rank}" if base.axes else "remove the subscript, or declare a shape"
+            raise LagrangeError(f"too many indices: {quote(node.base)} {describe(base)}", mend, node.place)
+        positions, kept, mask = [], [], ONE
+        for written, axis in zip(node.indices, base.axes, strict=False):
+            if isinstance(written, tree.Span):
+                own, position, inside = self._slice(node, written, axis, padded)
+                kept.append(own)
+                mask *= inside
+            else:
+                position = self.integer(written, "an index")
+                check_index(self.scope, position, axis, node, written)
+            positions.append(position)
+        rest = base.axes[len(positions) :]
+        return Value(mask * base.tensor.at(*positions, *rest), (*kept, *rest), base.row and bool(kept))
+
+    def _slice(self, node: tree.Subscript, span: tree.Span, axis: Index, padded: bool) -> tuple[Index, Expr, Expr]:
+        """The slice's axis, the position that it reads, and the guard on it."""
+        if span.lo is None or span.hi is None:
+            own = Index(ONE, axis.size)
+            return own, own.expr + axis.lo - 1, ONE
+        lo, hi = self.size(span.lo), self.size(span.hi)
+        if not (hi - lo).free:
+            own, inside = Index(ONE, hi - lo + 1), ONE
+            position = own.expr + lo - 1
+        elif padded:
+            own = Index(_reach(lo, upper=False), _reach(hi, upper=True))
+            position, inside = own.expr, _between(lo, own, hi)
+        else:
+            raise LagrangeError(
+                f"the length of {quote(node)} varies with an index, which only sum, norm and sum_squares allow",
+                f"write it with a for, as in  max(x[k] for k in {quote(span)})",
+                span.place,
+            )
+        if ranges.least(-own.size) < 0:
+            with self.scope.nested():
+                self.scope.guard *= inside
+                check_index(self.scope, position, axis, node, span)
+        return own, position, inside
+
+    def reduction(self, node: tree.Reduction) -> Value:
+        with self.within(node.loops) as (indices, guard):
+            body = self.value(node.body)
+        if node.function == "sum":
+            return body.with_entry(summed(guard * body.expr, indices))
+        if not guard or any(ranges.least(-index.size) >= 0 for index in indices):
+            raise LagrangeError(f"this {node.function} runs over nothing", "check the range and the filter")
+        if node.function == "mean":
+            return body.with_entry(summed(guard * body.expr, indices) / summed(guard, indices))
+        extremum = largest if node.function == "max" else smallest
+        return body.with_entry(extremum(Tensor(body.expr, indices), guard))
+
+    def comprehension(self, node: tree.Comprehension) -> Value:
+        with self.within(node.loops) as (indices, guard):
+            body = self.value(node.body)
+        limits.check_axes(len(indices) + body.rank)
+        return Value(guard * body.expr, indices + body.axes)
+
+
+def _reach(end: Expr, upper: bool) -> Expr:
+    """The end of a box that holds a range whose own end moves with outer indices."""
+    bound = ranges.extreme(end, upper)
+    if bound is not None:
+        return bound
+    moving = Tensor(end, tuple(sorted(end.free, key=lambda index: index.serial))).fresh()
+    return (largest if upper else smallest)(moving, ONE)
+
+
+def _between(lo: Expr, index: Index, hi: Expr) -> Expr:
+    return product(bracket(gap, ">=") for end, gap in ((lo, index.expr - lo), (hi, hi - index.expr)) if end.free)
+
+
+def _holds(left: Expr, relation: str, right: Expr) -> Expr:
+    if relation in ("<", "<="):
+        return bracket(right - left, ">" if relation == "<" else ">=")
+    if relation in (">", ">="):
+        return bracket(left - right, ">" if relation == ">" else ">=")
+    return bracket(left - right, "==" if relation == "==" else "!=")

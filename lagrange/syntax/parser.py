@@ -1,0 +1,308 @@
+"""Text to tree."""
+
+from __future__ import annotations
+
+import unicodedata
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+from lark import Token, Tree, UnexpectedToken
+
+from lagrange import tree
+from lagrange.errors import LagrangeError, Place
+from lagrange.syntax import limits
+from lagrange.syntax.complaints import complaint
+from lagrange.syntax.grammar import grammar
+from lagrange.syntax.suggest import nearest
+from lagrange.syntax.tokens import Sentence, Source, Unfinished
+from lagrange.syntax.writer import write_declared, write_node
+
+ATTRIBUTE_WORDS = ("integer", "binary", "symmetric", "psd", "pd")
+_ATTRIBUTE_MENDS = {"nonneg": ">= 0", "nonpos": "<= 0", "positive": "> 0", "boolean": "binary", "int": "integer"}
+_REDUCTIONS = ("sum", "mean", "max", "min")
+
+
+def parse_document(text: str, source: str = "") -> tree.Document:
+    """`source` names the text in messages."""
+    origin = Source(text, source)
+    statements = []
+    for sentence in origin.sentences():
+        statement = _parse(origin, sentence, "statement")
+        comment = "; ".join(filter(None, sentence.comments))
+        statements.append(replace(statement, comment=comment) if comment else statement)
+    return tree.Document(tuple(statements))
+
+
+def parse_expression(text: str) -> tree.Node:
+    origin = Source(text)
+    sentences = list(origin.sentences())
+    if len(sentences) != 1:
+        raise LagrangeError("one expression is needed here", "write one, such as  norm(A*x - b)")
+    node: tree.Node = _parse(origin, sentences[0], "test")
+    return node
+
+
+def is_unfinished(text: str) -> bool:
+    """Whether the text stops inside brackets or after an operator, so that a prompt should read on."""
+    try:
+        parse_document(text)
+    except LagrangeError as error:
+        return isinstance(error, Unfinished)
+    return False
+
+
+def _parse(source: Source, sentence: Sentence, start: str) -> Any:
+    parser, fed = grammar().parse_interactive(start=start), 0
+    try:
+        for token in sentence.tokens:
+            parser.feed_token(token)
+            fed += 1
+        parsed = parser.feed_eof(sentence.tokens[-1])
+    except UnexpectedToken as error:
+        raise complaint(source, sentence, fed, set(error.expected)) from None
+    try:
+        return _Builder(source).build(parsed)
+    except LagrangeError as error:
+        error.place = error.place or source.place(sentence.tokens[0])
+        raise
+
+
+def _relation(token: Token) -> str:
+    return "==" if token == "=" else str(token.value)
+
+
+class _Builder:
+    """One method for each rule of the grammar, which gets that rule's children already built."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+
+    def build(self, parsed: Any, depth: int = 0) -> Any:
+        while isinstance(parsed, Tree) and parsed.data == "bracketed":
+            parsed = parsed.children[1]
+        if not isinstance(parsed, Tree):
+            return parsed
+        if depth > limits.DEEPEST_TREE:
+            raise limits.too_deep()
+        return getattr(self, parsed.data)(*[self.build(child, depth + 1) for child in parsed.children])
+
+    def at(self, first: Token | tree.Placed) -> Place | None:
+        return self.source.place(first) if isinstance(first, Token) else first.place
+
+    def refusal(self, culprit: Token | tree.Placed, cause: str, mend: str) -> LagrangeError:
+        return LagrangeError(cause, mend, self.at(culprit))
+
+    def new_name(self, token: Token) -> str:
+        if token.value == "inf":
+            raise self.refusal(token, "inf is a reserved word", "choose another name")
+        return str(token)
+
+    def header(self, word: Token, name: Token, title: Token | None) -> tree.Header:
+        return tree.Header(str(name), title[1:-1] if title else "", place=self.at(word))
+
+    def declaration(self, kind: Token, *items: tree.Declared) -> tree.Declaration:
+        last = items[-1]
+        if kind == "var" and last.attributes and not all(item.attributes for item in items):
+            bare = [item for item in items if not item.attributes]
+            shared = [item if item.attributes else replace(item, attributes=last.attributes) for item in items]
+            apart = [*(item for item in items if item.attributes), *bare]
+            every, one = (", ".join(map(write_declared, spelling)) for spelling in (shared, apart))
+            raise self.refusal(
+                last.attributes[0],
+                f"this domain could be meant for {last.name} alone, or for {bare[-1].name} too",
+                f"write  var {every}  for all, or  var {one}  to leave {bare[-1].name} free",
+            )
+        return tree.Declaration(kind.value, items, place=self.at(kind))
+
+    def declared(self, name: Token, shape: tree.Loops | None, *traits: Token | tree.Attribute) -> tree.Declared:
+        attributes, defaults, descriptions = [], [], []
+        for trait in traits:
+            if isinstance(trait, tree.Attribute):
+                (defaults if trait.kind == "default" else attributes).append(trait)
+            elif trait.type == "STRING":
+                descriptions.append(trait[1:-1])
+            else:
+                attributes.append(self.attribute_word(trait))
+        if len(defaults) > 1:
+            raise self.refusal(defaults[1], f"{name} is given two values", "keep one")
+        default = defaults[0].values[0] if defaults else None
+        description = " ".join(descriptions)
+        return tree.Declared(self.new_name(name), shape, tuple(attributes), default, description, place=self.at(name))
+
+    def attribute_word(self, word: Token) -> tree.Attribute:
+        if word in ATTRIBUTE_WORDS:
+            return tree.Attribute(str(word), place=self.at(word))
+        meant = _ATTRIBUTE_MENDS.get(word) or nearest(word, ATTRIBUTE_WORDS)
+        mend = f"put a comma between names and a * between factors; the attributes are {', '.join(ATTRIBUTE_WORDS)}"
+        raise self.refusal(word, f"{word} is not an attribute", f"did you mean  {meant}?" if meant else mend)
+
+    def bound(self, relation: Token, value: tree.Node) -> tree.Attribute:
+        if relation.value in ("=", "default"):
+            return tree.Attribute("default", (value,), place=self.at(relation))
+        if relation.value not in ("<", "<=", ">", ">="):
+            mend = "write psd or pd" if relation.value in ("<<", ">>") else "a bound uses <=, >=, < or >, a value ="
+            raise self.refusal(relation, f"{relation} cannot stand in a declaration", mend)
+        return tree.Attribute(relation.value, (value,), place=self.at(relation))
+
+    def membership(self, word: Token, span: tree.Span) -> tree.Attribute:
+        assert span.hi is not None
+        if span.lo is None and isinstance(span.hi, tree.Stack):
+            if len(span.hi.items) != 2:
+                raise self.refusal(span, "an interval has two ends", "write in [lo, hi], or in {a, b, c} for a set")
+            return tree.Attribute("interval", span.hi.items, place=self.at(word))
+        return tree.Attribute("range", (span.lo or tree.Number(Fraction(1)), span.hi), place=self.at(word))
+
+    def choice(self, word: Token, *parts: Any) -> tree.Attribute:
+        return tree.Attribute("set", parts[1:-1], place=self.at(word))
+
+    def shape(self, opener: Token, *parts: Any) -> tree.Loops:
+        return tree.Loops(parts[:-2], parts[-2], place=self.at(opener))
+
+    def unnamed(self, span: tree.Span) -> tree.Binding:
+        return tree.Binding(None, span, place=span.place)
+
+    def definition(
+        self, kind: Token, name: Token, shape: tree.Loops | None, sign: Token, value: tree.Node
+    ) -> tree.Definition:
+        if sign != "=":
+            raise self.refusal(sign, f"{kind} takes =, not {sign}", f"write  {kind} {name} = {write_node(value)}")
+        return tree.Definition(kind.value, self.new_name(name), value, shape, place=self.at(name))
+
+    def objective(self, sense: Token, value: tree.Node) -> tree.Objective:
+        return tree.Objective(sense.value, value, place=self.at(sense))
+
+    def relation(
+        self, label: Token | None, _: Token | None, parts: Any, loops: tree.Loops | None, duals: tuple[str, ...] | None
+    ) -> tree.Relation:
+        relations = tuple(map(_relation, parts[1::2]))
+        name, place = str(label or ""), self.at(label or parts[0])
+        return tree.Relation(parts[::2], relations, name, loops, duals or (), place=place)
+
+    def sides(self, *parts: Any) -> Any:
+        for sign in parts[1::2]:
+            if sign.value in ("<", ">"):
+                raise self.refusal(
+                    sign,
+                    f"a constraint cannot be strict: with {sign} the optimum is in general not attained",
+                    f"write {sign}=; a variable may be declared with a strict bound, as in  var x {sign} 0",
+                )
+            if sign.value == "!=":
+                raise self.refusal(sign, f"a constraint cannot use {sign}", "write <=, >= or ==")
+        return parts
+
+    def duals(self, _: Token, *names: Token) -> tuple[str, ...]:
+        return tuple(map(self.new_name, names))
+
+    def loops(self, word: Token, *parts: Any) -> tree.Loops:
+        bindings = tuple(part for part in parts if isinstance(part, tree.Binding))
+        return tree.Loops(bindings, parts[-1], place=self.at(word))
+
+    def binding(self, index: Token, _: Token, span: tree.Span) -> tree.Binding:
+        return tree.Binding(self.new_name(index), span, place=self.at(index))
+
+    def span(self, first: tree.Node, last: tree.Node | None) -> tree.Span:
+        return tree.Span(None, first, place=first.place) if last is None else tree.Span(first, last, place=first.place)
+
+    slice = span
+
+    def everything(self, colon: Token) -> tree.Span:
+        return tree.Span(None, None, place=self.at(colon))
+
+    def test(self, *operands: tree.Node) -> tree.Logic:
+        return tree.Logic("or", operands, place=operands[0].place)
+
+    def conjunction(self, *operands: tree.Node) -> tree.Logic:
+        return tree.Logic("and", operands, place=operands[0].place)
+
+    def denial(self, word: Token, operand: tree.Node) -> tree.Logic:
+        return tree.Logic("not", (operand,), place=self.at(word))
+
+    def comparison(self, *parts: Any) -> tree.Comparison:
+        for sign in parts[1::2]:
+            if sign.value in ("<<", ">>"):
+                raise self.refusal(sign, f"{sign} cannot stand in a condition", "write <, <=, ==, !=, >= or >")
+        return tree.Comparison(parts[::2], tuple(map(_relation, parts[1::2])), place=parts[0].place)
+
+    def sum(self, *parts: Token | tree.Node) -> tree.Node:
+        terms, sign = [], 1
+        for part in parts:
+            if isinstance(part, Token):
+                sign = -sign if part.value == "-" else sign
+            else:
+                terms.append((sign, part))
+                sign = 1
+        if len(terms) == 1 and terms[0][0] == 1:
+            return terms[0][1]
+        return tree.Sum(tuple(terms), place=self.at(parts[0]))
+
+    signed = sum
+
+    def product(self, first: tree.Node, *parts: Any) -> tree.Product:
+        rest = tuple(zip((sign.value for sign in parts[::2]), parts[1::2], strict=True))
+        return tree.Product(first, rest, place=first.place)
+
+    def power(self, base: tree.Node, sign: Token, exponent: tree.Node) -> tree.Power:
+        return tree.Power(base, exponent, sign.value == ".^", place=base.place)
+
+    def raised(self, base: tree.Node, superscript: Token) -> tree.Power:
+        digits = unicodedata.normalize("NFKC", superscript.lstrip("⁻"))
+        exponent: tree.Node = self.number(superscript.update(value=digits))
+        if superscript.startswith("⁻"):
+            exponent = tree.Sum(((-1, exponent),), place=exponent.place)
+        return tree.Power(base, exponent, place=base.place)
+
+    def transpose(self, operand: tree.Node, _: Token) -> tree.Transpose:
+        return tree.Transpose(operand, place=operand.place)
+
+    def subscript(self, base: tree.Node, *parts: Any) -> tree.Subscript:
+        return tree.Subscript(base, parts[1:-1], place=base.place)
+
+    def number(self, token: Token) -> tree.Number:
+        spelling = token.replace("−", "-")
+        try:
+            if len(spelling) > limits.MOST_DIGITS or len(spelling.lower().partition("e")[2].lstrip("+-0")) > 3:
+                raise limits.number_too_large()
+            value = Fraction(int(spelling)) if spelling.isdigit() else Fraction(spelling)
+            limits.check_number(value)
+        except LagrangeError as error:
+            error.place = self.at(token)
+            raise
+        return tree.Number(value, spelling, place=self.at(token))
+
+    def name(self, token: Token) -> tree.Name:
+        return tree.Name(token.value, place=self.at(token))
+
+    def text(self, token: Token) -> tree.Text:
+        return tree.Text(token[1:-1], place=self.at(token))
+
+    def call(self, name: Token, *parts: Any) -> tree.Call:
+        arguments, keywords = [], {}
+        for part in parts[1:-1]:
+            if not isinstance(part, tuple):
+                if keywords:
+                    raise self.refusal(part, "this argument follows one that is given by name", "put named ones last")
+                arguments.append(part)
+            elif part[0] in keywords:
+                raise self.refusal(part[1], f"{part[0]} is given twice", "keep one")
+            else:
+                keywords[part[0]] = part[1]
+        return tree.Call(str(name), tuple(arguments), tuple(keywords.items()), place=self.at(name))
+
+    def keyword(self, name: Token, sign: Token, value: tree.Node) -> tuple[str, tree.Node]:
+        if sign != "=":
+            mend = f"as a number, 0 or 1, it needs brackets of its own: ({name} {sign} {write_node(value)})"
+            raise self.refusal(sign, "a comparison cannot stand bare as an argument", mend)
+        return str(name), value
+
+    def reduction(self, name: Token, _: Token, body: tree.Node, loops: tree.Loops, __: Token) -> tree.Reduction:
+        if name not in _REDUCTIONS:
+            listed = write_node(tree.Comprehension(body, loops))
+            raise self.refusal(name, "only sum, mean, max and min take a for", f"write  {name}({listed})")
+        return tree.Reduction(str(name), body, loops, place=self.at(name))
+
+    def stack(self, opener: Token, *parts: Any) -> tree.Stack:
+        return tree.Stack(parts[:-1], place=self.at(opener))
+
+    def comprehension(self, opener: Token, body: tree.Node, loops: tree.Loops, _: Token) -> tree.Comprehension:
+        return tree.Comprehension(body, loops, place=self.at(opener))

@@ -1,0 +1,84 @@
+"""What the names of a model stand for, at one point of its text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from lagrange import tree
+from lagrange.algebra.nodes import ONE, Expr, Index, Symbol
+from lagrange.algebra.problem import IndexCheck
+from lagrange.atoms.base import FUNCTIONS
+from lagrange.errors import LagrangeError, Place
+from lagrange.syntax.suggest import nearest
+from lagrange.syntax.values import Value
+
+Implied = frozenset[tuple[str, str]]
+
+
+class Implies(Exception):
+    """The way a param is used shows an attribute that its declaration leaves out; elaboration starts again with it."""
+
+    def __init__(self, attributes: Implied) -> None:
+        self.attributes = attributes
+
+
+@contextmanager
+def located(place: Place | None) -> Iterator[None]:
+    """Errors from the layers below have no place; they get this one."""
+    try:
+        yield
+    except LagrangeError as error:
+        error.place = error.place or place
+        raise
+
+
+@dataclass
+class Scope:
+    implied: Implied = frozenset()
+    """Pairs of a param's name and an attribute."""
+    upcoming: dict[str, str] = field(default_factory=dict)
+    """For names that the model introduces somewhere, why they may be out of reach."""
+    symbols: dict[str, Symbol] = field(default_factory=dict)
+    formulas: dict[str, Value] = field(default_factory=dict)
+    """Lets and outputs; a let of data is a symbol too."""
+    places: dict[str, Place | None] = field(default_factory=dict)
+    indices: dict[str, Index] = field(default_factory=dict)
+    guard: Expr = ONE
+    """What the filters, ranges and 0/1 factors around the current expression ensure."""
+    checks: list[IndexCheck] = field(default_factory=list)
+
+    def claim(self, name: str, place: Place | None) -> None:
+        self.require_unused(name, place)
+        self.places[name] = place
+
+    def require_unused(self, name: str, place: Place | None) -> None:
+        if name in self.indices:
+            raise LagrangeError(f"{name} is already an index here", "choose another letter", place)
+        if name in self.places:
+            earlier = self.places[name]
+            where = f", on line {earlier.line}" if earlier else ""
+            raise LagrangeError(f"{name} is already declared{where}", "give one of the two another name", place)
+
+    @contextmanager
+    def nested(self) -> Iterator[None]:
+        """Indices and guards that are added inside are gone afterwards."""
+        indices, guard = dict(self.indices), self.guard
+        try:
+            yield
+        finally:
+            self.indices, self.guard = indices, guard
+
+    def unknown(self, node: tree.Name, as_index: bool) -> LagrangeError:
+        name = node.name
+        if name in self.upcoming:
+            return LagrangeError(f"{name} cannot be used here", self.upcoming[name], node.place)
+        mend = f"declare it with  param {name}  or  var {name}"
+        if meant := nearest(name, [*self.symbols, *self.formulas, *self.indices]):
+            mend = f"did you mean {meant}?"
+        elif name in FUNCTIONS:
+            mend = f"a function takes its arguments in round brackets: {name}(...)"
+        elif as_index:
+            mend = f"give an index its range, as in  for {name} in 1..n, or declare a size with  dim {name}"
+        return LagrangeError(f"{name} is not declared", mend, node.place)

@@ -1,0 +1,174 @@
+"""Tokens, and the rules that cut them into statements."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from lark import Token, UnexpectedCharacters
+
+from lagrange.errors import LagrangeError, Place
+from lagrange.syntax import limits
+from lagrange.syntax.grammar import grammar
+
+RESERVED = frozenset(
+    {"model", "dim", "param", "var", "let", "output", "minimize", "maximize", "minimise", "maximise"}
+    | {"for", "in", "if", "and", "or", "not", "dual", "default", "inf"}
+)
+OPENERS = frozenset({"MODEL", "KIND", "DEFINE", "SENSE"})
+
+_PLAIN = {
+    **dict.fromkeys("≤⩽", "<="),
+    **dict.fromkeys("≥⩾", ">="),
+    **dict.fromkeys("⪯≼", "<<"),
+    **dict.fromkeys("⪰≽", ">>"),
+    **dict.fromkeys("−–", "-"),
+    **dict.fromkeys("·⋅×∗", "*"),
+    "≠": "!=",
+    "⊙": ".*",
+    "**": "^",
+    ".**": ".^",
+    "∞": "inf",
+    "minimise": "minimize",
+    "maximise": "maximize",
+}
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+_JOINERS = frozenset(
+    {"SIGN", "TIMES", "POWER", "RELATION", "_COMMA", "_DOTS", "FOR", "IN", "_IF", "_AND", "_OR", "DUAL", "DEFAULT"}
+)
+_WANT_MORE = _JOINERS | {"COLON", "SENSE", "NOT"}
+_STRAY_MENDS = {
+    '"': 'close the text with " on the same line',
+    ".": "a digit must follow a decimal point, as in 1.0; a range is 1..n, and a transpose is A' or A.T",
+    "|": "write abs(x) for an absolute value, norm(x) for a norm, and  or  between conditions",
+    "‖": "write norm(x)",
+    "∥": "write norm(x)",
+    "&": "write  and  between conditions",
+    "%": "a comment starts with #, and a remainder is mod(a, n)",
+    "\\": "a line goes on by itself after an operator or inside brackets; LaTeX commands are not read",
+    "∑": "write sum(x[i] for i in n)",
+    "√": "write sqrt(x)",
+    "≻": "write >> for the semidefinite order, or declare the matrix pd",
+    "≺": "write << for the semidefinite order",
+}
+
+
+class Unfinished(LagrangeError):
+    """The text stops inside a statement, so another line might mend it."""
+
+
+@dataclass
+class Sentence:
+    """The tokens of one statement, and the comments beside them."""
+
+    tokens: list[Token] = field(default_factory=list)
+    comments: list[str] = field(default_factory=list)
+    last: bool = False
+
+
+class Source:
+    def __init__(self, text: str, name: str = "") -> None:
+        if len(text) > limits.MOST_CHARACTERS:
+            raise LagrangeError(
+                f"{name or 'the model'} is longer than {limits.MOST_CHARACTERS:,} characters, which is the limit",
+                "declare large arrays with param, and pass them as data",
+            )
+        self.text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        self.name = name
+        self.lines = self.text.split("\n")
+
+    def at(self, line: int, column: int) -> Place:
+        return Place(line, column, self.name, self.lines[line - 1])
+
+    def place(self, token: Token) -> Place:
+        return self.at(token.line or 1, token.column or 1)
+
+    def tokens(self) -> Iterator[Token]:
+        """Each has the plain spelling as its `value`, and is itself the text that was typed."""
+        try:
+            for token in grammar().parse_interactive(self.text, "layout").lexer_thread.lex(None):
+                token.value = _PLAIN.get(token.value, token.value)
+                yield token
+        except UnexpectedCharacters as stray:
+            character = self.text[stray.pos_in_stream or 0]
+            shown = character if character.isprintable() else f"U+{ord(character):04X}"
+            if not character.isascii() and (title := unicodedata.name(character, "")):
+                shown += f" ({title.lower()})"
+            cause = "this quotation mark is never closed" if character == '"' else f"{shown} has no meaning here"
+            mend = _STRAY_MENDS.get(character, "remove it")
+            raise LagrangeError(cause, mend, self.at(stray.line, stray.column)) from None
+
+    def sentences(self) -> Iterator[Sentence]:
+        current, opened, line_ended = Sentence(), list[Token](), False
+        for token in self.tokens():
+            if token.type == "NEWLINE":
+                line_ended = True
+            elif token.type == "COMMENT":
+                if not line_ended:
+                    current.comments.append(token[1:].strip())
+            else:
+                divides = token.type in ("SEMICOLON", "SUBJECT")
+                if opened and (divides or (line_ended and token.type in OPENERS)):
+                    raise self._unclosed(opened[-1], token)
+                if divides or (line_ended and not opened and not self._continues(current.tokens, token)):
+                    if current.tokens:
+                        yield current
+                    current = Sentence()
+                if not divides:
+                    self._match_bracket(token, opened)
+                    current.tokens.append(token)
+                line_ended = False
+        if opened:
+            raise self._unclosed(opened[-1], None)
+        if current.tokens:
+            current.last = True
+            yield current
+
+    def _continues(self, statement: list[Token], token: Token) -> bool:
+        """Whether the line that starts with `token` belongs to the statement before it."""
+        if not statement or token.type in OPENERS:
+            return False
+        if statement[-1].type in _WANT_MORE:
+            return True
+        if token.value != "-" or statement[0].type in OPENERS:
+            return token.type in _JOINERS or token.type == "STRING"
+        if self._indent(token) > self._indent(statement[0]):
+            raise LagrangeError(
+                "this line starts with -, so it could continue the constraint above or start a new one",
+                "to continue, move the - to the end of the line above; for a new constraint, indent it like that one",
+                self.place(token),
+            )
+        return False
+
+    def _indent(self, token: Token) -> int:
+        place = self.place(token)
+        return len(place.text[: place.column - 1].expandtabs(4))
+
+    def _match_bracket(self, token: Token, opened: list[Token]) -> None:
+        if token in _CLOSERS:
+            opened.append(token)
+            if len(opened) > limits.MOST_BRACKETS:
+                error = limits.too_deep()
+                error.place = self.place(token)
+                raise error
+        elif token in (")", "]", "}"):
+            if not opened:
+                raise LagrangeError(f"this {token} closes nothing", "remove it, or open it earlier", self.place(token))
+            opener = opened.pop()
+            if _CLOSERS[opener] != token:
+                raise LagrangeError(
+                    f"this {token} does not match the {opener} at line {opener.line}, column {opener.column}",
+                    f"close that with {_CLOSERS[opener]} first; an interval with an open end is written  > 0 <= 1",
+                    self.place(token),
+                )
+
+    def _unclosed(self, opener: Token, found: Token | None) -> LagrangeError:
+        if found == ";" and opener == "[":
+            return LagrangeError(
+                "a ; ends the statement, but this [ is still open",
+                "write a matrix by rows, as [[1, 2], [3, 4]], and stack vectors as [x, y]",
+                self.place(opener),
+            )
+        kind = Unfinished if found is None else LagrangeError
+        return kind(f"this {opener} is never closed", f"add the missing {_CLOSERS[opener]}", self.place(opener))

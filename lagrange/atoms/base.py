@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from lagrange.algebra.nodes import Apply, Expr, Function, Index, Tensor
-from lagrange.algebra.normal import apply
+import numpy as np
+
+from lagrange.algebra.nodes import ZERO, Apply, Expr, Function, Index, Tensor
+from lagrange.algebra.normal import apply, content
 from lagrange.algebra.problem import Cone
+from lagrange.atoms.arguments import checked
 
 if TYPE_CHECKING:
-    import numpy as np
     from numpy.typing import NDArray
 
     from lagrange.conic.affine import Affine
@@ -21,6 +24,9 @@ if TYPE_CHECKING:
 
 CONVEX, CONCAVE, NEITHER = 1, -1, 0
 INCREASING, DECREASING = 1, -1
+
+_ROUNDING = 1e-7
+"""A point this near to a scale of 0 may be one that a solver meant to put there."""
 
 
 class Known(Protocol):
@@ -76,16 +82,38 @@ class Atom(Function):
     even = False
     """f(-u) = f(u)."""
     restricted = False
-    """Whether the domain is less than the whole space."""
+    """Whether the domain is less than the whole space; `measure` then takes it to be u >= 0."""
     scale_monotonicity = NEITHER
     """How the perspective moves as its scale grows."""
+    shape = NEITHER
+    """The curvature, if it rests on nothing."""
+    direction = NEITHER
+    """The monotonicity, if it rests on nothing."""
+    nonneg = False
+    """Whether the value is never negative, whatever the arguments."""
+
+    def __call__(self, *args: Tensor | Expr, scale: Expr | None = None) -> Expr:
+        return apply(self, *args, scale=scale)
+
+    def __repr__(self) -> str:
+        return f"<atom {self.name}>"
+
+    def simplify(self, call: Apply) -> Expr | None:
+        """Takes a common factor out of a homogeneous atom of one unknown argument."""
+        if not self.homogeneous or self.unknown_arguments != 1:
+            return None
+        u = call.args[0]
+        factor = common_factor(u.expr, signed=self.even)
+        if factor != 1:
+            return self(u.with_entry(u.expr * (1 / factor)), *call.args[1:], scale=call.scale) * abs(factor)
+        return ZERO if self.even and not u.expr and call.scale is None else None
 
     def unknowns(self, call: Apply) -> tuple[Tensor, ...]:
         return call.args[: self.unknown_arguments]
 
     def curvature(self, call: Apply, known: Known) -> int:
         """CONVEX or CONCAVE; NEITHER if that rests on something unproven, which `needs` then names."""
-        raise NotImplementedError
+        return self.shape
 
     def needs(self, call: Apply, known: Known) -> str:
         """What must hold of the data arguments for the atom to have a curvature."""
@@ -93,11 +121,14 @@ class Atom(Function):
 
     def monotonicity(self, call: Apply, position: int, known: Known) -> int:
         """In every entry of one unknown argument, over the values that it can take."""
-        return NEITHER
+        return self.direction
+
+    def monotonicity_in_scale(self, call: Apply, known: Known) -> int:
+        return self.scale_monotonicity
 
     def sign(self, call: Apply, known: Known) -> int:
         """1 if the value is never negative, -1 if it is never positive, and 0 otherwise."""
-        return 0
+        return int(self.nonneg)
 
     def positive(self, call: Apply, known: Known) -> bool:
         return False
@@ -108,7 +139,24 @@ class Atom(Function):
 
     def measure(self, scale: Array | None, *args: Array) -> tuple[Array, Array]:
         """The value of the closed perspective at a nearby point of its domain, and the distance to that point."""
-        raise NotImplementedError
+        with np.errstate(all="ignore"):
+            near = np.maximum(args[0], 0) + 0.0 if self.restricted else args[0]
+            distance = largest_entry(near - args[0]) if self.restricted else np.zeros(len(near))
+            if scale is None or self.homogeneous:
+                return self.value(near, *args[1:]), distance if scale is None else np.maximum(distance, -scale)
+            divisor = np.where(scale > 0, scale, 1.0)
+            value = divisor * self.value((near.T / divisor).T, *args[1:])
+            if np.all(scale > _ROUNDING):
+                return value, distance
+            limit, to_limit = self.recession(*args)
+            to_limit = np.maximum(to_limit, np.abs(scale))
+            # Next to a scale of 0 the perspective is a quotient of rounding errors, which can be anything.
+            at_limit = (scale <= 0) | ((to_limit <= _ROUNDING) & ~(np.abs(value - limit) <= to_limit))
+            return np.where(at_limit, limit, value), np.where(at_limit, to_limit, distance)
+
+    def recession(self, *args: Array) -> tuple[Array, Array]:
+        """As `measure`, at a scale of 0. This is that of a function that grows faster than any line."""
+        return np.zeros(len(args[0])), largest_entry(args[0])
 
     def gradient(self, call: Apply) -> tuple[Tensor, ...] | None:
         """In each unknown argument, for a call with no scale; None if the atom has kinks."""
@@ -132,6 +180,50 @@ class Atom(Function):
         raise NotImplementedError
 
 
+class Magnitude(Atom):
+    """A convex function of the absolute values of its argument's entries, that grows with each from 0."""
+
+    shape = CONVEX
+    even = True
+    nonneg = True
+
+    def monotonicity(self, call: Apply, position: int, known: Known) -> int:
+        return sign_of(call.args[0].expr, known)
+
+
+def sign_of(expr: Expr, known: Known) -> int:
+    return 1 if known.nonneg(expr) else -1 if known.nonneg(-expr) else 0
+
+
+def common_factor(expr: Expr, *, signed: bool = False) -> Fraction:
+    """The rational that `expr` reads better without; if `signed`, negative where every term is."""
+    factor = content(expr)
+    leading = [weight for term, weight in expr.terms.items() if term.variables or not expr.variables]
+    if factor.denominator != 1 and any(abs(weight) != factor for weight in leading):
+        factor = Fraction(1)  # x - 0.001 is not to become 1000*x - 1.
+    return -factor if signed and expr and all(weight < 0 for weight in expr.terms.values()) else factor
+
+
+def by_batch(array: Array) -> Array:
+    """With one row for each member of the batch."""
+    return array.reshape(len(array), int(np.prod(array.shape[1:])))
+
+
+def largest_entry(array: Array) -> Array:
+    """In absolute value, for each member of the batch."""
+    return np.asarray(np.abs(by_batch(array)).max(axis=1, initial=0.0))
+
+
+def own_axes(u: Affine) -> tuple[int, ...]:
+    """All but the batch's."""
+    return tuple(range(1, u.ndim))
+
+
+def spread(batch: Affine, like: Affine) -> Affine:
+    """One value for each member of a batch, shaped to broadcast over its argument."""
+    return batch.reshape(batch.shape + (1,) * (like.ndim - 1))
+
+
 def atom_of(call: Apply) -> Atom:
     assert isinstance(call.function, Atom)
     return call.function
@@ -145,11 +237,11 @@ def function(*names: str) -> Callable[[Constructor], Constructor]:
     """Makes a constructor callable from a model under these names.
 
     It gets arrays as `Tensor` (a row vector as a column) and quoted text as `str`, and raises a
-    `LagrangeError` with no place for a misuse.
+    `LagrangeError` with no place for a misuse. Its docstring says what it means, for the manual.
     """
 
     def register(constructor: Constructor) -> Constructor:
-        FUNCTIONS.update(dict.fromkeys(names, constructor))
+        FUNCTIONS.update({name: checked(name, constructor) for name in names})
         return constructor
 
     return register

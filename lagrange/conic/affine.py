@@ -92,6 +92,10 @@ class Affine:
         """With the last two axes exchanged."""
         return self.take(self._positions().mT)
 
+    def diagonal(self) -> Affine:
+        """Of the last two axes."""
+        return self.take(self._positions().diagonal(axis1=-2, axis2=-1))
+
     def mapped(self, operator: Any, shape: Shape) -> Affine:
         """A matrix, sparse or dense, applied to the flattened entries."""
         operator = sparse.csr_array(operator)

@@ -1,0 +1,143 @@
+"""The largest and the smallest: of several arguments entry by entry, and of the entries of one."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lagrange.algebra import arrays
+from lagrange.algebra.nodes import ONE, ZERO, Apply, Expr, Tensor, total
+from lagrange.atoms.absolute import POS
+from lagrange.atoms.arguments import Misuse, along, entrywise
+from lagrange.atoms.base import (
+    CONVEX,
+    INCREASING,
+    Atom,
+    Conjugate,
+    Known,
+    Workspace,
+    by_batch,
+    function,
+    sign_of,
+    spread,
+)
+
+if TYPE_CHECKING:
+    from lagrange.atoms.base import Array
+    from lagrange.conic.affine import Affine
+    from lagrange.conic.builder import Builder
+
+
+class Maximum(Atom):
+    name = "max"
+    unknown_arguments = None
+    shape, direction = CONVEX, INCREASING
+    homogeneous = True
+
+    def simplify(self, call: Apply) -> Expr | None:
+        given = [arg.expr for arg in call.args]
+        top = max((expr.number for expr in given if expr.number is not None), default=None)
+        kept = list(dict.fromkeys(expr for expr in given if expr.number in (None, top)))
+        if len(kept) == 1:
+            return kept[0]
+        if len(kept) == 2 and top == 0:
+            return POS(total(kept))
+        return self(*kept) if len(kept) < len(given) else None
+
+    def sign(self, call: Apply, known: Known) -> int:
+        if any(known.nonneg(arg.expr) for arg in call.args):
+            return 1
+        return -all(known.nonneg(-arg.expr) for arg in call.args)
+
+    def positive(self, call: Apply, known: Known) -> bool:
+        return any(known.positive(arg.expr) for arg in call.args)
+
+    def value(self, *args: Array) -> Array:
+        return np.asarray(np.max(args, axis=0))
+
+    def conjugate(self, call: Apply, weight: Expr, space: Workspace) -> Conjugate:
+        shares = tuple(space.unknown() for _ in call.args)
+        for share in shares:
+            space.require(-share.expr, "<=")
+        space.require(total(share.expr for share in shares) - weight, "==")
+        return Conjugate(shares, ZERO)
+
+    def lower(self, cones: Builder, scale: Affine, *args: Any) -> Affine:
+        bound = cones.unknown(scale.shape)
+        for arg in args:
+            cones.nonneg(bound - arg)
+        return bound
+
+
+class Max(Atom):
+    """Over all axes of its argument; a second argument is 1 at the entries that count, and 0 elsewhere."""
+
+    name = "max"
+    shape, direction = CONVEX, INCREASING
+    homogeneous = True
+
+    def simplify(self, call: Apply) -> Expr | None:
+        u, *mask = call.args
+        if mask and mask[0].expr == ONE:
+            return self(u)
+        if not mask and all(axis.size == ONE for axis in u.axes):
+            return u.at(*(axis.lo for axis in u.axes))
+        return super().simplify(call)
+
+    def sign(self, call: Apply, known: Known) -> int:
+        return sign_of(call.args[0].expr, known)
+
+    def positive(self, call: Apply, known: Known) -> bool:
+        return known.positive(call.args[0].expr)
+
+    def value(self, *args: Array) -> Array:
+        counts = by_batch(args[1]) != 0 if len(args) > 1 else True
+        return np.asarray(by_batch(args[0]).max(axis=1, where=counts, initial=-np.inf))
+
+    def conjugate(self, call: Apply, weight: Expr, space: Workspace) -> Conjugate:
+        axes = call.args[0].axes
+        guard = call.args[1].at(*axes) if len(call.args) > 1 else None
+        z = space.unknown(axes, where=guard)
+        space.require(-z.expr, "<=", axes, where=guard)
+        space.require(arrays.sum_of(z) - weight, "==")
+        return Conjugate((z,), ZERO)
+
+    def lower(self, cones: Builder, scale: Affine, *args: Any) -> Affine:
+        bound = cones.unknown(scale.shape)
+        room = spread(bound, args[0]) - args[0]
+        cones.nonneg(room[args[1] != 0] if len(args) > 1 else room)
+        return bound
+
+
+MAXIMUM, MAX = Maximum(), Max()
+
+
+def largest(body: Tensor, guard: Expr = ONE) -> Expr:
+    """Of the entries at which the guard holds."""
+    return MAX(body.with_entry(guard * body.expr), body.with_entry(guard))
+
+
+def smallest(body: Tensor, guard: Expr = ONE) -> Expr:
+    return -largest(body.with_entry(-body.expr), guard)
+
+
+@function("max", "maximum")
+def max_(x: Tensor, *more: Tensor, axis: Tensor | None = None) -> Tensor:
+    """The largest entry of one argument; of several, the largest entry by entry."""
+    if more and axis is not None:
+        raise Misuse("takes axis= with one argument only", "leave out axis= to compare entry by entry")
+    return entrywise(MAXIMUM, x, *more) if more else along(largest, x, axis)
+
+
+@function("min", "minimum")
+def min_(x: Tensor, *more: Tensor, axis: Tensor | None = None) -> Tensor:
+    """The smallest entry of one argument; of several, the smallest entry by entry."""
+    reflected = max_(*(arg.with_entry(-arg.expr) for arg in (x, *more)), axis=axis)
+    return reflected.with_entry(-reflected.expr)
+
+
+@function("ptp")
+def ptp(x: Tensor, *, axis: Tensor | None = None) -> Tensor:
+    """max(x) - min(x)"""
+    return along(lambda u: largest(u) - smallest(u), x, axis)

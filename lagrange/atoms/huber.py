@@ -1,0 +1,75 @@
+"""The Huber loss."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lagrange.algebra import ranges
+from lagrange.algebra.nodes import ONE, Apply, Expr, Tensor
+from lagrange.atoms import arguments
+from lagrange.atoms.absolute import ABS
+from lagrange.atoms.arguments import Misuse, entrywise
+from lagrange.atoms.base import (
+    CONVEX,
+    DECREASING,
+    NEITHER,
+    Conjugate,
+    Known,
+    Magnitude,
+    Workspace,
+    function,
+)
+from lagrange.atoms.extremum import MAXIMUM
+from lagrange.atoms.square import SQUARE
+
+if TYPE_CHECKING:
+    from lagrange.atoms.base import Array
+    from lagrange.conic.affine import Affine
+    from lagrange.conic.builder import Builder
+
+
+class Huber(Magnitude):
+    name = "huber"
+    scale_monotonicity = DECREASING
+
+    def curvature(self, call: Apply, known: Known) -> int:
+        return CONVEX if known.nonneg(call.args[1].expr) else NEITHER
+
+    def needs(self, call: Apply, known: Known) -> str:
+        return "the threshold of huber must not be negative: declare it >= 0"
+
+    def value(self, *args: Array) -> Array:
+        size, threshold = np.abs(args[0]), np.where(args[1] < 0, np.nan, args[1])
+        inside = np.minimum(size, threshold)
+        return np.asarray(inside * (2 * size - inside))
+
+    def recession(self, *args: Array) -> tuple[Array, Array]:
+        return 2 * args[1] * np.abs(args[0]), np.zeros(len(args[0]))
+
+    def gradient(self, call: Apply) -> tuple[Tensor, ...]:
+        u, threshold = (arg.expr for arg in call.args)
+        return (Tensor(2 * MAXIMUM(-threshold, -MAXIMUM(-u, -threshold))),)
+
+    def conjugate(self, call: Apply, weight: Expr, space: Workspace) -> Conjugate:
+        z = space.unknown()
+        space.require(ABS(z) - 2 * call.args[1].expr * weight, "<=")
+        return Conjugate((z,), SQUARE(z, scale=weight) / 4)
+
+    def lower(self, cones: Builder, scale: Affine, *args: Any) -> Affine:
+        u, threshold = args
+        inside = cones.unknown(scale.shape)
+        return SQUARE.lower(cones, scale, inside) + ABS.lower(cones, scale, u - inside) * (2 * threshold)
+
+
+HUBER = Huber()
+
+
+@function("huber")
+def huber(x: Tensor, M: Tensor | None = None) -> Tensor:
+    """x^2 where |x| <= M, and 2*M*|x| - M^2 elsewhere; M is 1 by default."""
+    threshold = Tensor(ONE) if M is None else arguments.data(M, "threshold")
+    if ranges.least(-threshold.expr) > 0:
+        raise Misuse("needs a threshold that is not negative", "change the second argument")
+    return entrywise(HUBER, x, threshold)

@@ -1,0 +1,64 @@
+"""The logarithm of the determinant of a positive definite matrix."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lagrange.algebra.nodes import Apply, Expr, Tensor
+from lagrange.atoms import arguments, spectra
+from lagrange.atoms.base import (
+    CONCAVE,
+    Atom,
+    Conjugate,
+    Workspace,
+    function,
+)
+from lagrange.atoms.exponential import LOG
+from lagrange.atoms.matrix_data import INV
+
+if TYPE_CHECKING:
+    from lagrange.atoms.base import Array
+    from lagrange.conic.affine import Affine
+    from lagrange.conic.builder import Builder
+
+
+class LogDet(Atom):
+    name = "log_det"
+    shape = CONCAVE
+    restricted = True
+
+    def value(self, *args: Array) -> Array:
+        return np.asarray(np.log(spectra.eigenvalues(args[0], self.name)).sum(axis=1))
+
+    def measure(self, scale: Array | None, *args: Array) -> tuple[Array, Array]:
+        return spectra.summed_measure(LOG, scale, spectra.eigenvalues(args[0], self.name))
+
+    def gradient(self, call: Apply) -> tuple[Tensor, ...]:
+        return (INV.of(call.args[0]),)
+
+    def conjugate(self, call: Apply, weight: Expr, space: Workspace) -> Conjugate:
+        z = space.unknown(call.args[0].axes, symmetric=True)
+        penalty = -self(z, scale=weight) - z.axes[0].size * weight
+        return Conjugate((z.with_entry(-z.expr),), penalty, (z.with_entry(weight * INV.of(z).at(*z.axes)),))
+
+    def unscaled(self, call: Apply, scale: Expr) -> Expr:
+        (u,) = call.args
+        return scale * (self(u) - u.axes[0].size * LOG(scale))
+
+    def lower(self, cones: Builder, scale: Affine, *args: Any) -> Affine:
+        (u,) = args
+        # det(u) is the largest product of the diagonal of a triangle T with u >> T*inv(diag(T))*T'.
+        triangle = cones.unknown(u.shape, symmetric=True) * np.tri(u.shape[1])
+        cones.schur(u, triangle, triangle * np.eye(u.shape[1]))
+        return LOG.lower(cones, scale[:, None].broadcast_to(u.shape[:2]), triangle.diagonal()).sum(1)
+
+
+LOG_DET = LogDet()
+
+
+@function("log_det")
+def log_det(X: Tensor) -> Tensor:
+    """log(det(X))"""
+    return Tensor(LOG_DET(arguments.symmetric_matrix(X)))

@@ -1,0 +1,126 @@
+"""Functions of matrices that have no curvature: inverses, roots and the determinant."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lagrange.algebra import arrays
+from lagrange.algebra.nodes import Apply, Expr, Index, Tensor
+from lagrange.algebra.normal import apply
+from lagrange.atoms import arguments, spectra
+from lagrange.atoms.base import (
+    Atom,
+    Known,
+    common_factor,
+    function,
+    largest_entry,
+)
+from lagrange.errors import LagrangeError
+
+if TYPE_CHECKING:
+    from lagrange.atoms.base import Array
+
+
+class MatrixValued(Atom):
+    """Its value is a batch of matrices, read at the call's indices."""
+
+    def of(self, matrix: Tensor, symmetric: bool = False) -> Tensor:
+        axes = tuple(Index(axis.lo, axis.hi) for axis in reversed(matrix.axes))
+        indices = tuple(axis.expr for axis in axes)
+        return Tensor(apply(self, matrix, indices=indices, symmetric=symmetric or arrays.is_symmetric(matrix)), axes)
+
+
+class Inv(MatrixValued):
+    name = "inv"
+
+    def simplify(self, call: Apply) -> Expr | None:
+        (matrix,) = call.args
+        if (factor := common_factor(matrix.expr, signed=True)) != 1:
+            return self.of(matrix.with_entry(matrix.expr * (1 / factor))).at(*call.indices) * (1 / factor)
+        if matrix.variables or not matrix.expr:
+            return None
+        inner, (row, column) = matrix.expr.factor, matrix.axes
+        if isinstance(inner, Apply) and inner.function is self and inner.args[0].free.isdisjoint(matrix.axes):
+            if inner.indices == (row.expr, column.expr):
+                return inner.args[0].at(*call.indices)
+            if inner.indices == (column.expr, row.expr):
+                return inner.args[0].transposed.at(*call.indices)
+        on_diagonal, delta = matrix.at(row, row), arrays.delta(row, column)
+        if on_diagonal and matrix.expr == delta * on_diagonal:
+            return matrix.with_entry(delta / on_diagonal).at(*call.indices)
+        return None
+
+    def value(self, *args: Array) -> Array:
+        matrices, mark = spectra.finite(args[0])
+        # Rows and columns are balanced first, so that mixed units are not taken for singularity.
+        balanced = matrices
+        for axis in (1, 2):
+            balanced = balanced / np.maximum(np.abs(balanced).max(axis, keepdims=True), np.finfo(float).tiny)
+        if np.any(np.linalg.matrix_rank(balanced) < matrices.shape[1]):
+            raise LagrangeError(
+                "the matrix in inv(...) is singular", "check the data, or use pinv for the pseudo-inverse"
+            )
+        return np.asarray(np.linalg.inv(matrices) * mark[:, None, None])
+
+
+class Pinv(MatrixValued):
+    name = "pinv"
+
+    def value(self, *args: Array) -> Array:
+        matrices, mark = spectra.finite(args[0])
+        return np.asarray(np.linalg.pinv(matrices, rtol=None) * mark[:, None, None])
+
+
+class Sqrtm(MatrixValued):
+    name = "sqrtm"
+
+    def value(self, *args: Array) -> Array:
+        values, vectors = spectra.eigenpairs(args[0], self.name)
+        if np.any(values[:, 0] < -1e-8 * largest_entry(values)):
+            raise LagrangeError(
+                f"sqrtm needs a positive semidefinite matrix, but this one has the eigenvalue {np.nanmin(values):.3g}",
+                "check the data",
+            )
+        return np.asarray((vectors * np.sqrt(np.maximum(values, 0))[:, None]) @ vectors.mT)
+
+
+class Det(Atom):
+    name = "det"
+
+    def sign(self, call: Apply, known: Known) -> int:
+        return int(arrays.is_symmetric(call.args[0]) and known.psd(call.args[0]))
+
+    def positive(self, call: Apply, known: Known) -> bool:
+        return known.pd(call.args[0])
+
+    def value(self, *args: Array) -> Array:
+        return np.asarray(np.linalg.det(args[0]))
+
+
+INV, PINV, SQRTM, DET = Inv(), Pinv(), Sqrtm(), Det()
+
+
+@function("inv")
+def inv(A: Tensor) -> Tensor:
+    """The inverse of a matrix."""
+    return INV.of(arguments.square_matrix(A)) if A.axes else Tensor(1 / A.expr)
+
+
+@function("pinv")
+def pinv(A: Tensor) -> Tensor:
+    """The Moore-Penrose pseudo-inverse."""
+    return PINV.of(arguments.from_one(arguments.matrix(A)))
+
+
+@function("sqrtm")
+def sqrtm(A: Tensor) -> Tensor:
+    """The psd square root of a psd matrix."""
+    return SQRTM.of(arguments.symmetric_matrix(A), symmetric=True)
+
+
+@function("det")
+def det(A: Tensor) -> Tensor:
+    """The determinant."""
+    return Tensor(DET(arguments.square_matrix(A)))

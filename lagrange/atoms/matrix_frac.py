@@ -1,0 +1,125 @@
+"""Convex functions of the inverse of a positive definite matrix."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lagrange.algebra import arrays
+from lagrange.algebra.nodes import ZERO, Apply, Expr, Tensor
+from lagrange.algebra.normal import summed
+from lagrange.atoms import arguments, spectra
+from lagrange.atoms.base import (
+    CONVEX,
+    Atom,
+    Conjugate,
+    Known,
+    Workspace,
+    function,
+    largest_entry,
+)
+from lagrange.atoms.matrix_data import INV
+from lagrange.atoms.power import POWER
+from lagrange.atoms.quad_form import QUAD_FORM, applied, check_fit
+from lagrange.atoms.square import SQUARE
+
+if TYPE_CHECKING:
+    from lagrange.atoms.base import Array
+    from lagrange.conic.affine import Affine
+    from lagrange.conic.builder import Builder
+
+
+def _require_psd(corner: Tensor, side: Tensor, opposite: Tensor, space: Workspace) -> None:
+    whole = arrays.blocks([[corner, side], [side.transposed, opposite]])
+    space.require(-whole.expr, "<<", whole.axes)
+
+
+class MatrixFrac(Atom):
+    """u'*inv(Y)*u, closed: Y may be singular if u lies in its range."""
+
+    name = "matrix_frac"
+    unknown_arguments = 2
+    shape = CONVEX
+    homogeneous = nonneg = restricted = True
+
+    def value(self, *args: Array) -> Array:
+        value, distance = self.measure(None, *args)
+        return np.where(distance > 1e-9 * (largest_entry(args[0]) + largest_entry(args[1])), np.inf, value)
+
+    def measure(self, scale: Array | None, *args: Array) -> tuple[Array, Array]:
+        values, vectors = spectra.eigenpairs(args[1], self.name)
+        return spectra.summed_measure(SQUARE, values, (args[0][:, None] @ vectors)[:, 0])
+
+    def gradient(self, call: Apply) -> tuple[Tensor, ...]:
+        u, matrix = call.args
+        solved, (row, column) = applied(INV.of(matrix), u), (axis.fresh() for axis in matrix.axes)
+        return u.with_entry(2 * solved.expr), Tensor(-solved.at(row) * solved.at(column), (row, column))
+
+    def conjugate(self, call: Apply, weight: Expr, space: Workspace) -> Conjugate:
+        u, matrix = call.args
+        z = space.unknown(u.axes)
+        if not matrix.variables and space.known.psd(matrix):
+            return Conjugate((z, matrix.with_entry(ZERO)), QUAD_FORM(z, matrix, scale=weight) / 4)
+        square = space.unknown(matrix.axes, symmetric=True)
+        _require_psd(square, arrays.as_matrix(z), arrays.as_matrix(Tensor(weight)), space)
+        return Conjugate((z.with_entry(2 * z.expr), square.with_entry(-square.expr)), ZERO)
+
+    def lower(self, cones: Builder, scale: Affine, *args: Any) -> Affine:
+        bound = cones.unknown(scale.shape)
+        cones.schur(args[1], args[0][:, :, None], bound[:, None, None])
+        return bound
+
+
+class TrInv(Atom):
+    name = "tr_inv"
+    shape = CONVEX
+    nonneg = restricted = True
+
+    def positive(self, call: Apply, known: Known) -> bool:
+        return call.scale is None
+
+    def value(self, *args: Array) -> Array:
+        values = spectra.eigenvalues(args[0], self.name)
+        return np.asarray(np.sum(1 / np.where(values < 0, np.nan, values), axis=1))
+
+    def measure(self, scale: Array | None, *args: Array) -> tuple[Array, Array]:
+        return spectra.summed_measure(POWER, scale, spectra.eigenvalues(args[0], self.name), -1)
+
+    def gradient(self, call: Apply) -> tuple[Tensor, ...]:
+        inverse = INV.of(call.args[0])
+        return (inverse.with_entry(-applied(inverse.fresh(), Tensor(inverse.expr, inverse.axes[:1])).expr),)
+
+    def conjugate(self, call: Apply, weight: Expr, space: Workspace) -> Conjugate:
+        # The second unknown is at most the square root of weight*z.
+        z, root = (space.unknown(call.args[0].axes, symmetric=True) for _ in range(2))
+        _require_psd(z, root, z.with_entry(weight * arrays.delta(*z.axes)), space)
+        return Conjugate((z.with_entry(-z.expr),), -2 * arrays.trace(root))
+
+    def unscaled(self, call: Apply, scale: Expr) -> Expr:
+        return scale**2 * self(*call.args)
+
+    def lower(self, cones: Builder, scale: Affine, *args: Any) -> Affine:
+        (u,) = args
+        inverse = cones.unknown(u.shape, symmetric=True)
+        cones.schur(u, scale[:, None, None] * np.eye(u.shape[1]), inverse)
+        if not scale.is_constant:
+            cones.nonneg(scale)
+        return inverse.diagonal().sum(1)
+
+
+MATRIX_FRAC, TR_INV = MatrixFrac(), TrInv()
+
+
+@function("matrix_frac")
+def matrix_frac(x: Tensor, P: Tensor) -> Tensor:
+    """x'*inv(P)*x; if x is a matrix, the trace of that."""
+    x = (arguments.matrix(x) if len(x.axes) > 1 else arguments.vector(x)).fresh()
+    check_fit(x, P)
+    return Tensor(summed(MATRIX_FRAC(Tensor(x.expr, x.axes[:1]), arguments.symmetric_matrix(P)), x.axes[1:]))
+
+
+@function("tr_inv")
+def tr_inv(X: Tensor) -> Tensor:
+    """trace(inv(X))"""
+    return Tensor(TR_INV(arguments.symmetric_matrix(X)))

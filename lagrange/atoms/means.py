@@ -1,0 +1,108 @@
+"""The geometric and the harmonic mean."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lagrange.algebra.nodes import ZERO, Apply, Expr, Tensor
+from lagrange.algebra.normal import summed
+from lagrange.atoms import arguments
+from lagrange.atoms.base import (
+    CONCAVE,
+    INCREASING,
+    Atom,
+    Conjugate,
+    Known,
+    Workspace,
+    function,
+)
+from lagrange.atoms.power import HALF, POWER
+
+if TYPE_CHECKING:
+    from lagrange.atoms.base import Array
+    from lagrange.conic.affine import Affine
+    from lagrange.conic.builder import Builder
+
+
+class Mean(Atom):
+    shape, direction = CONCAVE, INCREASING
+    homogeneous = nonneg = restricted = True
+
+    def positive(self, call: Apply, known: Known) -> bool:
+        return known.positive(call.args[0].expr)
+
+
+class GeoMean(Mean):
+    name = "geo_mean"
+
+    def value(self, *args: Array) -> Array:
+        return np.asarray(np.exp(np.log(args[0]).mean(axis=1)))
+
+    def gradient(self, call: Apply) -> tuple[Tensor, ...]:
+        u = call.args[0].fresh()
+        return (u.with_entry(self(*call.args) / arguments.count_of(u) / u.expr),)
+
+    def conjugate(self, call: Apply, weight: Expr, space: Workspace) -> Conjugate:
+        z = space.unknown(call.args[0].axes)
+        space.require(weight - arguments.count_of(z) * self(z), "<=")
+        return Conjugate((z.with_entry(-z.expr),), ZERO)
+
+    def lower(self, cones: Builder, scale: Affine, *args: Any) -> Affine:
+        from lagrange.conic.affine import concatenate
+
+        # A tree of means of two, with the bound itself making the leaves up to a power of two.
+        (batch, n), bound = args[0].shape, cones.unknown(scale.shape)
+        leaves = max(2, 1 << (n - 1).bit_length())
+        level = concatenate([args[0], bound[:, None].broadcast_to((batch, leaves - n))], axis=1)
+        while level.shape[1] > 1:
+            means = cones.unknown((batch, level.shape[1] // 2)) if level.shape[1] > 2 else bound[:, None]
+            cones.rotated(level[:, ::2], level[:, 1::2], means)
+            level = means
+        return bound
+
+
+class HarmonicMean(Mean):
+    name = "harmonic_mean"
+
+    def value(self, *args: Array) -> Array:
+        return np.asarray(1 / np.mean(1 / np.where(args[0] < 0, np.nan, args[0]), axis=1))
+
+    def gradient(self, call: Apply) -> tuple[Tensor, ...]:
+        u = call.args[0].fresh()
+        return (u.with_entry(self(*call.args) ** 2 / arguments.count_of(u) / u.expr**2),)
+
+    def conjugate(self, call: Apply, weight: Expr, space: Workspace) -> Conjugate:
+        z = space.unknown(call.args[0].axes)
+        level = arguments.count_of(z) * weight
+        space.require(level - summed(POWER(z.expr, HALF, scale=level), z.axes), "<=")
+        return Conjugate((z.with_entry(-z.expr),), ZERO)
+
+    def lower(self, cones: Builder, scale: Affine, *args: Any) -> Affine:
+        (u,) = args
+        bound, quotients = cones.unknown(scale.shape), cones.unknown(u.shape)
+        cones.rotated(quotients, u, bound[:, None].broadcast_to(u.shape))
+        cones.nonneg(bound * u.shape[1] - quotients.sum(1))
+        return bound
+
+
+GEO_MEAN, HARMONIC_MEAN = GeoMean(), HarmonicMean()
+
+
+@function("geo_mean")
+def geo_mean(x: Tensor) -> Tensor:
+    """The n-th root of the product of the n entries."""
+    return Tensor(GEO_MEAN(arguments.vector(x)))
+
+
+@function("harmonic_mean")
+def harmonic_mean(x: Tensor) -> Tensor:
+    """n/sum(1/x), for n entries."""
+    return Tensor(HARMONIC_MEAN(arguments.vector(x)))
+
+
+@function("inv_prod")
+def inv_prod(x: Tensor) -> Tensor:
+    """1 over the product of the entries."""
+    return Tensor(POWER(geo_mean(x), -arguments.count_of(x)))

@@ -1,0 +1,52 @@
+"""The remainder, for indices on a cycle."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lagrange.algebra import ranges
+from lagrange.algebra.nodes import Apply, Expr, Tensor, as_expr
+from lagrange.atoms.arguments import Misuse, entrywise
+from lagrange.atoms.base import (
+    Atom,
+    Known,
+    function,
+)
+
+if TYPE_CHECKING:
+    from lagrange.atoms.base import Array
+
+
+class Mod(Atom):
+    name = "mod"
+    unknown_arguments = None
+
+    def simplify(self, call: Apply) -> Expr | None:
+        a, n = (arg.expr for arg in call.args)
+        if a.number is not None and n.number:
+            return as_expr(a.number % n.number)
+        if ranges.least(n) > 0 and not call.variables:
+            for turns in (0, 1, -1):
+                rest = a - n * turns
+                if ranges.least(rest) >= 0 and ranges.least(n - rest) > 0:
+                    return rest
+        return None
+
+    def sign(self, call: Apply, known: Known) -> int:
+        return int(known.positive(call.args[1].expr))
+
+    def value(self, *args: Array) -> Array:
+        return np.asarray(np.mod(args[0], args[1]))
+
+
+MOD = Mod()
+
+
+@function("mod")
+def mod(a: Tensor, n: Tensor) -> Tensor:
+    """The remainder of a over n, which for whole numbers lies in 0..n - 1."""
+    if ranges.least(-n.expr) >= 0:
+        raise Misuse("needs a positive divisor", "change the second argument")
+    return entrywise(MOD, a, n)

@@ -1,0 +1,158 @@
+"""The p-norms, and what is made of them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lagrange.algebra import arrays
+from lagrange.algebra.nodes import ONE, ZERO, Apply, Expr, Tensor, as_expr
+from lagrange.algebra.rewrite import number_of
+from lagrange.atoms import arguments
+from lagrange.atoms.absolute import ABS
+from lagrange.atoms.affine import average, difference, shifted
+from lagrange.atoms.arguments import Misuse, along, entrywise
+from lagrange.atoms.base import (
+    CONVEX,
+    NEITHER,
+    Conjugate,
+    Known,
+    Magnitude,
+    Workspace,
+    by_batch,
+    function,
+    largest_entry,
+)
+from lagrange.atoms.extremum import MAX
+from lagrange.atoms.matrix_norm import nuclear, sigma_max
+from lagrange.atoms.mean_cones import below_mean
+from lagrange.atoms.power import HALF, POWER, conjugate_exponent
+
+if TYPE_CHECKING:
+    from lagrange.atoms.base import Array
+    from lagrange.conic.affine import Affine
+    from lagrange.conic.builder import Builder
+
+TWO = as_expr(2)
+_MATRIX_NORMS = (
+    'write norm(X, "fro") for the root of the sum of squares, norm(X, 2) for the largest singular value, '
+    'norm(X, "nuc") for their sum, or sum(abs(X)) and max(abs(X)) for the entries'
+)
+
+
+class Norm(Magnitude):
+    """Of all the entries, for p > 1; so of a matrix, with p = 2, it is the Frobenius norm."""
+
+    name = "norm"
+    homogeneous = True
+
+    def simplify(self, call: Apply) -> Expr | None:
+        u, p = call.args
+        if p.expr == arrays.INFINITY:
+            return MAX(entrywise(ABS, u))
+        if p.expr == ONE or all(axis.size == ONE for axis in u.axes):
+            return arrays.sum_of(entrywise(ABS, u))
+        return super().simplify(call)
+
+    def curvature(self, call: Apply, known: Known) -> int:
+        return CONVEX if known.positive(call.args[1].expr - 1) else NEITHER
+
+    def needs(self, call: Apply, known: Known) -> str:
+        return "a param that is the order of a norm must be above 1: declare it > 1, or write the number itself"
+
+    def positive(self, call: Apply, known: Known) -> bool:
+        return known.positive(call.args[0].expr)
+
+    def value(self, *args: Array) -> Array:
+        sizes, p, top = np.abs(by_batch(args[0])), np.where(args[1] < 1, np.nan, args[1]), largest_entry(args[0])
+        # In units of the largest entry, no power overflows.
+        unit = np.where((top > 0) & np.isfinite(top), top, 1.0)
+        return np.asarray(top * np.sum((sizes / unit[:, None]) ** p[:, None], axis=1) ** (1 / p))
+
+    def conjugate(self, call: Apply, weight: Expr, space: Workspace) -> Conjugate:
+        z = space.unknown(call.args[0].axes)
+        space.require(self(z, conjugate_exponent(call.args[1].expr)) - weight, "<=")
+        return Conjugate((z,), ZERO)
+
+    def lower(self, cones: Builder, scale: Affine, *args: Any) -> Affine:
+        (u, p), bound = args, cones.unknown(scale.shape)
+        if np.all(p == 2):
+            cones.soc(bound, u)
+            return bound
+        u = u.reshape((len(p), -1))
+        shares = cones.unknown(u.shape)
+        below_mean(cones, ABS.lower(cones, scale, u), shares, bound[:, None], 1 / p[:, None])
+        cones.nonneg(bound - shares.sum(1))
+        return bound
+
+
+NORM = Norm()
+
+
+def _order(p: Tensor | str) -> Expr:
+    """The p of a vector's norm."""
+    if isinstance(p, str):
+        if p not in ("fro", "inf"):
+            raise Misuse(f'of a vector cannot take "{p}"', "give a number that is at least 1, or inf")
+        return TWO if p == "fro" else arrays.INFINITY
+    order = arguments.datum(p, "order")
+    number = number_of(order)
+    if (number is not None and number < 1) or order == -arrays.INFINITY:
+        raise Misuse("needs an order of at least 1: below that it is not convex", "give a larger order, or inf")
+    return order if number is None else as_expr(number)
+
+
+@function("norm")
+def norm(x: Tensor, p: Tensor | str | None = None, *, axis: Tensor | None = None) -> Tensor:
+    """The p-norm of a vector, with p = 2 by default; of a matrix, p is 2, "fro" or "nuc"."""
+    if len(x.axes) < 2 or axis is not None:
+        return along(lambda u: NORM(u, TWO if p is None else _order(p)), x, axis)
+    if p == "fro":
+        return Tensor(NORM(x, TWO))
+    if p == "nuc":
+        return nuclear(x)
+    if isinstance(p, str) and p != "inf":
+        raise Misuse(f'cannot take "{p}"', _MATRIX_NORMS)
+    if p is None or _order(p) != TWO:
+        raise Misuse("of a matrix is ambiguous: books and programs mean different things by it", _MATRIX_NORMS)
+    return sigma_max(x)
+
+
+@function("norm1")
+def norm1(x: Tensor, *, axis: Tensor | None = None) -> Tensor:
+    """sum(abs(x))"""
+    return along(lambda u: NORM(u, ONE), x, axis)
+
+
+@function("norm_inf")
+def norm_inf(x: Tensor, *, axis: Tensor | None = None) -> Tensor:
+    """max(abs(x))"""
+    return along(lambda u: NORM(u, arrays.INFINITY), x, axis)
+
+
+@function("mixed_norm")
+def mixed_norm(X: Tensor, p: Tensor | str | None = None, q: Tensor | str | None = None) -> Tensor:
+    """The q-norm of the p-norms of the rows; p is 2 and q is 1 by default."""
+    return norm(norm(arguments.matrix(X), p, axis=Tensor(ONE)), Tensor(ONE) if q is None else q)
+
+
+@function("std")
+def std(x: Tensor, *, axis: Tensor | None = None, ddof: Tensor | None = None) -> Tensor:
+    """norm(x - mean(x))/sqrt(n - ddof), for n entries; ddof is 0 by default."""
+    lost = ZERO if ddof is None else arguments.datum(ddof, "ddof")
+
+    def deviation(u: Tensor) -> Expr:
+        return NORM(u.with_entry(u.expr - average(u.fresh())), TWO) / POWER(arguments.count_of(u) - lost, HALF)
+
+    return along(deviation, x, axis)
+
+
+@function("tv")
+def tv(x: Tensor) -> Tensor:
+    """norm(diff(x), 1) of a vector; of a matrix, the sum of the lengths of its discrete gradients."""
+    if len(x.axes) < 2:
+        return Tensor(NORM(difference(x, arguments.position(x, None)), ONE))
+    across, down = shifted(difference(arguments.matrix(x), 1), 0, 0), shifted(difference(x, 0), 1, 0)
+    lengths = entrywise(lambda a, b: NORM(arrays.concatenate([Tensor(a), Tensor(b)]), TWO), across, down)
+    return Tensor(arrays.sum_of(lengths))

@@ -1,0 +1,217 @@
+"""Powers of a base that is not negative, and the meaning of ^."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lagrange.algebra import ranges
+from lagrange.algebra.nodes import ONE, Apply, Expr, Tensor, as_expr
+from lagrange.algebra.normal import content
+from lagrange.algebra.rewrite import number_of
+from lagrange.atoms import arguments
+from lagrange.atoms.absolute import ABS, POS
+from lagrange.atoms.arguments import entrywise
+from lagrange.atoms.base import (
+    CONCAVE,
+    CONVEX,
+    DECREASING,
+    INCREASING,
+    NEITHER,
+    Atom,
+    Conjugate,
+    Known,
+    Workspace,
+    common_factor,
+    function,
+)
+from lagrange.atoms.exponential import EXP, LOG
+from lagrange.atoms.mean_cones import below_mean
+from lagrange.atoms.square import SQUARE
+from lagrange.errors import LagrangeError
+
+if TYPE_CHECKING:
+    from lagrange.atoms.base import Array
+    from lagrange.conic.affine import Affine
+    from lagrange.conic.builder import Builder
+
+HALF = as_expr(Fraction(1, 2))
+_MOST_BITS = 40_000
+_STEEP, _ROOT, _RECIPROCAL = "above 1", "between 0 and 1", "below 0"
+
+
+def conjugate_exponent(p: Expr) -> Expr:
+    """q with 1/p + 1/q = 1, in a form that shows its range."""
+    return 1 + 1 / (p - 1)
+
+
+def _bits(number: Fraction, exponent: Fraction) -> int:
+    """About how long the exact power is."""
+    return (max(abs(number.numerator), number.denominator).bit_length() - 1) * abs(exponent.numerator)
+
+
+def _exact_power(base: Fraction, exponent: Fraction) -> Fraction | None:
+    if base <= 0:
+        return base if base == 0 and exponent > 0 else None
+    if _bits(base, exponent) > _MOST_BITS or max(base.numerator, base.denominator) > 2**1000:
+        return None
+    degree = exponent.denominator
+    root = Fraction(*(round(part ** (1 / degree)) for part in (base.numerator, base.denominator)))
+    if root == 1:
+        return root if base == 1 else None
+    return root**exponent.numerator if root**degree == base else None
+
+
+class Power(Atom):
+    """u^p on u >= 0. Of data it is the power of arithmetic, so that (-1)^t has a value."""
+
+    name = "power"
+    restricted = True
+
+    def simplify(self, call: Apply) -> Expr | None:
+        u, p = (arg.expr for arg in call.args)
+        if p.number is None:
+            return ONE if u == ONE and call.scale is None else None
+        if call.scale is None and not u.variables:
+            if p.number.denominator == 1 and u.number is not None and u.number > 0:
+                return power(u, p)
+            if u.number is not None and (exact := _exact_power(u.number, p.number)) is not None:
+                return as_expr(exact)
+        factor = common_factor(u)
+        if factor != 1 and (exact := _exact_power(factor, p.number)) is not None:
+            return self(u * (1 / factor), p, scale=call.scale) * exact
+        return None
+
+    @staticmethod
+    def _regime(call: Apply, known: Known) -> str:
+        p = call.args[1].expr
+        if known.positive(p - 1):
+            return _STEEP
+        if known.positive(-p):
+            return _RECIPROCAL
+        return _ROOT if known.positive(p) and known.positive(1 - p) else ""
+
+    def curvature(self, call: Apply, known: Known) -> int:
+        regime, (u, p) = self._regime(call, known), call.args
+        # An exponent that is a param may turn out whole, and then x^p has a meaning for negative x too.
+        if not regime or (regime == _STEEP and p.expr.number is None and not known.nonneg(u.expr)):
+            return NEITHER
+        return CONCAVE if regime == _ROOT else CONVEX
+
+    def needs(self, call: Apply, known: Known) -> str:
+        if self._regime(call, known):
+            return "a power whose exponent is a param needs a base that is not negative: declare it >= 0, or use abs"
+        return f"the exponent must be known to lie {_STEEP}, {_ROOT}, or {_RECIPROCAL}: declare its range"
+
+    def monotonicity(self, call: Apply, position: int, known: Known) -> int:
+        regime = self._regime(call, known)
+        if regime == _STEEP and known.nonneg(call.args[0].expr):
+            return INCREASING
+        return {_ROOT: INCREASING, _RECIPROCAL: DECREASING}.get(regime, NEITHER)
+
+    def monotonicity_in_scale(self, call: Apply, known: Known) -> int:
+        return {_STEEP: DECREASING, _ROOT: INCREASING}.get(self._regime(call, known), NEITHER)
+
+    def sign(self, call: Apply, known: Known) -> int:
+        u, p = (arg.expr for arg in call.args)
+        fractional = p.number is not None and p.number.denominator != 1
+        return int(bool(call.variables) or fractional or known.nonneg(u))
+
+    def positive(self, call: Apply, known: Known) -> bool:
+        return known.positive(call.args[0].expr) and (call.scale is None or known.positive(call.scale))
+
+    def value(self, *args: Array) -> Array:
+        return np.asarray(np.power(args[0], args[1], dtype=float))
+
+    def recession(self, *args: Array) -> tuple[Array, Array]:
+        u, p = args
+        return np.zeros(len(u)), np.where(p > 1, np.abs(u), np.maximum(-u, 0))
+
+    def gradient(self, call: Apply) -> tuple[Tensor, ...]:
+        u, p = (arg.expr for arg in call.args)
+        return (Tensor(p * power(u, p - 1)),)
+
+    def conjugate(self, call: Apply, weight: Expr, space: Workspace) -> Conjugate:
+        (u, p), regime = (arg.expr for arg in call.args), self._regime(call, space.known)
+        z, q = space.unknown().expr, conjugate_exponent(p)
+        if regime != _STEEP:
+            size, curvature = (p, CONCAVE) if regime == _ROOT else (-p, CONVEX)
+            penalty = (p - 1) * curvature * self(z / size, q, scale=weight)
+            return Conjugate((Tensor(-z),), penalty, (Tensor(power(size * weight / z, 1 / (1 - p))),))
+        if p.number is not None and space.known.nonneg(u):
+            space.require(-z, "<=")
+            rise = z / p
+        else:
+            rise = POS(z) / p
+        penalty = (p - 1) * (SQUARE(rise, scale=weight) if q.number == 2 else self(rise, q, scale=weight))
+        return Conjugate((Tensor(z),), penalty, (Tensor(power(rise / weight, 1 / (p - 1))),))
+
+    def unscaled(self, call: Apply, scale: Expr) -> Expr:
+        u, p = (arg.expr for arg in call.args)
+        if p == HALF:
+            return self(scale * u, p)
+        return power(scale, 1 - p) * self(u, p) if ranges.is_integer(p) else super().unscaled(call, scale)
+
+    def lower(self, cones: Builder, scale: Affine, *args: Any) -> Affine:
+        (u, p), bound = args, cones.unknown(scale.shape)
+        if np.all(p > 1):
+            cones.nonneg(u)
+            below_mean(cones, u, bound, scale, 1 / p)
+        elif np.all(p < 0):
+            if not scale.is_constant:
+                cones.nonneg(scale)
+            below_mean(cones, scale, bound, u, 1 / (1 - p))
+        else:
+            below_mean(cones, bound, u, scale, p)
+        return bound
+
+
+POWER = Power()
+
+
+def power(base: Expr, exponent: Expr) -> Expr:
+    """base^exponent as mathematics means it. A whole power is left as a product, for analysis to recognize."""
+    if exponent.variables:
+        if base.number is not None and base.number <= 0:
+            raise LagrangeError("a power with a variable in its exponent needs a positive base", "change the base")
+        return EXP(exponent * LOG(base))
+    number = number_of(exponent)
+    if number is None or number.denominator != 1:
+        if number is not None and base.number is not None and base.number < 0:
+            raise LagrangeError("a negative number has no fractional power", "take the minus sign outside the power")
+        return POWER(base, exponent if number is None else as_expr(number))
+    if abs(number) > _MOST_BITS or _bits(content(base), number) > _MOST_BITS:
+        raise LagrangeError("this power is too large to work out", "use a smaller exponent, or give the value as data")
+    return base ** int(number)
+
+
+def _named_power(u: Expr, p: Expr) -> Expr:
+    number = number_of(p)
+    if number is None:
+        return POWER(u, p)
+    if number in (0, 1):
+        return u ** int(number)
+    if number == 2:
+        return SQUARE(u)
+    even = number > 2 and number.denominator == 1 and number.numerator.bit_count() == 1
+    return POWER(ABS(u) if even else u, as_expr(number))
+
+
+@function("power")
+def power_(x: Tensor, p: Tensor) -> Tensor:
+    """x^p on x >= 0; as in cvxpy, on all x if p is 0, 1, 2, 4, 8, ..."""
+    return entrywise(_named_power, x, arguments.data(p, "exponent"))
+
+
+@function("sqrt")
+def sqrt(x: Tensor) -> Tensor:
+    """x^(1/2)"""
+    return entrywise(lambda u: POWER(u, HALF), x)
+
+
+@function("inv_pos")
+def inv_pos(x: Tensor) -> Tensor:
+    """1/x on x > 0."""
+    return entrywise(lambda u: POWER(u, -ONE), x)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lagrange import tree
+from lagrange.data.formats import format_of, read_problem
 from lagrange.duality.derive import Derivation, derive
 from lagrange.duality.display import dual_function_display, lagrangian_display
 from lagrange.errors import LagrangeError
@@ -31,7 +32,7 @@ Data = Mapping[str, Any] | str | os.PathLike[str] | None
 """Values by name, or the path of a JSON or NPZ file, a table, or a folder of files."""
 
 TOLERANCE = 1e-6
-TIME_LIMIT = 300.0
+TIME_LIMIT = 60.0
 
 
 class Model:
@@ -49,17 +50,27 @@ class Model:
     def __repr__(self) -> str:
         return str(self)
 
+    @property
+    def title(self) -> str:
+        """From the `model` statement: the title, or else the name; "" if there is neither."""
+        headers = (statement for statement in self.document.statements if isinstance(statement, tree.Header))
+        return next((header.title or header.name for header in headers), "")
+
     @cached_property
     def objective(self) -> sympy.Expr:
         from lagrange.algebra.symbolic import to_sympy
 
-        return to_sympy(self.problem.objective)
+        return to_sympy(self.problem.objective, self._declared)
 
     @cached_property
     def constraints(self) -> tuple[SymbolicConstraint, ...]:
         from lagrange.algebra.symbolic import symbolic_constraint
 
-        return tuple(map(symbolic_constraint, self.problem.constraints))
+        return tuple(symbolic_constraint(constraint, self._declared) for constraint in self.problem.constraints)
+
+    @property
+    def _declared(self) -> frozenset[str]:
+        return frozenset(symbol.name for symbol in self.problem.symbols)
 
     @cached_property
     def _derivation(self) -> Derivation:
@@ -77,29 +88,38 @@ class Model:
         """The Lagrange dual, which takes the same data."""
         return Model(fold_problem(self._derivation.dual, self.document), self.data)
 
-    def bind(self, data: Data = None) -> Instance:
+    def bind(self, data: Data = None, *, notes: Sequence[str] = ()) -> Instance:
         """The data laid over the model's own, and checked against every declaration."""
         from lagrange.data.binding import bind
         from lagrange.data.sources import named_values
 
-        values, notes = named_values(data, self.problem)
-        return bind(self.problem, {**self.data, **values}, notes)
+        values, remarks = named_values(data, self.problem)
+        return bind(self.problem, {**self.data, **values}, [*notes, *remarks])
 
     def solve(
         self,
-        data: Data = None,
+        data: Data | Instance = None,
         *,
         solver: str = "auto",
         tol: float = TOLERANCE,
         time_limit: float = TIME_LIMIT,
+        exact: bool = False,
         progress: Callable[[str], None] | None = None,
     ) -> Report:
         """Solves the model and its dual apart, checks both points, and judges the gap between them."""
-        instance = self.bind(data)
+        from lagrange.data.instance import Instance
+
+        if not 0 < tol < 1:
+            raise LagrangeError(f"the tolerance is {tol}", "give a relative gap between 0 and 1, such as 1e-6")
+        if not time_limit > 0:
+            raise LagrangeError(f"the time limit is {time_limit}", "give a positive number of seconds")
+        instance = data if isinstance(data, Instance) else self.bind(data)
 
         from lagrange.numeric.solve import solve
 
-        return solve(self.problem, instance, solver=solver, tol=tol, time_limit=time_limit, progress=progress)
+        return solve(
+            self.problem, instance, solver=solver, tol=tol, time_limit=time_limit, exact=exact, progress=progress
+        )
 
 
 def parse(text: str) -> Model:
@@ -110,7 +130,7 @@ def parse(text: str) -> Model:
 
 
 def load(source: str | os.PathLike[str]) -> Model:
-    """A built-in model by its name, or the model in a file."""
+    """A built-in model by its name, or the model in an .opt, MPS, QPS, CPLEX LP or SDPA file."""
     path = Path(source)
     if isinstance(source, str) and source in built_ins() and not os.path.isfile(path):
         return Model(parse_document(read_text(built_ins()[source]), f"{source}.opt"))
@@ -119,4 +139,7 @@ def load(source: str | os.PathLike[str]) -> Model:
             f"there is no file or built-in model called {str(source):.200}",
             f"give the path of an .opt file, or one of: {', '.join(built_ins())}",
         )
+    if format_of(path):
+        text, data = read_problem(path)
+        return Model(parse_document(text, str(source)), data)
     return Model(parse_document(read_text(path), str(source)))

@@ -32,6 +32,13 @@ def nearest(name: str, names: Iterable[str], cutoff: float = 0.0) -> str | None:
     return folded[matches[0]] if matches else None
 
 
+def require_declared(name: str, declared: Mapping[str, Symbol]) -> Symbol:
+    if name not in declared:
+        hint = f"the nearest declared name is {nearest(name, declared)}" if declared else ""
+        raise LagrangeError(f"the model declares no dim or param {name}", hint)
+    return declared[name]
+
+
 def bind(problem: Problem, data: Mapping[str, Any], notes: Iterable[str] = ()) -> Instance:
     """`notes` on how the data was read are kept, before those that binding adds."""
     declared = inputs(problem)
@@ -87,11 +94,11 @@ def _arrays(declared: Mapping[str, Symbol], data: Mapping[str, Any]) -> dict[Sym
             f"add {'them' if missing[1:] else 'it'} to the data, as with  {how} , or declare a default",
             first.place,
         )
-    raw = {symbol: data[symbol.name] if symbol.name in data else _written_out(symbol) for symbol in params}
+    raw = {symbol: data[symbol.name] if symbol.name in data else written_out(symbol) for symbol in params}
     return {symbol: as_given(v, symbol) for symbol, v in raw.items() if v is not None or symbol.name in data}
 
 
-def _written_out(symbol: Symbol) -> Any:
+def written_out(symbol: Symbol) -> Any:
     """A default that is a table of numbers, which fixes sizes as data does."""
     factor = symbol.definition.factor if symbol.definition is not None else None
     if isinstance(factor, Ref) and factor.symbol.table and factor.indices == tuple(a.expr for a in symbol.axes):

@@ -17,7 +17,8 @@ from scipy import sparse
 
 from lagrange.algebra.nodes import Symbol
 from lagrange.algebra.problem import Problem
-from lagrange.data.binding import inputs, nearest
+from lagrange.data.binding import inputs, require_declared
+from lagrange.data.formats import format_of, read_problem
 from lagrange.data.given import Given, headings_of, label_of
 from lagrange.data.labels import listed, looks_up
 from lagrange.data.samples import Samples, Selection, classes_of, is_libsvm, read_samples
@@ -43,13 +44,15 @@ class Sources:
         """A path, or `NAME=FILE`."""
         name, equals, file = source.partition("=")
         if equals and name.isidentifier() and not os.path.exists(source):
-            self.values[name] = self._one_array(self._symbol(name), Path(file).expanduser())
+            self.values[name] = self._one_array(require_declared(name, self.declared), Path(file).expanduser())
         else:
             self.read_path(Path(source))
 
     def read_path(self, path: Path) -> None:
         if os.path.isdir(path):
             self._folder(path)
+        elif format_of(path):
+            self.values |= read_problem(path)[1]
         elif path.suffix.lower() in _ARRAY_FILES:
             self.values |= self._named_arrays(path)
         elif self.selection.target is not None or is_libsvm(path, self.selection.layout):
@@ -62,7 +65,7 @@ class Sources:
         name, equals, text = (part.strip() for part in setting.partition("="))
         if not equals:
             raise LagrangeError(f"cannot read the setting {setting}", "write it as NAME=VALUE, as in  --set C=10")
-        symbol = self._symbol(name)
+        symbol = require_declared(name, self.declared)
         try:
             top, slash, bottom = text.partition("/")
             if text[:1] in ("[", "{"):
@@ -74,12 +77,6 @@ class Sources:
             raise LagrangeError(
                 f"{name} is set to {text!r:.40}, which is no number", f"write {name}={example}"
             ) from None
-
-    def _symbol(self, name: str) -> Symbol:
-        if name not in self.declared:
-            known = f"the nearest declared name is {nearest(name, self.declared)}" if self.declared else ""
-            raise LagrangeError(f"the model declares no dim or param {name}", known)
-        return self.declared[name]
 
     def _folder(self, folder: Path) -> None:
         with reading(folder):
@@ -99,10 +96,9 @@ class Sources:
 
     def _file_named_for(self, symbol: Symbol, path: Path) -> dict[str, Any]:
         """A table named for a dim, such as arcs.csv, may hold the params over it."""
-        if symbol.kind == "dim" and path.suffix.lower() not in _ARRAY_FILES:
-            if found := self._columns(path, required=False):
-                return found
-        return {symbol.name: self._one_array(symbol, path)}
+        is_table = symbol.kind == "dim" and path.suffix.lower() not in _ARRAY_FILES
+        found = self._columns(path, required=False) if is_table else {}
+        return found or {symbol.name: self._one_array(symbol, path)}
 
     def _load(self, path: Path) -> Any:
         if path.suffix.lower() == ".json":

@@ -184,14 +184,14 @@ def _frame(rows: Rows, has_header: bool, path: Path) -> pd.DataFrame:
     if not body:
         raise LagrangeError(f"{path} has a header, but no rows")
     width = _width(body.values())
-    if has_header and len(header) == width - 1 and all(any(row[width - 1 :]) for row in body.values()):
-        if len({row[0] for row in body.values()}) == len(body):
-            header = ["", *header]  # R writes no heading over its row names
+    named_rows = {row[0] for row in body.values() if any(row[width - 1 :])}
+    if has_header and len(header) == width - 1 and len(named_rows) == len(body):
+        header = ["", *header]  # R writes no heading over its row names
     width = len(header) or width
     for line, row in body.items():
         if any(row[width:]) or (len(row) < width and not has_header):
             raise LagrangeError(
-                f"{path}, line {line}: the row has {len(row)} cells, and {'the header' if header else 'others'} {width}",
+                f"{path}, line {line}: the row has {len(row)} cells, and the table {width} columns",
                 "give every row the same cells, and put quotes around a cell that holds the delimiter",
             )
     names = ["" if _UNNAMED.fullmatch(name) else name for name in header] or [""] * width

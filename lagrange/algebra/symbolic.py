@@ -1,0 +1,141 @@
+"""Expressions as stock sympy, for users who go on with them there."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sympy as sp
+
+from lagrange.algebra.nodes import ZERO, Apply, Bracket, Expr, Factor, Group, Index, Ref, Tensor
+from lagrange.algebra.problem import Constraint
+
+Limits = tuple[tuple[Any, Any, Any], ...]
+"""Indices with their ends, as `sympy.Sum` takes them."""
+
+_RELATIONS = {">=": sp.Ge, ">": sp.Gt, "==": sp.Eq, "!=": sp.Ne}
+
+
+@dataclass(frozen=True)
+class SymbolicConstraint:
+    """`lhs relation rhs` for every value of `indices` at which `condition` is 1."""
+
+    label: str
+    lhs: sp.Expr
+    relation: str
+    rhs: sp.Expr
+    indices: Limits
+    condition: sp.Expr
+
+
+def _summed(body: Any, limits: Limits) -> Any:
+    return sp.Sum(body, *limits) if limits else body
+
+
+# Each takes the entries of the atom's arguments, after the limits of the first.
+_FORMULAS: dict[str, Callable[..., Any]] = {
+    "abs": lambda _, u: sp.Abs(u),
+    "pos": lambda _, u: sp.Max(u, 0),
+    "exp": lambda _, u: sp.exp(u),
+    "log": lambda _, u: sp.log(u),
+    "entr": lambda _, u: -u * sp.log(u),
+    "logistic": lambda _, u: sp.log(1 + sp.exp(u)),
+    "power": lambda _, u, p: u**p,
+    "mod": lambda _, a, n: sp.Mod(a, n),
+    "huber": lambda _, u, m: sp.Piecewise((u**2, sp.Abs(u) <= m), (2 * m * sp.Abs(u) - m**2, True)),
+    "square": lambda over, u: _summed(u**2, over),
+    "sum_squares": lambda over, u: _summed(u**2, over),
+    "norm": lambda over, u, p: _summed(u**2 if p == 2 else sp.Abs(u) ** p, over) ** (1 / p),
+    "log_sum_exp": lambda over, u: sp.log(_summed(sp.exp(u), over)),
+    "geo_mean": lambda over, u: sp.Product(u, *over) ** (1 / (over[0][2] - over[0][1] + 1)),
+}
+
+
+class _Scope:
+    """The sympy symbols of the indices in reach; a new one takes no name that is in use."""
+
+    def __init__(self, taken: frozenset[str], symbols: Mapping[Index, Any]) -> None:
+        self.taken, self.symbols = taken, symbols
+
+    def binding(self, indices: Sequence[Index]) -> tuple[_Scope, Limits]:
+        scope = self
+        for index in indices:
+            names = itertools.chain([index.letter], "ijkl", (f"i{count}" for count in itertools.count(1)))
+            name = next(name for name in names if name and name not in scope.taken)
+            scope = _Scope(scope.taken | {name}, {**scope.symbols, index: sp.Symbol(name, integer=True)})
+        return scope, tuple((scope.symbols[index], self.expr(index.lo), self.expr(index.hi)) for index in indices)
+
+    def expr(self, expr: Expr) -> Any:
+        terms = []
+        for term, weight in expr.terms.items():
+            scope, limits = self.binding(term.bound)
+            body = sp.Mul(*(scope.factor(factor) ** power for factor, power in term.factors))
+            terms.append(sp.Rational(weight.numerator, weight.denominator) * _summed(body, limits))
+        return sp.Add(*terms)
+
+    def factor(self, factor: Factor) -> Any:
+        if isinstance(factor, Index):
+            return self.symbols[factor]
+        if isinstance(factor, Group):
+            return self.expr(factor.expr)
+        if isinstance(factor, Bracket):
+            return sp.Piecewise((1, _RELATIONS[factor.relation](self.expr(factor.expr), 0)), (0, True))
+        return self.entry(factor) if isinstance(factor, Ref) else self.call(factor)
+
+    def entry(self, ref: Ref) -> Any:
+        symbol, indices = ref.symbol, tuple(map(self.expr, ref.indices))
+        if symbol.kind == "let" and symbol.definition is not None:
+            scope = _Scope(self.taken | symbol.definition.names, self.symbols)
+            return scope.expr(Tensor(symbol.definition, symbol.axes).at(*ref.indices))
+        if symbol.kind == "literal":
+            return sp.Array(_numbers(symbol.table))[tuple(index - 1 for index in indices)] if indices else sp.oo
+        if symbol.kind == "dim":
+            return sp.Symbol(symbol.name, integer=True, positive=True)
+        name = sp.Symbol(symbol.name, real=True)
+        return sp.IndexedBase(name, real=True)[indices] if indices else name
+
+    def call(self, call: Apply) -> Any:
+        if call.scale is not None:
+            count = getattr(call.function, "unknown_arguments", 1) or len(call.args)
+            scale = Group(call.scale)
+            shrunk = tuple(arg.with_entry(arg.expr / call.scale) for arg in call.args[:count])
+            return self.factor(scale) * self.call(Apply(call.function, shrunk + call.args[count:]))
+        name = call.function.name
+        if name == "quad_form":
+            vector, matrix = call.args[0], call.args[1].fresh()
+            scope, limits = self.binding(matrix.axes)
+            return _summed(sp.Mul(*map(scope.expr, (matrix.expr, *map(vector.at, matrix.axes)))), limits)
+        bound = [self.binding(arg.axes) for arg in call.args]
+        entries = [scope.expr(arg.expr) for (scope, _), arg in zip(bound, call.args, strict=True)]
+        if name in ("max", "maximum") and not call.args[0].axes:
+            return sp.Max(*entries)
+        if name in _FORMULAS and not any(arg.axes for arg in call.args[1:]) and len(call.args[0].axes) < 2:
+            return _FORMULAS[name](bound[0][1], *entries)
+        arrays = [sp.ArrayComprehension(u, *over) if over else u for u, (_, over) in zip(entries, bound, strict=True)]
+        return sp.Function(name, real=True)(*arrays, *map(self.expr, call.indices))
+
+
+def _numbers(table: Any) -> Any:
+    if isinstance(table, tuple):
+        return [_numbers(row) for row in table]
+    return sp.Float(table) if isinstance(table, float) else sp.Rational(table.numerator, table.denominator)
+
+
+def _scope_of(exprs: Iterable[Expr], reserved: frozenset[str]) -> _Scope:
+    return _Scope(reserved.union(*(expr.names for expr in exprs)), {})
+
+
+def to_sympy(expr: Expr, reserved: frozenset[str] = frozenset()) -> sp.Expr:
+    """No index is given a `reserved` name."""
+    return _scope_of([expr], reserved).expr(expr)
+
+
+def symbolic_constraint(constraint: Constraint, reserved: frozenset[str] = frozenset()) -> SymbolicConstraint:
+    left, right = constraint.sides or (constraint.expr, ZERO)
+    scope, limits = _scope_of([left, right, constraint.guard], reserved).binding(constraint.axes)
+    relation = constraint.relation or constraint.cone
+    return SymbolicConstraint(
+        constraint.label, scope.expr(left), relation, scope.expr(right), limits, scope.expr(constraint.guard)
+    )

@@ -1,0 +1,57 @@
+"""The `lagrange` command. Each subcommand has a file of its own, which imports what is slow only when it runs."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from lagrange.app import dual, models, solve
+from lagrange.app.streams import say
+from lagrange.errors import LagrangeError
+
+USER_FAULT, INTERNAL_FAULT, INTERRUPTED = 2, 3, 130
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None, no_args_is_help=True)
+app.command()(solve.solve)
+app.command()(dual.dual)
+app.command()(models.models)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"lagrange {version('lagrange-opt')}")
+        raise typer.Exit
+
+
+@app.callback()
+def lagrange(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Derive the Lagrange dual of an optimization model, solve both sides, and check the gap."""
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
+    try:
+        app(prog_name="lagrange")
+    except LagrangeError as error:
+        say(str(error))
+        sys.exit(USER_FAULT)
+    except MemoryError:
+        say("this problem does not fit in memory\nuse smaller sizes, or sparse data")
+        sys.exit(USER_FAULT)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except Exception as error:
+        if os.environ.get("LAGRANGE_TRACEBACK"):
+            raise
+        say(f"internal error, which is lagrange's fault and not yours: {error!r}")
+        say("to report it, run again with LAGRANGE_TRACEBACK=1")
+        sys.exit(INTERNAL_FAULT)

@@ -1,0 +1,137 @@
+"""Arrays in the terminal: by label, lined up on the decimal point, and abridged where they are long."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from rich.console import Group, RenderableType
+from rich.table import Table as Grid
+from rich.text import Text
+
+from lagrange.app.streams import printable
+from lagrange.numeric.report import Labelled, Number, Report, Table
+
+_WHOLE_UP_TO, _SHOWN = 12, 8
+_NOISE = 1e-7
+
+Row = tuple[str, ...] | Text | Grid
+"""A name and its cells, or something that spans the columns."""
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Text that is never read as markup."""
+    return Text(printable(text), style)
+
+
+def spelt(number: Number, digits: int = 6) -> str:
+    if isinstance(number, Fraction):
+        return str(number)
+    return f"{number + 0.0:.{digits}g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
+
+
+def _aligned(cells: Sequence[str]) -> list[str]:
+    """Padded so that decimal points, or the ends of whole numbers, stand in line."""
+    whole = [len(cell) - len(cell.lstrip("-0123456789")) for cell in cells]
+    left = max(whole, default=0)
+    return [" " * (left - count) + cell for cell, count in zip(cells, whole, strict=True)]
+
+
+def _denoised(table: Table) -> dict[str, Any]:
+    """With what a solver leaves of a zero shown as 0, unless every entry is that small."""
+    arrays = {name: item.array for name, item in table.labelled.items()}
+    floats = [np.abs(array) for array in arrays.values() if array.dtype.kind == "f"]
+    noise = _NOISE * min(1.0, max((np.nanmax(array, initial=0) for array in floats), default=0))
+    return {name: np.where(abs(a) < noise, 0.0, a) if a.dtype.kind == "f" else a for name, a in arrays.items()}
+
+
+@dataclass(frozen=True)
+class Listing:
+    everything: bool = False
+
+    def of(self, table: Table) -> RenderableType:
+        rows: list[Row] = []
+        for name, array in _denoised(table).items():
+            item = table.labelled[name]
+            if self._fits_a_grid(item):
+                rows.append(_matrix(name, item, array))
+                continue
+            positions, rest = self._chosen(item, array != 0, "not 0")
+            rows += [(item.entry_name(name, at), spelt(array[at])) for at in positions]
+            rows += [plain(f"{name}: {rest}", "dim")] if rest else []
+        return _laid_out(rows, ())
+
+    def of_constraints(self, report: Report, multipliers: Mapping[str, str]) -> RenderableType:
+        """`multipliers` has each label's multiplier's name."""
+        rows: list[Row] = []
+        prices, matrices = _denoised(report.shadow_prices), []
+        for label, array in _denoised(report.multipliers).items():
+            item, symbol = report.multipliers.labelled[label], multipliers.get(label, label)
+            active = report.active.labelled[label].array if label in report.active else np.zeros(array.shape, bool)
+            if active.shape != array.shape:
+                remark = f"{label}: {'active' if active.any() else 'not active'}, with the multiplier"
+                matrices += [plain(remark), self.of(Table({symbol: item}))]
+                continue
+            positions, rest = self._chosen(item, active.astype(bool) | (array != 0), "active")
+            for count, at in enumerate(positions):
+                price = spelt(prices[label][at]) if label in prices else ""
+                shown = symbol if count == 0 and symbol != label else ""
+                rows.append(
+                    (item.entry_name(label, at), "active" if active[at] else "", shown, spelt(array[at]), price)
+                )
+            rows += [plain(f"{label}: {rest}", "dim")] if rest else []
+        return Group(_laid_out(rows, ("", "", "", "multiplier", "shadow price")), *matrices)
+
+    def _fits_a_grid(self, item: Labelled) -> bool:
+        if item.array.ndim != 2 or not item.array.size:
+            return False
+        height, width = item.array.shape
+        room = sum(max(len(str(label)), 10) + 2 for label in item.axes[1].labels[:_SHOWN])
+        return (self.everything or height <= _WHOLE_UP_TO) and width < _SHOWN and room <= 72
+
+    def _chosen(self, item: Labelled, notable: Any, quality: str) -> tuple[list[tuple[int, ...]], str]:
+        """The entries to show, and a remark on the others."""
+        exists = np.ones(item.array.shape, bool) if item.exists is None else item.exists
+        total, count = int(exists.sum()), int((exists & notable).sum())
+        if self.everything or total <= _WHOLE_UP_TO:
+            return [tuple(at) for at in np.argwhere(exists)], ""
+        shown = count if count <= _WHOLE_UP_TO else _SHOWN
+        remark = f"{total} entries" if count == total else f"{count} of {total} entries {quality}"
+        more = f", the first {shown} shown (--all shows all)" if shown < count else ""
+        return [tuple(at) for at in np.argwhere(exists & notable)[:shown]], remark + more
+
+
+def _matrix(name: str, item: Labelled, array: Any) -> Grid:
+    grid = Grid.grid(padding=(0, 2))
+    grid.add_column()
+    exists = np.ones(array.shape, bool) if item.exists is None else item.exists
+    columns = []
+    for values, present in zip(array.T, exists.T, strict=True):
+        grid.add_column(justify="right")
+        columns.append([spelt(value) if there else "" for value, there in zip(values, present, strict=True)])
+    grid.add_row(plain(name, "cyan"), *(plain(str(label), "dim") for label in item.axes[1].labels))
+    for label, *cells in zip(item.axes[0].labels, *columns, strict=True):
+        grid.add_row(plain(f"  {label}", "dim"), *(plain(cell, "dim" if cell == "0" else "") for cell in cells))
+    return grid
+
+
+def _laid_out(rows: Sequence[Row], headings: Sequence[str]) -> Group:
+    listed = [row for row in rows if isinstance(row, tuple)]
+    columns = [list(column) for column in zip(*listed, strict=True)]
+    first_number = len(columns) - (2 if headings else 1)
+    for k, column in enumerate(columns):
+        columns[k] = [headings[k] if headings else "", *(_aligned(column) if k >= first_number else column)]
+    widths = [max(map(len, column)) for column in columns]
+    lines = iter(zip(*columns, strict=True))
+
+    def line(styles: Sequence[str]) -> Text:
+        cells = zip(next(lines), widths, styles, strict=False)
+        return Text("  ").join(plain(cell.ljust(width), style) for cell, width, style in cells if width)
+
+    top = [line(["dim"] * len(columns))] if listed else []
+    styles = ("cyan", "green", "dim", "", "") if headings else ("cyan", "")
+    body = [line(styles) if isinstance(row, tuple) else row for row in rows]
+    return Group(*(top if headings else []), *body)

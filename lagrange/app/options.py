@@ -1,0 +1,98 @@
+"""The arguments and options that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from lagrange.errors import LagrangeError
+
+if TYPE_CHECKING:
+    from lagrange.data.instance import Instance
+    from lagrange.data.samples import Selection
+    from lagrange.data.sources import Sources
+    from lagrange.model import Model
+
+ModelName = Annotated[
+    str, typer.Argument(metavar="MODEL", help="A built-in's name, or an .opt, MPS, QPS, LP or SDPA file.")
+]
+Solver = Annotated[str, typer.Option(metavar="NAME", help="A solver, such as CLARABEL, HIGHS, PIQP or SCS.")]
+Tolerance = Annotated[float, typer.Option(metavar="GAP", help="The relative gap that counts as none.")]
+TimeLimit = Annotated[float, typer.Option(metavar="SECONDS", help="For both sides together.")]
+
+
+def _option(flag: str, metavar: str, purpose: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=purpose, show_default=False)
+
+
+@dataclass(frozen=True)
+class DataOptions:
+    """Where the data is, and how its tables are to be read."""
+
+    files: Annotated[
+        list[str] | None, _option("--data", "FILE", "JSON, NPZ, a table, a folder, or NAME=FILE. May repeat.")
+    ] = None
+    settings: Annotated[list[str] | None, _option("--set", "NAME=VALUE", "A param or a size. May repeat.")] = None
+    target: Annotated[str | None, _option("--target", "COLUMN", "The column for y; the others fill X.")] = None
+    features: Annotated[list[str] | None, _option("--features", "A,B", "The only columns for X.")] = None
+    drop: Annotated[list[str] | None, _option("--drop", "A,B", "Columns to leave out of X.")] = None
+    drop_missing: Annotated[bool, typer.Option("--drop-missing", help="Leave out rows with missing cells.")] = False
+    one_hot: Annotated[bool, typer.Option("--one-hot", help="Turn text columns into 0/1 columns.")] = False
+    encoding: Annotated[str, _option("--encoding", "NAME", "Of the data's text, if it is not UTF-8.")] = "utf-8"
+    decimal: Annotated[str | None, _option("--decimal", ".|,", "The decimal mark, where it is in doubt.")] = None
+    header: Annotated[
+        bool | None, typer.Option("--header/--no-header", help="Whether the first row is headings, where in doubt.")
+    ] = None
+
+    def selection(self) -> "Selection":
+        from lagrange.data.samples import Selection
+        from lagrange.data.tables import Layout
+
+        if self.decimal not in (None, ".", ","):
+            raise LagrangeError(f"{self.decimal} is not a decimal mark", "give  --decimal .  or  --decimal ,")
+        layout = Layout(self.encoding, self.decimal, self.header)
+        return Selection(self.target, names(self.features), names(self.drop), self.drop_missing, self.one_hot, layout)
+
+    def sources(self, model: "Model") -> "Sources":
+        from lagrange.data.sources import Sources
+
+        sources = Sources(model.problem, self.selection())
+        for file in self.files or ():
+            sources.read(file)
+        for setting in self.settings or ():
+            sources.set(setting)
+        if sources.samples is None and (self.target or self.features or self.drop or self.drop_missing or self.one_hot):
+            raise LagrangeError(
+                "--target, --features, --drop, --drop-missing and --one-hot are for a table of samples",
+                "give one, as with  --data table.csv --target label",
+            )
+        return sources
+
+    def instance(self, model: "Model") -> "Instance":
+        sources = self.sources(model)
+        return model.bind(sources.values, notes=sources.notes)
+
+
+def names(lists: list[str] | None) -> tuple[str, ...]:
+    """The items of an option that may repeat, and may hold several between commas."""
+    return tuple(name.strip() for listed in lists or () for name in listed.split(",") if name.strip())
+
+
+def takes_data(command: Callable[..., None]) -> Callable[..., None]:
+    """Puts all the data options on the command line, in place of the command's parameter `data: DataOptions`."""
+    shared = inspect.signature(DataOptions).parameters
+    own = inspect.signature(command, eval_str=True).parameters
+
+    @functools.wraps(command)
+    def gathered(**given: Any) -> None:
+        data = DataOptions(**{name: given.pop(name) for name in shared})
+        command(data=data, **given)
+
+    spliced = [part for name, one in own.items() for part in (shared.values() if name == "data" else [one])]
+    parameters = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in spliced]
+    gathered.__dict__["__signature__"] = inspect.Signature(parameters)
+    gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return gathered

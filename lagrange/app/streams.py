@@ -1,0 +1,57 @@
+"""Results go to standard output or a file; progress and warnings go to standard error."""
+
+from __future__ import annotations
+
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from lagrange.files import write_text
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_QUIET_SECONDS = 3.0
+
+
+def printable(text: str) -> str:
+    """With nothing in it that a terminal would obey."""
+    return _CONTROLS.sub("\ufffd", text)
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def emit(text: str, path: Path | None = None) -> None:
+    ended = text.rstrip("\n") + "\n"
+    if path is None:
+        sys.stdout.write(printable(ended))
+    else:
+        write_text(path, ended)
+
+
+@contextmanager
+def progress(first: str) -> Iterator[Callable[[str], None]]:
+    """Gives a function that names the stage: beside a spinner on a terminal, and otherwise once the work is long."""
+    start = time.monotonic()
+
+    def log(stage: str) -> None:
+        if (elapsed := time.monotonic() - start) > _QUIET_SECONDS:
+            say(f"[{elapsed:.0f} s] {stage}")
+
+    try:
+        if not sys.stderr.isatty():
+            yield log
+            return
+        from rich.console import Console
+        from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+        columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+        with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as spinner:
+            task = spinner.add_task(first, total=None)
+            yield lambda stage: spinner.update(task, description=printable(stage))
+    except KeyboardInterrupt:
+        say("interrupted")
+        raise

@@ -1,0 +1,92 @@
+"""The report as a person reads it: both values and the verdict first, then the numbers behind them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from rich.console import Console, Group, RenderableType
+from rich.padding import Padding
+from rich.table import Table as Grid
+from rich.text import Text
+
+from lagrange.app.listing import Listing, plain, spelt
+from lagrange.data.instance import Instance
+from lagrange.model import Model
+from lagrange.numeric.report import Report, Side, Table
+
+_VERDICTS = {
+    "strong": ("Strong duality holds.", "green"),
+    "gap": ("There is a duality gap.", "yellow"),
+    "bracket": ("The optimum lies between the two values.", "yellow"),
+    "infeasible": ("The problem is infeasible.", "yellow"),
+    "unbounded": ("The problem is unbounded.", "yellow"),
+    "unknown": ("No verdict was reached.", "red"),
+}
+_VALUE_DIGITS = 10
+_PIPED_WIDTH = 100
+
+
+def print_report(report: Report, model: Model, instance: Instance, *, everything: bool = False) -> None:
+    console = Console(highlight=False)
+    console.width = min(console.width, 120) if console.is_terminal else _PIPED_WIDTH
+    with console.capture() as capture:
+        console.print(render_report(report, model, instance, everything=everything))
+    print("\n".join(line.rstrip() for line in capture.get().splitlines()))
+
+
+def render_report(report: Report, model: Model, instance: Instance, *, everything: bool = False) -> RenderableType:
+    sizes = [f"{s.name} = {instance.values[s.name]}" for s in model.problem.symbols if s.kind == "dim"]
+    heading = Text("  ").join(part for part in (plain(model.title, "bold"), plain(", ".join(sizes), "dim")) if part)
+    sentence, colour = _VERDICTS[report.duality]
+    blocks: list[RenderableType] = [heading] if heading else []
+    blocks += [_indented(_summary(report)), Text(" ").join([plain(sentence, f"bold {colour}"), plain(report.reason)])]
+    if report.notes:
+        blocks.append(Group(*(plain(note, "dim") for note in report.notes)))
+    blocks += _sections(report, model, Listing(everything))
+    return Group(*(Padding(block, (int(count > 0), 0, 0, 0), expand=False) for count, block in enumerate(blocks)))
+
+
+def _indented(block: RenderableType) -> RenderableType:
+    return Padding.indent(block, 2)
+
+
+def _summary(report: Report) -> Grid:
+    grid = Grid.grid(padding=(0, 2))
+    for name, symbol, side in (("primal", "p*", report.primal), ("dual", "d*", report.dual)):
+        proven = side.status == "optimal"
+        value = (
+            side.status if side.value is None else f"{symbol if proven else '  '} = {spelt(side.value, _VALUE_DIGITS)}"
+        )
+        grid.add_row(name, plain(value, "bold"), plain(_provenance(side), "dim"))
+    if report.gap is not None and report.relative_gap is not None:
+        digits = 2 if report.duality == "strong" else 6
+        remark = "exact" if report.exact else f"relative {spelt(report.relative_gap, 2)}"
+        grid.add_row("gap", plain(f"     {spelt(report.gap, digits)}", "bold"), plain(remark, "dim"))
+    return grid
+
+
+def _provenance(side: Side) -> str:
+    facts = [] if side.value is None else [str(side.status)]
+    facts += [] if side.violation is None else [f"violation {spelt(side.violation, 1)}"]
+    facts += [] if side.solver is None else [f"{side.solver} in {side.seconds:.2f} s"]
+    return ", ".join(facts)
+
+
+def _sections(report: Report, model: Model, listing: Listing) -> Iterator[RenderableType]:
+    def section(title: str, table: Table, remark: str = "") -> Iterator[RenderableType]:
+        if table:
+            heading = Text("  ").join([plain(title, "bold"), plain(remark, "dim")])
+            yield Group(heading, _indented(listing.of(table)))
+
+    if certificate := report.certificate:
+        yield plain(certificate.explanation)
+        infeasible = certificate.kind == "infeasible"
+        yield from section("Conflicting constraints" if infeasible else "Direction", certificate.ray, "the certificate")
+    yield from section("Variables", report.primal.variables)
+    named = {c.label: c.multiplier.name for c in model.problem.constraints if c.multiplier is not None}
+    if report.multipliers:
+        yield Group(plain("Constraints", "bold"), _indented(listing.of_constraints(report, named)))
+    others = {name: item for name, item in report.dual.variables.labelled.items() if name not in named.values()}
+    yield from section("Other dual variables" if named else "Dual variables", Table(others))
+    yield from section("Reduced costs", report.reduced_costs, "the optimum's rate of change with a variable's bound")
+    yield from section("Outputs", report.outputs)

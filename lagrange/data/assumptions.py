@@ -57,7 +57,7 @@ class _Entries:
         if not sparse.issparse(self.array):
             failing = np.asarray(fails(self.array) if self.present is None else fails(self.array) & self.present)
             return tuple(map(int, np.unravel_index(failing.argmax(), failing.shape))) if failing.any() else None
-        stored = self.array.tocoo()
+        stored = sparse.coo_array(self.array)
         if (failing := fails(stored.data)).any():
             return tuple(int(along[failing.argmax()]) for along in stored.coords)
         if stored.nnz == np.prod(stored.shape, dtype=float) or not fails(np.zeros(())):
@@ -107,7 +107,7 @@ class _Entries:
         if self.symbol.values:
             allowed = np.array(self.symbol.values, float)
             if (at := self._first(lambda entries: ~np.isin(entries, allowed))) is not None:
-                signs = self.symbol.values == (-1, 1)
+                signs = allowed.tolist() == [-1, 1]
                 mend = "recode the two classes as -1 and 1; --target does that for a table's column" if signs else ""
                 raise self._broken(f"in {{{', '.join(map(str, self.symbol.values))}}}", self._shown(at), mend)
         elif self.symbol.integer and (at := self._first(lambda entries: entries != np.round(entries))) is not None:

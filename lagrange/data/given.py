@@ -76,7 +76,7 @@ def _refuse_complex(array: Any, symbol: Symbol) -> None:
 
 def _dense(raw: Any, symbol: Symbol) -> Any:
     if isinstance(raw, np.ma.MaskedArray):
-        raw = raw.astype(float).filled(np.nan)
+        raw = np.ma.filled(raw.astype(float), np.nan)
     try:
         array = np.asarray(raw)
     except ValueError:

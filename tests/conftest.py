@@ -1,0 +1,43 @@
+"""Fixtures for every part's tests."""
+
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def run(capsys, monkeypatch):
+    """Runs `lagrange` with these arguments, in this process."""
+    from lagrange.app.cli import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["lagrange", *map(str, arguments)])
+        monkeypatch.setenv("LAGRANGE_TRACEBACK", "1")
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return Outcome(ended.value.code or 0, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def root():
+    return Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session")
+def shared(root):
+    """The folder of acceptance cases and published data, which is kept outside the project."""
+    folder = root.parent / "shared"
+    if not (folder / "data").is_dir():
+        pytest.skip("../shared is absent")
+    return folder

@@ -15,7 +15,9 @@ MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null
 
 def _pattern(mark: str, grouping: str) -> re.Pattern[str]:
     digits = rf"(?:[1-9]\d{{0,2}}(?:[{grouping}' \u00a0\u202f]\d{{3}})+|\d+)"
-    return re.compile(rf"[-+\u2212]?(?:(?:{digits}(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[-+]?\d+)?|inf|infinity)", re.I)
+    return re.compile(
+        rf"[-+\u2212]?(?:(?:{digits}(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[-+\u2212]?\d+)?|inf|infinity)", re.I
+    )
 
 
 _SPELLINGS = {".": _pattern(".", ","), ",": _pattern(",", ".")}

@@ -57,7 +57,7 @@ def read_samples(path: Path, selection: Selection) -> Samples:
     if is_libsvm(path, selection.layout):
         return _libsvm(path, selection)
     named = [selection.target or "", *selection.features, *selection.drop]
-    table = read_table(path, selection.layout, [name for name in named if name])
+    table = read_table(path, selection.layout, [name for name in named if name], numbered=True)
     columns, notes = list(table.cells.columns), list(table.notes)
     target = None if selection.target is None else _column(selection.target, columns, path)
     dropped = {_column(name, columns, path) for name in selection.drop}

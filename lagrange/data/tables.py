@@ -72,8 +72,11 @@ def read_lines(path: Path, layout: Layout) -> list[str]:
         raise LagrangeError(f"{layout.encoding} is not a text encoding", "try utf-8, utf-16 or cp1252") from None
 
 
-def read_table(path: Path, layout: Layout, headings: Collection[str] = ()) -> Table:
-    """`headings` are words that mark a row as the header, where numbers alone would leave it in doubt."""
+def read_table(path: Path, layout: Layout, headings: Collection[str] = (), *, numbered: bool = False) -> Table:
+    """`headings` are words that mark a row as the header, where numbers alone would leave it in doubt.
+
+    With `numbered`, so do the headings 0, 1, 2, ... that pandas writes over columns with no names.
+    """
     if path.suffix.lower() in SPREADSHEETS:
         delimiter, (rows, notes) = "", _sheet(path)
     else:
@@ -82,18 +85,21 @@ def read_table(path: Path, layout: Layout, headings: Collection[str] = ()) -> Ta
         rows = _split(lines, delimiter, path)
     if not rows:
         raise LagrangeError(f"{path} is empty")
-    titles = _title_lines(rows)
+    titles, lone_heading = _title_lines(rows), len(next(iter(rows.values()))) == 1
     rows = {line: row for line, row in rows.items() if line not in titles}
     notes += [f"{path.name}: line {line} is read as a title, and skipped." for line in titles]
-    has_header = _has_header(list(rows.values()), headings) if layout.header is None else layout.header
+    first, has_header = next(iter(rows.values())), layout.header
+    if has_header is None:
+        by_number = numbered and len(first) > 2 and first[0] == "0" and counts_rows(first)
+        has_header = by_number or _has_header(list(rows.values()), headings)
     cells = _frame(rows, has_header, path)
-    if titles and not has_header and delimiter == "," and cells.shape[1] == 2 and cells["2"].str.isdecimal().all():
-        _refuse_split_decimals(cells, layout, path)
+    if lone_heading and delimiter == "," and cells.shape[1] == 2 and layout.decimal != ".":
+        _refuse_split_decimals(cells, path)
     return Table(path, cells, has_header, layout.decimal or decimal_mark(cells, delimiter, path), tuple(notes))
 
 
-def _refuse_split_decimals(cells: pd.DataFrame, layout: Layout, path: Path) -> None:
-    if layout.decimal != "." and cells["1"].map(is_numeral).all():
+def _refuse_split_decimals(cells: pd.DataFrame, path: Path) -> None:
+    if all(re.fullmatch(r"-?\d+,\d+", ",".join(row)) for row in cells.to_numpy()):
         raise LagrangeError(
             f"{path}, line {cells.index[0]}: {','.join(cells.iloc[0])} may be one number or two columns",
             "save one column with decimal points, or give  --decimal .  for two",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -58,7 +59,7 @@ class Pos(Atom):
 
     def simplify(self, call: Apply) -> Expr | None:
         number = call.args[0].expr.number
-        return super().simplify(call) if number is None else as_expr(max(number, 0))
+        return super().simplify(call) if number is None else as_expr(max(number, Fraction(0)))
 
     def positive(self, call: Apply, known: Known) -> bool:
         return known.positive(call.args[0].expr)

@@ -76,7 +76,7 @@ class LambdaSumLargest(Eigenvalues):
         check_count(k, u.shape[1])
         excess = cones.unknown(u.shape, symmetric=True)
         cones.psd(excess)
-        return LAMBDA_MAX.lower(cones, scale, u - excess) * k + excess.diagonal().sum(1)
+        return LAMBDA_MAX.lower(cones, scale, u - excess) * np.asarray(k) + excess.diagonal().sum(1)
 
 
 LAMBDA_MAX, LAMBDA_SUM_LARGEST = LambdaMax(), LambdaSumLargest()

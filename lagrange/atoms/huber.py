@@ -60,7 +60,7 @@ class Huber(Magnitude):
     def lower(self, cones: Builder, scale: Affine, *args: Any) -> Affine:
         u, threshold = args
         inside = cones.unknown(scale.shape)
-        return SQUARE.lower(cones, scale, inside) + ABS.lower(cones, scale, u - inside) * (2 * threshold)
+        return SQUARE.lower(cones, scale, inside) + ABS.lower(cones, scale, u - inside) * np.asarray(2 * threshold)
 
 
 HUBER = Huber()

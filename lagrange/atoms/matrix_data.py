@@ -70,7 +70,9 @@ class Pinv(MatrixValued):
 
     def value(self, *args: Array) -> Array:
         matrices, mark = spectra.finite(args[0])
-        return np.asarray(np.linalg.pinv(matrices, rtol=None) * mark[:, None, None])
+        return np.asarray(
+            np.linalg.pinv(matrices, rtol=max(matrices.shape[1:]) * np.finfo(float).eps) * mark[:, None, None]
+        )
 
 
 class Sqrtm(MatrixValued):

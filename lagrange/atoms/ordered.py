@@ -70,7 +70,7 @@ class SumLargest(Atom):
         level, excess = cones.unknown(scale.shape), cones.unknown(u.shape)
         cones.nonneg(excess)
         cones.nonneg(excess + spread(level, u) - u)
-        return level * k + excess.sum(own_axes(u))
+        return excess.sum(own_axes(u)) + level * np.asarray(k)
 
 
 class Dotsort(Atom):

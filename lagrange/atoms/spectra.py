@@ -20,7 +20,7 @@ _MOST_SKEW = 1e-8
 
 def finite(matrices: Array) -> tuple[Array, Array]:
     """The matrices, with the identity in place of any that is not finite; and 1 for each, or NaN for those."""
-    sound = np.isfinite(matrices).all(axis=(1, 2))
+    sound = np.isfinite(largest_entry(matrices))
     return np.where(sound[:, None, None], matrices, np.eye(*matrices.shape[1:])), np.where(sound, 1.0, np.nan)
 
 

@@ -63,7 +63,7 @@ class Affine:
         return sparse.csr_array((own.data, own.indices, own.indptr), shape=(self.size, width))
 
     def value(self, x: Array) -> Array:
-        return np.asarray(self.matrix @ x[: self.width]).reshape(self.shape) + self.offset
+        return np.asarray((self.matrix @ x[: self.width]).reshape(self.shape) + self.offset)
 
     def _positions(self) -> NDArray[np.intp]:
         return np.arange(self.size).reshape(self.shape)
@@ -141,7 +141,7 @@ class Affine:
     __rmul__ = __mul__
 
     def __truediv__(self, other: ArrayLike) -> Affine:
-        return self * (1 / np.asarray(other, dtype=float))
+        return self.__mul__(1 / np.asarray(other, dtype=float))
 
     def premultiplied(self, matrices: Array) -> Affine:
         """Matrices (batch, rows, n) times these vectors (batch, n)."""

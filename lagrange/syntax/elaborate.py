@@ -57,7 +57,7 @@ def _at(part: tree.Placed) -> Iterator[None]:
 
 
 def _upcoming(document: tree.Document) -> dict[str, str]:
-    reasons = {}
+    reasons: dict[str, str] = {}
     for statement in document.statements:
         if isinstance(statement, tree.Relation):
             reasons |= dict.fromkeys(statement.duals, "it is a multiplier, which only an output may use")

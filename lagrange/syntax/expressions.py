@@ -28,17 +28,9 @@ _IGNORE_ZEROS = ("sum", "norm", "sum_squares")
 _OTHER_NAMES = {
     "tr": "trace(X)",
     "ln": "log(x)",
-    "maximum": "max(a, b)",
-    "minimum": "min(a, b)",
     "multiply": "a .* b",
-    "square": "x^2",
-    "power": "x^p",
-    "norm1": "norm(x, 1)",
     "norm2": "norm(x)",
-    "norm_inf": "norm(x, inf)",
     "transpose": "A'",
-    "hstack": "[[A, B]]",
-    "vstack": "[[A], [B]]",
 }
 
 

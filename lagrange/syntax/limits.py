@@ -52,7 +52,7 @@ def check_number(value: Fraction) -> None:
         raise number_too_large()
 
 
-def check_exponent(exponent: Fraction | int, base: Expr | None = None) -> None:
+def check_exponent(exponent: Fraction, base: Expr | None = None) -> None:
     if abs(exponent) > LARGEST_EXPONENT:
         raise LagrangeError(f"this exponent is too large: the limit is {LARGEST_EXPONENT:,}", "use a smaller one")
     if base is not None and any((_bits(weight) - 1) * abs(exponent) > _MOST_BITS for weight in base.terms.values()):
@@ -70,7 +70,7 @@ def check_product(left: Expr, right: Expr) -> None:
 def check_terms(expr: Expr) -> None:
     for term, weight in expr.terms.items():
         check_number(weight)
-        check_exponent(max((abs(power) for _, power in term.factors), default=0))
+        check_exponent(Fraction(max((abs(power) for _, power in term.factors), default=0)))
         if len(term.bound) > MOST_SUMMED_INDICES:
             raise LagrangeError(
                 f"this product sums over more than {MOST_SUMMED_INDICES} indices at once",

@@ -58,7 +58,7 @@ def _parse(source: Source, sentence: Sentence, start: str) -> Any:
         for token in sentence.tokens:
             parser.feed_token(token)
             fed += 1
-        parsed = parser.feed_eof(sentence.tokens[-1])
+        parsed = parser.feed_token(Token("$END", ""))
     except UnexpectedToken as error:
         raise complaint(source, sentence, fed, set(error.expected)) from None
     try:
@@ -116,7 +116,7 @@ class _Builder:
         return tree.Declaration(kind.value, items, place=self.at(kind))
 
     def declared(self, name: Token, shape: tree.Loops | None, *traits: Token | tree.Attribute) -> tree.Declared:
-        attributes, defaults, descriptions = [], [], []
+        attributes, defaults, descriptions = list[tree.Attribute](), list[tree.Attribute](), list[str]()
         for trait in traits:
             if isinstance(trait, tree.Attribute):
                 (defaults if trait.kind == "default" else attributes).append(trait)
@@ -277,7 +277,7 @@ class _Builder:
         return tree.Text(token[1:-1], place=self.at(token))
 
     def call(self, name: Token, *parts: Any) -> tree.Call:
-        arguments, keywords = [], {}
+        arguments, keywords = [], dict[str, tree.Node]()
         for part in parts[1:-1]:
             if not isinstance(part, tuple):
                 if keywords:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from lark import Token, UnexpectedCharacters
 
@@ -87,7 +88,8 @@ class Source:
     def tokens(self) -> Iterator[Token]:
         """Each has the plain spelling as its `value`, and is itself the text that was typed."""
         try:
-            for token in grammar().parse_interactive(self.text, "layout").lexer_thread.lex(None):
+            lexer: Any = grammar().parse_interactive(self.text, "layout").lexer_thread
+            for token in lexer.lex(None):
                 token.value = _PLAIN.get(token.value, token.value)
                 yield token
         except UnexpectedCharacters as stray:

@@ -1,0 +1,94 @@
+"""The way in to the Unicode, LaTeX and Markdown writers.
+
+Each takes an expression, a statement or a whole document. With the `source` that declares its names, a part knows
+its shapes, and the sum of a vector is written as a product with ones.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from lagrange import tree
+from lagrange.errors import LagrangeError
+from lagrange.printing.latex import Latex, escape_text
+from lagrange.printing.markdown import data_table, displayed, escape_markdown
+from lagrange.printing.mathematics import Mathematics
+from lagrange.printing.unicode import Unicode
+from lagrange.syntax.elaborate import values_of
+from lagrange.syntax.values import Value
+from lagrange.syntax.wrapping import WIDTH
+
+Printable = tree.Node | tree.Statement | tree.Document
+
+
+def to_unicode(item: Printable, source: tree.Document | None = None, width: int = WIDTH) -> str:
+    notation = Unicode(*_context(item, source))
+    if isinstance(item, tree.Document):
+        return notation.lay_out(notation.rows(item.statements), width)
+    return _inline(notation, item)
+
+
+def to_latex(item: Printable, source: tree.Document | None = None) -> str:
+    """For mathematics mode: a document is an `aligned` block, with no delimiters around it."""
+    notation = Latex(*_context(item, source))
+    if isinstance(item, tree.Document):
+        return notation.lay_out(notation.rows(item.statements))
+    return _inline(notation, item)
+
+
+def to_latex_paragraph(item: Printable, source: tree.Document | None = None) -> str:
+    """For text mode, to paste into a paper: the title, if there is one, and a display."""
+    title = _title(item)
+    heading = f"\\noindent\\textbf{{{escape_text(title)}}}\n" if title else ""
+    return f"{heading}\\[\n{to_latex(item, source)}\n\\]\n"
+
+
+def to_markdown(item: Printable, source: tree.Document | None = None) -> str:
+    title = _title(item)
+    blocks = [
+        f"### {escape_markdown(title)}" if title else "",
+        displayed(to_latex(item, source)),
+        data_table(item, Latex(item)) if isinstance(item, tree.Document) else "",
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def for_mathml(latex: str) -> str:
+    """latex2mathml knows `align*`, but not `aligned`."""
+    return latex.replace("{aligned}", "{align*}")
+
+
+def _title(item: Printable) -> str:
+    statements = item.statements if isinstance(item, tree.Document) else ()
+    return next((statement.title for statement in statements if isinstance(statement, tree.Header)), "")
+
+
+def _context(item: Printable, source: tree.Document | None) -> tuple[tree.Document | None, Mapping[int, Value]]:
+    source, parts = (item, ()) if isinstance(item, tree.Document) else (source, _expressions(item))
+    if source is not None:
+        # A part may use names that its source does not declare; it is then written without shapes.
+        with suppress(LagrangeError):
+            return source, values_of(source, parts)
+    return source, {}
+
+
+def _expressions(item: tree.Node | tree.Statement) -> tuple[tree.Node, ...]:
+    if isinstance(item, tree.Node):
+        return (item,)
+    if isinstance(item, tree.Relation):
+        return tuple(tree.Comprehension(side, item.loops) if item.loops else side for side in item.sides)
+    return (item.value,) if isinstance(item, tree.Objective | tree.Definition) else ()
+
+
+def _inline(notation: Mathematics, item: tree.Node | tree.Statement) -> str:
+    if isinstance(item, tree.Node):
+        return notation.condition(item)
+    if isinstance(item, tree.Relation):
+        return notation.relation(item)
+    if isinstance(item, tree.Definition):
+        return notation.definition(item)
+    if isinstance(item, tree.Objective):
+        return notation.form("objective", item.sense, notation.write(item.value))
+    items = item.items if isinstance(item, tree.Declaration) else ()
+    return notation.form("comma").join(part for one in items for part in (notation.space(one), *notation.bounds(one)))

@@ -1,0 +1,305 @@
+"""Mathematics in LaTeX. It needs amsmath and amssymb, and keeps to what MathJax and latex2mathml know."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from lagrange import tree
+from lagrange.printing.mathematics import GREEK, Mathematics, Row
+from lagrange.syntax.notation import Level, Written, is_quotient
+from lagrange.syntax.stacks import is_matrix
+
+_COMMANDS = {letter: rf"\{name}" for name, letter in GREEK.items()} | {
+    "ε": r"\varepsilon",
+    "ϵ": r"\epsilon",
+    "φ": r"\varphi",
+    "ϕ": r"\phi",
+    "ϑ": r"\vartheta",
+    "µ": r"\mu",
+    "ℓ": r"\ell",
+}
+_TEXT_ESCAPES = {character: "\\" + character for character in "#$%&_{}"} | {
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+}
+_FENCES = {
+    "{}": (r"\{", r"\}"),
+    "<>": (r"\langle ", r"\rangle "),
+    "|": (r"\lvert ", r"\rvert "),
+    "||": (r"\lVert ", r"\rVert "),
+}
+_MOST_MATRIX_COLUMNS = 10
+_LONGEST_COLUMN = 6
+_LINE = 54
+"""In the widths of a letter; with its head and note, a row then fits the text of an article."""
+_PIECE = re.compile(
+    r"\\(?:begin|left)\b|\\(?:end|right)\b|\\[Bb]ig[lr]|, \\quad |,\\; | [-+=] | \\[a-z]+eq? |\\.|[{}()]"
+)
+_SCRIPT = re.compile(r"[_^]\{((?:[^{}]|\{[^{}]*\})*)\}")
+_SILENT = re.compile(r"\\(?:math[a-z]+|operatorname|text|[Bb]ig[lr]|left|right|substack|t?frac)(?![a-zA-Z])|[{} ]")
+
+
+def escape_text(text: str) -> str:
+    """A user's words, for LaTeX's text mode."""
+    return "".join(
+        _TEXT_ESCAPES.get(character) or (f"${_COMMANDS[character]}$" if character in _COMMANDS else character)
+        for character in " ".join(text.split())
+        if character.isprintable()
+    )
+
+
+def _letters(text: str, font: str) -> str:
+    """A name in mathematics mode, where only ASCII letters may stand for themselves."""
+    parts = []
+    for plain, run in groupby(text, lambda character: character.isascii()):
+        letters = "".join(run)
+        if plain:
+            parts.append(rf"\{font}{{{re.sub(r'[^A-Za-z0-9_ ]', '', letters).replace('_', chr(92) + '_')}}}")
+        else:
+            parts += [_COMMANDS[c] + " " if c in _COMMANDS else rf"\text{{{c}}}" for c in letters]
+    return "".join(parts).strip()
+
+
+def _width(text: str) -> float:
+    """Roughly how wide it is on the page."""
+    text = re.sub(r"\\begin\{.*?\}(.*?)(?:\\\\.*?)?\\end\{.*?\}", r"[\1]", text)
+    text = re.sub(r"\\sum(_\{[^{}]*\})\^\{[^{}]*\}", r"\1", text)
+    scripts = sum(0.7 * _width(script.partition("\\\\")[0]) for script in _SCRIPT.findall(text))
+    glyphs = _SILENT.sub("", re.sub(r"\\(?:[lr]Vert|[lr]vert|,|;)|[(),]", "", _SCRIPT.sub("", text)))
+    spaced = len(re.findall(r" [-+=] |\\(?:[lg]e|odot|in|quad|dots|[a-z]+eq)\b", text))
+    return (
+        scripts + len(re.sub(r"\\[a-zA-Z]+", "x", glyphs)) + 1.3 * spaced + 0.6 * len(re.findall(r"[(),]|Vert", text))
+    )
+
+
+def _breaks(text: str) -> Iterator[tuple[int, int]]:
+    """Where a line may end, and how deep in brackets that is."""
+    closed, depth = 0, 0
+    for piece in _PIECE.finditer(text):
+        found = piece.group()
+        if found in ("{", r"\begin", r"\left", "}", r"\end", r"\right"):
+            closed += 1 if found in ("{", r"\begin", r"\left") else -1
+        elif found in "()":
+            depth += 1 if found == "(" else -1
+        elif found.endswith(" ") and len(found) > 2 and not closed:
+            after = found.startswith(",")
+            yield (piece.end() if after else piece.start()), 3 * depth + (0 if after else 2 if found[1] in "+-" else 1)
+
+
+def broken(text: str, room: float = _LINE) -> list[str]:
+    """The lines of a formula that is too wide for one."""
+    breaks = [*_breaks(text), (len(text), -1)]
+    lines, start, first = [], 0, 0
+    while start < len(text):
+        choices, used, reached = [], 0.0, start
+        for k in range(first, len(breaks)):
+            used += _width(text[reached : breaks[k][0]])
+            reached = breaks[k][0]
+            if used > room and choices:
+                break
+            choices.append((used < room / 4 and k < len(breaks) - 1, breaks[k][1], -k))
+        first = 1 - min(choices)[2]
+        lines.append(text[start : breaks[first - 1][0]].strip().removesuffix(r"\quad").removesuffix(r"\;").strip())
+        start = breaks[first - 1][0]
+    return lines
+
+
+class Latex(Mathematics):
+    symbols = {
+        "==": "=",
+        "<=": r"\le",
+        ">=": r"\ge",
+        "!=": r"\ne",
+        "<<": r"\preceq",
+        ">>": r"\succeq",
+        "pd": r"\succ",
+        ".*": r" \odot ",
+        "./": r" \oslash ",
+        "..": "{:}",
+        "in": r"\in",
+        "and": r"\land",
+        "or": r"\lor",
+        "not": r"\lnot",
+    }
+    forms = {
+        "transpose": r"#1^{\top}",
+        "pinv": r"#1^{\dagger}",
+        "pos": "#1_{+}",
+        "neg": "#1_{-}",
+        "fro": "#1_{F}",
+        "nuc": "#1_{*}",
+        "ones": r"\mathbf{1}",
+        "zeros": r"\mathbf{0}",
+        "eye": r"\mathbf{I}",
+        "total": r"\mathbf{1}^{\top} #1",
+        "function": "#1",
+        "tag": r"#1\colon #2",
+        "range": r"#1 = #2, \dots, #3",
+        "gap": r", \quad ",
+        "comma": r",\; ",
+        "for": r"#1, \quad #2",
+        "comprehension": "#1_{#2}",
+        "reals": r"\mathbb{R}",
+        "integers": r"\mathbb{Z}",
+        "symmetric": r"\mathbb{S}",
+        "objective": r"\text{#1} \quad #2",
+        "space": "#1^{#2}",
+        "by": r" \times ",
+    }
+    operators = {
+        **{name: "\\" + name for name in ("log", "exp", "det", "max", "min")},
+        "trace": r"\operatorname{tr}",
+        "lambda_max": r"\lambda_{\max}",
+        "lambda_min": r"\lambda_{\min}",
+    }
+    small = False
+    """Inside a subscript or an exponent, where fractions lie on their side."""
+
+    def script(self, nodes: Sequence[tree.Node]) -> str:
+        outer, self.small = self.small, True
+        texts = list(map(self.write, nodes))
+        self.small = outer
+        adjacent = all(len(text) == 1 and text.isalpha() for text in texts)
+        return "".join(texts) if adjacent else ",".join(texts)
+
+    def fence(self, text: str, kind: str) -> str:
+        opener, closer = _FENCES.get(kind) or (kind[0], kind[1])
+        tall = r"\sum" in text or r"\frac" in text
+        # Fixed sizes, unlike \left and \right, let a line break between them; latex2mathml has them for ( and [ only.
+        if r"\begin" in text or (tall and kind in _FENCES):
+            opener, closer = r"\left" + opener, r"\right" + closer
+        elif tall:
+            opener, closer = r"\Bigl" + opener, r"\Bigr" + closer
+        return (opener + text + closer).strip()
+
+    def word(self, text: str) -> str:
+        return _letters(text, "mathrm")
+
+    def text(self, node: tree.Text) -> Written:
+        return self.word(node.text), Level.ATOM
+
+    def number(self, node: tree.Number) -> Written:
+        if is_quotient(node) and not self.small:
+            return rf"\tfrac{{{node.value.numerator}}}{{{node.value.denominator}}}", Level.POWER
+        text, level = super().number(node)
+        digits, _, exponent = text.lower().partition("e")
+        if not exponent:
+            return text, level
+        power = f"10^{{{int(exponent)}}}"
+        return (power, Level.POWER) if digits == "1" else (rf"{digits} \cdot {power}", Level.PRODUCT)
+
+    def named(self, name: str, indices: Sequence[tree.Node] = ()) -> str:
+        stem, tail = self.split_name(name if name in _COMMANDS else unicodedata.normalize("NFKC", name))
+        scripts = [self._stem(tail, "mathrm")] if tail else []
+        scripts += [self.script(indices)] if indices else []
+        return self._stem(stem, "mathit") + (f"_{{{','.join(scripts)}}}" if scripts else "")
+
+    def _stem(self, text: str, font: str) -> str:
+        if text in GREEK or text in ("eps", "inf"):
+            return {"eps": r"\varepsilon", "inf": r"\infty"}.get(text, "\\" + text)
+        return text if re.fullmatch("[A-Za-z]|[0-9]+", text) else _letters(text, font)
+
+    def name(self, node: tree.Name) -> Written:
+        return self.named(node.name), Level.ATOM
+
+    def subscript(self, node: tree.Subscript) -> Written:
+        if isinstance(node.base, tree.Name):
+            return self.named(node.base.name, node.indices), Level.ATOM
+        return super().subscript(node)
+
+    def span(self, node: tree.Span) -> Written:
+        return (r"\cdot", Level.ATOM) if node.hi is None else super().span(node)
+
+    def subscripted(self, base: str, indices: Sequence[tree.Node]) -> str:
+        if base.startswith(r"\mathbf") and len(indices) == 2:
+            return base + "_{" + self.form("by").join(self.write(size, Level.PRODUCT) for size in indices) + "}"
+        return f"{base}_{{{self.script(indices)}}}"
+
+    def superscripted(self, base: str, exponent: tree.Node, entrywise: bool = False) -> str:
+        ring = r"\circ " if entrywise else ""
+        return f"{base}^{{{ring}{self.script((exponent,))}}}"
+
+    def juxtaposed(self, left: str, right: str, nodes: tuple[tree.Node, tree.Node]) -> str:
+        if right[0] in "0123456789." or right.startswith(r"\tfrac") or (self.small and "/" in left):
+            return rf"{left} \cdot {right}"
+        words = right.startswith((r"\mathit", r"\mathbf", r"\mathrm")) or r"\mathit" in self.write(nodes[0])[:8]
+        return rf"{left}\, {right}" if words and not left.endswith(r"\top}") else f"{left} {right}"
+
+    def divided(self, top: Written, bottom: tree.Node) -> Written:
+        text, level = top
+        if self.small or _width(text) > _LINE / 2 or r"\begin" in text:
+            reaches = level < Level.PRODUCT or (level == Level.PRODUCT and r"\sum" in text)
+            return f"{self.bracket(text) if reaches else text} / {self.write(bottom, Level.POWER)}", Level.PRODUCT
+        below = self.write(bottom)
+        command = r"\tfrac" if (text + below).isdigit() else r"\frac"
+        return f"{command}{{{text}}}{{{below}}}", Level.POWER
+
+    def big_operator(self, function: str, loops: tree.Loops) -> str:
+        outer, self.small = self.small, True
+        if function == "sum":
+            signs = []
+            for binding in loops.bindings:
+                start = "1" if binding.span.lo is None else self.write(binding.span.lo)
+                below, above = f"{self.named(binding.index or '')}={start}", self.write(binding.span.hi or binding.span)
+                if self.is_set(binding.span):
+                    below, above = self.binding(binding), ""
+                if binding is loops.bindings[-1] and loops.condition is not None:
+                    below = rf"\substack{{{below} \\ {self.condition(loops.condition)}}}"
+                signs.append(rf"\sum_{{{below}}}" + (above and f"^{{{above}}}"))
+            text = " ".join(signs)
+        else:
+            sign = self.operators.get(function) or rf"\operatorname{{{function}}}"
+            text = rf"{sign}_{{{self.ranges(loops)}}}"
+        self.small = outer
+        return text
+
+    def call(self, node: tree.Call) -> Written:
+        if node.function == "sqrt" and len(node.arguments) == 1:
+            return rf"\sqrt{{{self.write(node.arguments[0])}}}", Level.POWER
+        return super().call(node)
+
+    def form(self, key: str, *parts: str) -> str:
+        if key == "function":
+            return parts[0].replace(r"\mathrm", r"\operatorname")
+        return super().form(key, *parts)
+
+    def stack(self, node: tree.Stack) -> Written:
+        value = self.values.get(id(node))
+        if is_matrix(node):
+            rows = [row.items for row in node.items if isinstance(row, tree.Stack)]
+        elif value is not None and value.row:
+            rows = [node.items]
+        elif self.small or len(node.items) > _LONGEST_COLUMN:
+            return self.bracket(self.form("comma").join(map(self.write, node.items))), Level.ATOM
+        else:
+            rows = [(item,) for item in node.items]
+        body = r" \\ ".join(_guarded(" & ".join(map(self.write, row))) for row in rows)
+        columns = max(map(len, rows))
+        if columns > _MOST_MATRIX_COLUMNS:
+            return self.fence(rf"\begin{{array}}{{{'c' * columns}}} {body} \end{{array}}", "[]"), Level.ATOM
+        return rf"\begin{{bmatrix}} {body} \end{{bmatrix}}", Level.ATOM
+
+    def lay_out(self, rows: Sequence[Row]) -> str:
+        """For mathematics mode."""
+        noted = max((_width(row.note) for row in rows), default=0)
+        lines = []
+        for row in rows:
+            first, *more = broken(row.body, max(_LINE - noted, _LINE / 2))
+            # After an ampersand a minus would be spaced as a subtraction.
+            first = "{-}" + first[1:] if first.startswith("-") else first
+            head = rf"\text{{{row.head}}} \quad " if row.head else ""
+            lines += [f"{head}& {first}", *(rf"& \quad {'{}' * (line[0] in '+-')}{line}" for line in more)]
+            lines[-1] += f" && {row.note}" if row.note else ""
+        return "\\begin{aligned}\n" + " \\\\\n".join(lines) + "\n\\end{aligned}"
+
+
+def _guarded(row: str) -> str:
+    r"""After \\, a square bracket would be read as a length."""
+    return "{}" + row if row.startswith("[") else row

@@ -1,0 +1,297 @@
+"""What Unicode and LaTeX share: the conventions of the printed page, and the rows of a problem."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from lagrange import tree
+from lagrange.syntax.notation import Level, Notation, Written
+from lagrange.syntax.values import Value
+
+_GREEK_NAMES = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi omega "
+    "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
+)
+GREEK = {
+    name: unicodedata.lookup(
+        f"greek {'small' if name.islower() else 'capital'} letter {name.lower()}".replace("mbd", "md")
+    )
+    for name in _GREEK_NAMES.split()
+}
+_NAME = re.compile(r"([^\W\d_]+)(?:_(\w+)|(\d+))")
+ONE = tree.Number(Fraction(1))
+_MATRIX_EXPONENTS: dict[str, tree.Node] = {"inv": tree.Sum(((-1, ONE),)), "sqrtm": tree.Number(Fraction(1, 2))}
+
+
+@dataclass(frozen=True)
+class Row:
+    """One line of a display, before it is broken."""
+
+    head: str
+    """Plain words, such as `subject to`."""
+    body: str
+    note: str = ""
+
+
+class Mathematics(Notation):
+    forms: dict[str, str]
+    """Templates for what the formats spell differently."""
+    operators: dict[str, str]
+    """Functions that mathematics has a name for."""
+
+    def __init__(self, source: tree.Document | None = None, values: Mapping[int, Value] | None = None) -> None:
+        """`source` declares the names, and `values` holds the shapes of expressions by their `id`."""
+        self.values = values or {}
+        declarations = [s for s in source.statements if isinstance(s, tree.Declaration)] if source else []
+        self.arrays = {item.name for s in declarations for item in s.items if item.shape}
+        dims = [item for s in declarations if s.kind == "dim" for item in s.items]
+        self.full_sizes = {
+            tree.Name(dim.name) for dim in dims if not dim.default and all(">" in a.kind for a in dim.attributes)
+        }
+        """Dims that cannot be a part of another's range."""
+
+    def split_name(self, name: str) -> tuple[str, str]:
+        """The stem and the subscript: `mu1` and `mu_cap` have one, but not `x0` beside an array `x`."""
+        match = _NAME.fullmatch(name)
+        if match is None or (match[1] in self.arrays and len(match[2] or "") < 2):
+            return name, ""
+        return match[1], match[2] or match[3]
+
+    def form(self, key: str, *parts: str) -> str:
+        return re.sub(r"#(\d)", lambda slot: parts[int(slot[1]) - 1], self.forms[key])
+
+    def fence(self, text: str, kind: str) -> str:
+        """`kind` is `()`, `[]`, `{}`, `<>`, `|` or `||`."""
+        raise NotImplementedError
+
+    def word(self, text: str) -> str:
+        """A label or the name of a function, upright."""
+        raise NotImplementedError
+
+    def subscripted(self, base: str, indices: Sequence[tree.Node]) -> str:
+        raise NotImplementedError
+
+    def superscripted(self, base: str, exponent: tree.Node, entrywise: bool = False) -> str:
+        raise NotImplementedError
+
+    def juxtaposed(self, left: str, right: str, nodes: tuple[tree.Node, tree.Node]) -> str:
+        raise NotImplementedError
+
+    def divided(self, top: Written, bottom: tree.Node) -> Written:
+        raise NotImplementedError
+
+    def big_operator(self, function: str, loops: tree.Loops) -> str:
+        raise NotImplementedError
+
+    def bracket(self, text: str) -> str:
+        return self.fence(text, "()")
+
+    def write(self, node: tree.Node, least: Level = Level.SUM) -> str:
+        if isinstance(node, tree.Comparison | tree.Logic):
+            return self.fence(self.condition(node), "[]")
+        return super().write(node, least)
+
+    def condition(self, node: tree.Node, least: Level = Level.OR) -> str:
+        return super().write(node, least)
+
+    def product(self, node: tree.Product) -> Written:
+        text, level = self.written(node.first)
+        if level < Level.SUM:
+            text, level = self.write(node.first), Level.ATOM
+        loose = isinstance(node.first, tree.Product | tree.Reduction)
+        before = node.first
+        for step, (operator, operand) in enumerate(node.rest, 1):
+            if operator == "/" or (operator == "./" and step == 1 and isinstance(before, tree.Number)):
+                text, level = self.divided((text, level), operand)
+                loose = False
+            else:
+                entrywise = operator in (".*", "./")
+                # Side by side binds more tightly than a sign, and a big operator reaches to the end.
+                if level < Level.PRODUCT or (loose and not (entrywise and step > 1)):
+                    text = self.bracket(text)
+                open_ended = step == len(node.rest) and not entrywise and self._reads_on(operand)
+                right = self.write(operand, Level.PRODUCT if open_ended else Level.POWER)
+                if entrywise:
+                    text += self.symbol(operator) + right
+                else:
+                    text = self.juxtaposed(text, right, (before, operand))
+                level, loose = Level.PRODUCT, entrywise
+            before = operand
+        return text, level
+
+    def _reads_on(self, node: tree.Node) -> bool:
+        """Whether it needs no brackets as the last factor of a product."""
+        return isinstance(node, tree.Reduction) or (isinstance(node, tree.Call) and node.function == "sum")
+
+    def power(self, node: tree.Power) -> Written:
+        return self.superscripted(self.write(node.base, Level.ATOM), node.exponent, node.entrywise), Level.POWER
+
+    def transpose(self, node: tree.Transpose) -> Written:
+        return self.form("transpose", self.write(node.operand, Level.ATOM)), Level.POWER
+
+    def subscript(self, node: tree.Subscript) -> Written:
+        bare = isinstance(node.base, tree.Stack)
+        base = self.write(node.base) if bare else self.bracket(self.write(node.base))
+        return self.subscripted(base, node.indices), Level.ATOM
+
+    def call(self, node: tree.Call) -> Written:
+        special = None if node.keywords else self._special(node.function, node.arguments)
+        if special is not None:
+            return special
+        name = self.operators.get(node.function) or self.form("function", self.word(node.function))
+        named = [self.word(key) + self.symbol("=") + self.write(value) for key, value in node.keywords]
+        inside = ", ".join([*map(self.write, node.arguments), *named])
+        choice = node.function in ("max", "min") and len(node.arguments) > 1
+        return name + self.fence(inside, "{}" if choice else "()"), Level.ATOM
+
+    def _special(self, function: str, arguments: Sequence[tree.Node]) -> Written | None:
+        """The functions that have a notation of their own."""
+        match function, arguments:
+            case "norm", [inner]:
+                return self._norm(inner, tree.Number(Fraction(2))), Level.ATOM
+            case "norm", [inner, order]:
+                return self._norm(inner, order), Level.ATOM
+            case "abs", [inner]:
+                return self.fence(self.write(inner), "|"), Level.ATOM
+            case "dot", [_, _]:
+                return self.fence(self.listed(arguments), "<>"), Level.ATOM
+            case "pos" | "neg", [inner]:
+                return self.form(function, self.bracket(self.write(inner))), Level.ATOM
+            case "inv" | "sqrtm", [inner]:
+                return self.superscripted(self.write(inner, Level.ATOM), _MATRIX_EXPONENTS[function]), Level.POWER
+            case "pinv", [inner]:
+                return self.form("pinv", self.write(inner, Level.ATOM)), Level.POWER
+            case (("ones" | "zeros" | "eye"), _):
+                return self.subscripted(self.form(function), arguments), Level.ATOM
+            case "log", [tree.Call("det") as inner]:
+                return f"{self.operators['log']} {self.write(inner)}", Level.POWER
+            case "sum", [inner] if (value := self.values.get(id(inner))) and value.rank == 1 and not value.row:
+                return self.form("total", self.write(inner, Level.POWER)), Level.PRODUCT
+        return None
+
+    def _norm(self, inner: tree.Node, order: tree.Node) -> str:
+        bars = self.fence(self.write(inner), "||")
+        if isinstance(order, tree.Text) and order.text in ("fro", "nuc"):
+            return self.form(order.text, bars)
+        return self.subscripted(bars, (order,))
+
+    def reduction(self, node: tree.Reduction) -> Written:
+        body = self.write(node.body, Level.PRODUCT)
+        return f"{self.big_operator(node.function, node.loops)} {body}", Level.PRODUCT
+
+    def comprehension(self, node: tree.Comprehension) -> Written:
+        return self.form("comprehension", self.fence(self.write(node.body), "[]"), self.ranges(node.loops)), Level.POWER
+
+    def is_set(self, span: tree.Span) -> bool:
+        """Whether the range reads as a set of things, such as `plants`, and not as a count."""
+        return span.lo is None and span.hi in self.full_sizes and len(Notation().write(span)) > 2
+
+    def binding(self, binding: tree.Binding) -> str:
+        assert binding.index is not None and binding.span.hi is not None
+        if self.is_set(binding.span):
+            return super().binding(binding)
+        ends = (self.write(end) for end in (binding.span.lo or ONE, binding.span.hi))
+        return self.form("range", self.write(tree.Name(binding.index)), *ends)
+
+    def ranges(self, loops: tree.Loops) -> str:
+        parts = [self.binding(binding) for binding in loops.bindings if binding.index]
+        return self.form("comma").join(parts if loops.condition is None else [*parts, self.condition(loops.condition)])
+
+    def ranging(self, text: str, loops: tree.Loops | None) -> str:
+        """A formula that holds for every value of some indices."""
+        ranges = self.ranges(loops) if loops else ""
+        return self.form("for", text, ranges) if ranges else text
+
+    def rows(self, statements: Sequence[tree.Statement]) -> list[Row]:
+        """A problem as a paper shows it. The data are not declared there."""
+        sections: dict[str, list[tuple[str, str]]] = {
+            head: [] for head in ("minimize", "maximize", "find", "over", "subject to", "where", "then")
+        }
+        variables = [
+            item for s in statements if isinstance(s, tree.Declaration) and s.kind == "var" for item in s.items
+        ]
+        for statement in statements:
+            if isinstance(statement, tree.Objective):
+                sections[statement.sense].append((self.write(statement.value), ""))
+            elif isinstance(statement, tree.Relation):
+                sections["subject to"].append((self.relation(statement), self._tag(statement)))
+            elif isinstance(statement, tree.Definition):
+                sections["where" if statement.kind == "let" else "then"].append((self.definition(statement), ""))
+        if variables:
+            head = "over" if sections["minimize"] or sections["maximize"] else "find"
+            sections[head].append((self.form("comma").join(map(self.space, variables)), ""))
+            plain = [bound for item in variables if not _lettered(item) for bound in self.bounds(item)]
+            lines = [bound for item in variables if _lettered(item) for bound in self.bounds(item)]
+            lines += [self.form("gap").join(plain)] if plain else []
+            sections["subject to"] += [(line, "") for line in lines]
+        return [Row("" if k else head, *line) for head, lines in sections.items() for k, line in enumerate(lines)]
+
+    def relation(self, relation: tree.Relation) -> str:
+        return self.ranging(self.chain(relation.sides, relation.relations), relation.loops)
+
+    def definition(self, definition: tree.Definition) -> str:
+        sides = _entry(definition.name, definition.loops), definition.value
+        return self.ranging(self.chain(sides, ("==",)), definition.loops)
+
+    def _tag(self, relation: tree.Relation) -> str:
+        names = ", ".join(self.write(tree.Name(name)) for name in relation.duals)
+        parts = [part for part in (relation.label and self.word(relation.label), names) if part]
+        return f"({self.form('tag', *parts) if len(parts) == 2 else parts[0]})" if parts else ""
+
+    def space(self, item: tree.Declared) -> str:
+        """Such as x in R^n."""
+        kinds = {attribute.kind: attribute for attribute in item.attributes}
+        sizes = [_length(binding.span) for binding in item.shape.bindings] if item.shape else []
+        if "set" in kinds or "binary" in kinds:
+            members = kinds["set"].values if "set" in kinds else (tree.Number(Fraction(0)), ONE)
+            space = self.fence(self.listed(members), "{}")
+        elif len(sizes) == 2 and kinds.keys() & {"symmetric", "psd", "pd"} and not kinds.keys() & {"integer", "range"}:
+            space, sizes = self.form("symmetric"), sizes[:1]
+        else:
+            space = self.form("integers" if kinds.keys() & {"integer", "range"} else "reals")
+        if sizes:
+            least = Level.SUM if len(sizes) == 1 else Level.PRODUCT
+            space = self.form("space", space, self.form("by").join(self.write(size, least) for size in sizes))
+        return f"{self.write(tree.Name(item.name))} {self.symbol('in')} {space}"
+
+    def bounds(self, item: tree.Declared) -> Iterator[str]:
+        """The attributes that `space` does not show."""
+        entry, loops = (_entry(item.name, item.shape), item.shape) if _lettered(item) else (tree.Name(item.name), None)
+        for attribute in item.attributes:
+            kind, ends = attribute.kind, attribute.values
+            if kind in ("interval", "range"):
+                yield self.ranging(self.chain((ends[0], entry, ends[1]), ("<=", "<=")), loops)
+            elif kind in ("<", "<=", ">", ">="):
+                yield self.ranging(self.chain((entry, *ends), (kind,)), loops)
+            elif kind in ("psd", "pd"):
+                yield f"{self.write(tree.Name(item.name))} {self.symbol('>>' if kind == 'psd' else 'pd')} 0"
+
+
+def _lettered(item: tree.Declared) -> bool:
+    return item.shape is not None and any(binding.index for binding in item.shape.bindings)
+
+
+def _entry(name: str, loops: tree.Loops | None) -> tree.Node:
+    if loops is None:
+        return tree.Name(name)
+    indices = (tree.Name(binding.index) if binding.index else tree.Span(None, None) for binding in loops.bindings)
+    return tree.Subscript(tree.Name(name), tuple(indices))
+
+
+def _length(span: tree.Span) -> tree.Node:
+    """How many entries a range has."""
+    assert span.hi is not None
+    terms, constant = [], Fraction(1)
+    for outer, end in ((1, span.hi), (-1, span.lo or ONE)):
+        for sign, term in end.terms if isinstance(end, tree.Sum) else ((1, end),):
+            if isinstance(term, tree.Number):
+                constant += outer * sign * term.value
+            else:
+                terms.append((outer * sign, term))
+    if constant or not terms:
+        terms.append((-1 if constant < 0 else 1, tree.Number(abs(constant))))
+    return tree.Sum(tuple(terms))

@@ -1,0 +1,169 @@
+"""Mathematics in plain Unicode, for a terminal."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from lagrange import tree
+from lagrange.printing.mathematics import GREEK, ONE, Mathematics, Row
+from lagrange.syntax.notation import Level, Written
+from lagrange.syntax.wrapping import WIDTH, wrap
+
+_LOWERED = dict(zip("0123456789+−aehijklmnoprstuvx", "₀₁₂₃₄₅₆₇₈₉₊₋ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤᵥₓ", strict=True))
+_RAISED = dict(zip("0123456789+−abcdefghijklmnoprstuvwxyz", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ", strict=True))
+_FRACTIONS = {"1/2": "½", "1/3": "⅓", "2/3": "⅔", "1/4": "¼", "3/4": "¾"}
+_FENCES = {"<>": "⟨⟩", "|": "||", "||": "‖‖"}
+_WORD = re.compile(r"[^\W\d]{2}|_")
+
+
+def _small(text: str, letters: dict[str, str]) -> str | None:
+    """In small letters, if Unicode has them all and no word would be spelt out in them."""
+    text = text.replace(" ", "")
+    fits = all(character in letters for character in text) and not _WORD.search(text)
+    return "".join(letters[character] for character in text) if fits else None
+
+
+class Unicode(Mathematics):
+    symbols = {
+        "-": "−",
+        "==": "=",
+        "<=": "≤",
+        ">=": "≥",
+        "!=": "≠",
+        "<<": "⪯",
+        ">>": "⪰",
+        "pd": "≻",
+        "in": "∈",
+        ".*": " ⊙ ",
+        "./": " ⊘ ",
+    }
+    forms = {
+        "transpose": "#1ᵀ",
+        "pinv": "#1⁺",
+        "pos": "#1₊",
+        "neg": "#1₋",
+        "fro": "#1_F",
+        "nuc": "#1_*",
+        "ones": "1",
+        "zeros": "0",
+        "eye": "I",
+        "total": "1ᵀ#1",
+        "function": "#1",
+        "range": "#1 = #2..#3",
+        "gap": ",  ",
+        "comma": ", ",
+        "for": "#1  for #2",
+        "comprehension": "#1_{#2}",
+        "tag": "#1: #2",
+        "reals": "ℝ",
+        "integers": "ℤ",
+        "symmetric": "𝕊",
+        "by": "×",
+        "objective": "#1 #2",
+    }
+    operators = {"trace": "tr", "log": "log", "lambda_max": "λmax", "lambda_min": "λmin"}
+
+    def form(self, key: str, *parts: str) -> str:
+        if key != "space":
+            return super().form(key, *parts)
+        space, sizes = parts
+        small = [_small(size, _RAISED) for size in sizes.split("×")]
+        if all(small):
+            return space + "ˣ".join(filter(None, small))
+        return f"{space}^{sizes}" if sizes.isidentifier() else f"{space}^({sizes})"
+
+    def fence(self, text: str, kind: str) -> str:
+        opener, closer = _FENCES.get(kind) or (kind[0], kind[1])
+        return opener + text + closer
+
+    def word(self, text: str) -> str:
+        return text
+
+    def number(self, node: tree.Number) -> Written:
+        text, level = super().number(node)
+        return (_FRACTIONS[text], Level.POWER) if text in _FRACTIONS else (text, level)
+
+    def name(self, node: tree.Name) -> Written:
+        stem, tail = self.split_name(node.name)
+        if node.name == "inf" or (stem not in GREEK and len(stem) > 1):
+            return "∞" if node.name == "inf" else node.name, Level.ATOM
+        small = _small(tail, _LOWERED) if tail.isdigit() else None
+        return GREEK.get(stem, stem) + (small or node.name[len(stem) :]), Level.ATOM
+
+    def subscript(self, node: tree.Subscript) -> Written:
+        if not isinstance(node.base, tree.Name):
+            return super().subscript(node)
+        base = self.write(node.base)
+        if len(base) > 1:
+            return f"{base}[{self.listed(node.indices)}]", Level.ATOM
+        return self.subscripted(base, node.indices), Level.ATOM
+
+    def subscripted(self, base: str, indices: Sequence[tree.Node]) -> str:
+        texts = list(map(self.write, indices))
+        small = [_small(text, _LOWERED) for text in texts]
+        if all(small) and (len(texts) == 1 or all(len(text) == 1 for text in texts)):
+            return base + "".join(filter(None, small))
+        if base.endswith("‖"):
+            return base + ("∞" if texts == ["∞"] else "_" + self.write(indices[0], Level.POWER))
+        return f"{base}[{', '.join(texts)}]"
+
+    def superscripted(self, base: str, exponent: tree.Node, entrywise: bool = False) -> str:
+        small = _small(self.write(exponent), _RAISED)
+        return base + "∘" * entrywise + (small or "^" + self.write(exponent, Level.POWER))
+
+    def _is_letter(self, node: tree.Node) -> bool:
+        """Whether it can stand next to another factor without the two reading as one word."""
+        while isinstance(node, tree.Transpose | tree.Subscript | tree.Power):
+            node = node.operand if isinstance(node, tree.Transpose) else node.base
+        if isinstance(node, tree.Name):
+            stem, tail = self.split_name(node.name)
+            return len(GREEK.get(stem, stem)) == 1 and (not tail or tail.isdigit())
+        if isinstance(node, tree.Call):
+            return node.function in ("norm", "abs", "pos", "neg", "sqrt", "eye", "inv", "pinv", "dot")
+        return True
+
+    def juxtaposed(self, left: str, right: str, nodes: tuple[tree.Node, tree.Node]) -> str:
+        if left in _FRACTIONS.values() and not right[0].isdigit():
+            return left + right
+        if "/" in left.rpartition(")")[2]:
+            left = self.bracket(left)
+        if right.startswith("∑") or (left.endswith("ᵀ") and not self._is_letter(nodes[1])):
+            return f"{left} {right}"
+        touching = all(map(self._is_letter, nodes)) or left.endswith(("ᵀ", ")")) or isinstance(nodes[0], tree.Number)
+        touching &= not re.search(r"\d[eE][-+]?\d+$", left)
+        return left + right if touching and not right[0].isdigit() and "^" not in left[-8:] else f"{left}·{right}"
+
+    def divided(self, top: Written, bottom: tree.Node) -> Written:
+        text, level = top
+        reaches = level == Level.PRODUCT and any(sign in text for sign in ("∑", "max", "min", "mean"))
+        quotient = (
+            f"{self.bracket(text) if level < Level.PRODUCT or reaches else text}/{self.write(bottom, Level.POWER)}"
+        )
+        return (_FRACTIONS[quotient], Level.POWER) if quotient in _FRACTIONS else (quotient, Level.PRODUCT)
+
+    def big_operator(self, function: str, loops: tree.Loops) -> str:
+        sign, bindings = "∑" if function == "sum" else function, loops.bindings
+        if not all(b.span.hi in self.full_sizes and b.span.lo in (None, ONE) for b in bindings):
+            return f"{sign}_{{{self.ranges(loops).replace(' = ', '=').replace(' − ', '−').replace(' + ', '+')}}}"
+        # As in a textbook, a range that is all of its dim goes without saying.
+        letters = [self.write(tree.Name(binding.index or "")) for binding in bindings]
+        small = [_small(letter, _LOWERED) for letter in letters]
+        if loops.condition is None and all(small):
+            return sign + "".join(filter(None, small))
+        condition = "" if loops.condition is None else f": {self.condition(loops.condition)}"
+        return f"{sign}_{{{', '.join(letters)}{condition}}}"
+
+    def call(self, node: tree.Call) -> Written:
+        if node.function == "sqrt" and len(node.arguments) == 1:
+            text = self.write(node.arguments[0])
+            return "√" + (text if len(text) == 1 else self.bracket(text)), Level.POWER
+        return super().call(node)
+
+    def lay_out(self, rows: Sequence[Row], width: int = WIDTH) -> str:
+        margin = max((len(row.head) + 2 for row in rows if row.head), default=0)
+        bodies = [wrap(row.head.ljust(margin) + row.body, margin + 2, width=width) for row in rows]
+        ends = [len(body.rpartition("\n")[2]) for body in bodies]
+        column = max((end for end, row in zip(ends, rows, strict=True) if row.note), default=0)
+        lines = zip(bodies, ends, rows, strict=True)
+        return "\n".join(body + (" " * (column - end + 3) + row.note if row.note else "") for body, end, row in lines)

@@ -214,10 +214,13 @@ class Evaluator:
     def stored(self, symbol: Symbol) -> Any:
         """The symbol's entries: an array of floats, or a scipy COO array."""
         if symbol.kind == "var":
-            return np.asarray((self._point if symbol.name in self._point else self.values)[symbol.name], dtype=float)
+            return self.variable(symbol.name)
         if symbol.name not in self._stored:
             self._stored[symbol.name] = self._load(symbol)
         return self._stored[symbol.name]
+
+    def variable(self, name: str) -> Array:
+        return np.asarray((self._point if name in self._point else self.values)[name], dtype=float)
 
     def is_sparse(self, symbol: Symbol) -> bool:
         return bool(sparse.issparse(self.stored(symbol)))

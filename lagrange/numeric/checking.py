@@ -1,0 +1,159 @@
+"""What a point is worth and what it violates, from the problem's own expressions."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lagrange.algebra.nodes import Expr, Ref, Symbol, Term
+from lagrange.algebra.problem import Constraint, Problem
+from lagrange.evaluation.domains import domain_distance
+from lagrange.evaluation.evaluate import Evaluator, as_float
+from lagrange.evaluation.operands import Array, spread, volume
+from lagrange.numeric.entries import Family, bounds, family
+
+Point = Mapping[str, Array]
+
+NOISE_FLOOR = 1e-2
+"""A solver knows a small entry only relative to the large ones, so each counts as at least this share of them."""
+
+
+@dataclass(frozen=True)
+class Residual:
+    """A constraint at a point. A matrix inequality has one entry for each matrix."""
+
+    excess: Array
+    """Positive where it is violated, and minus the slack elsewhere."""
+    scale: Array
+    """The size of the terms that make up the excess."""
+    overshoot: Array
+    """In the constraint's own shape: the part of its expression that lies outside the cone."""
+
+
+@dataclass(frozen=True, eq=False)
+class Checked:
+    point: Point
+    """Inside the variables' declared domains."""
+    value: float
+    residuals: tuple[Residual, ...]
+    violation: float
+    relative_violation: float
+    distance: float
+    """From the domains of its atoms."""
+
+    def feasible(self, tol: float) -> bool:
+        return math.isfinite(self.value) and self.relative_violation <= tol
+
+    def worth_of_violations(self, multipliers: Sequence[Array]) -> float:
+        """To first order, the most that the value can owe to its violations, if these are their prices."""
+        pairs = zip(self.residuals, multipliers, strict=True)
+        return sum(_worth(residual, prices) for residual, prices in pairs if residual.overshoot.any())
+
+
+def _worth(residual: Residual, prices: Array) -> float:
+    products = residual.overshoot * prices
+    matrix = residual.overshoot.ndim > residual.excess.ndim
+    return float(np.abs(products.sum((-2, -1)) if matrix else products).sum())
+
+
+class Checker:
+    """For any problem, convex or not."""
+
+    def __init__(self, problem: Problem, evaluator: Evaluator) -> None:
+        self.problem, self.evaluator = problem, evaluator
+
+    @cached_property
+    def families(self) -> list[Family]:
+        return [family(self.evaluator, own.axes, own.guard) for own in self.problem.constraints]
+
+    def check(self, point: Point, sizes: Point | None = None) -> Checked:
+        """`sizes` says how large each entry could be expected to be; without it, as large as the largest."""
+        with np.errstate(all="ignore"):
+            moved = {own.name: self._projected(own, point[own.name]) for own in self.problem.variables}
+            inside = {name: array for name, (array, _) in moved.items()}
+            if sizes is None:
+                largest = max((float(np.abs(array).max(initial=0)) for array in inside.values()), default=0)
+                sizes = {name: np.broadcast_to(largest, array.shape) for name, array in inside.items()}
+            here = self.evaluator.at(inside, slack=math.inf)
+            pairs = list(zip(self.problem.constraints, self.families, strict=True))
+            residuals = tuple(self._residual(constraint, points, here, sizes) for constraint, points in pairs)
+            distances = [domain_distance(here, self.problem.objective), *(off for _, off in moved.values())]
+            distances += [domain_distance(here, own.expr, points.scope) for own, points in pairs if volume(points.box)]
+            distance = np.max(distances)
+            typical = NOISE_FLOOR * max((float(size.max(initial=0)) for size in sizes.values()), default=0)
+            absolute = np.max([distance, *(own.excess.max(initial=0) for own in residuals)])
+            ratios = [np.where(own.excess <= 0, 0, own.excess / own.scale).max(initial=0) for own in residuals]
+            relative = np.max([distance and distance / typical, *ratios])
+            value = here.number(self.problem.objective)
+        absolute, relative = np.where(np.isnan([absolute, relative]), np.inf, [absolute, relative])
+        return Checked(inside, value, residuals, float(absolute), float(relative), float(distance))
+
+    def _projected(self, variable: Symbol, value: Array) -> tuple[Array, float]:
+        """A nearby point of the variable's domain, and by how much it still misses that."""
+        value = np.asarray(value, dtype=float)
+        if not value.size:
+            return value, 0.0
+        if variable.symmetric:
+            value = (value + value.mT) / 2
+        if variable.definite:
+            value = value + _positive_part(-value)
+        if variable.values:
+            allowed = np.array([as_float(number) for number in variable.values])
+            value = allowed[np.searchsorted((allowed[1:] + allowed[:-1]) / 2, value)]
+        off = np.zeros(value.shape)
+        if variable.lower is not None or variable.upper is not None:
+            lower, upper = bounds(self.evaluator, variable)
+            lower, upper = (np.ceil(lower), np.floor(upper)) if variable.integer else (lower, upper)
+            value, off = np.clip(value, lower, upper), np.where(lower > upper, lower - upper, 0)
+        if variable.integer:
+            value = np.rint(value)
+        if variable.guard is not None:
+            exists = family(self.evaluator, variable.axes, variable.guard).exists
+            value, off = np.where(exists, value, 0), np.where(exists, off, 0)
+        indefinite = -np.linalg.eigvalsh(value).min() if variable.definite else 0
+        return np.asarray(value), float(max(off.max(), indefinite))
+
+    def _residual(self, constraint: Constraint, points: Family, here: Evaluator, sizes: Point) -> Residual:
+        if not volume(points.box):
+            nothing = np.zeros(points.shape[:-2] if constraint.cone == "<<" else points.shape)
+            return Residual(nothing, nothing, np.zeros(points.shape))
+        value = points.placed(spread(here.operand(constraint.expr, points.scope), points.box))
+        scale = points.placed(self._scale(constraint.expr, points, here, sizes))
+        scale = np.where(np.isfinite(scale), scale, 0)
+        if constraint.cone == "==":
+            return Residual(np.abs(value), scale, value)
+        if constraint.cone == "<=":
+            return Residual(value, scale, np.maximum(value, 0))
+        if not np.isfinite(value).all():
+            return Residual(np.full(value.shape[:-2], np.inf), np.zeros(value.shape[:-2]), np.zeros(value.shape))
+        value = (value + value.mT) / 2
+        spectrum, vectors = np.linalg.eigh(value)
+        worst = np.abs(vectors[..., -1])
+        along = np.einsum("...i,...ij,...j->...", worst, scale, worst)
+        return Residual(spectrum[..., -1], np.maximum(along, NOISE_FLOOR * scale.max((-2, -1))), _positive_part(value))
+
+    def _scale(self, expr: Expr, points: Family, here: Evaluator, sizes: Point) -> Array:
+        linear = {term: weight for term, weight in expr.terms.items() if _is_linear(term)}
+        raised = {name: abs(here.variable(name)) + NOISE_FLOOR * sizes[name] for name in expr.variables}
+        scale = spread(here.at(raised).magnitude(Expr(linear), points.scope), points.box)
+        for term, weight in expr.terms.items():
+            if term not in linear:
+                floor = NOISE_FLOOR * max(float(sizes[name].max(initial=0)) for name in term.variables)
+                data = Term(tuple(item for item in term.factors if not item[0].variables), term.bound)
+                for factor, part in ((1.0, term), (floor, data)):
+                    scale = scale + factor * spread(here.magnitude(Expr({part: weight}), points.scope), points.box)
+        return scale
+
+
+def _is_linear(term: Term) -> bool:
+    unknown = [item for item in term.factors if item[0].variables]
+    return not unknown or (len(unknown) == 1 and isinstance(unknown[0][0], Ref) and unknown[0][1] == 1)
+
+
+def _positive_part(matrices: Array) -> Array:
+    spectrum, vectors = np.linalg.eigh(matrices)
+    return np.asarray((vectors * np.maximum(spectrum, 0)[..., None, :]) @ vectors.mT)

@@ -1,0 +1,234 @@
+"""The work on one side, primal or dual: its attempts, the points that they gave, and what was proven of it."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from lagrange.algebra.problem import Problem
+from lagrange.algebra.terms import is_affine
+from lagrange.evaluation.domains import has_domain
+from lagrange.evaluation.evaluate import Evaluator
+from lagrange.evaluation.operands import Array
+from lagrange.numeric import rays
+from lagrange.numeric.attempts import Attempt, attempts
+from lagrange.numeric.checking import Checked, Checker
+from lagrange.numeric.faces import on_faces
+from lagrange.numeric.lowering import Lowered, lower
+from lagrange.numeric.program import Program, Solution
+from lagrange.numeric.scaling import Scaling, equilibration, fitted, unscaled
+from lagrange.numeric.slater import strictly_feasible
+from lagrange.numeric.solvers import Settings, run
+
+Qualification = Literal["affine", "slater"]
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What the caller asked for."""
+
+    solver: str | None
+    tol: float
+    deadline: float
+    """A reading of `time.monotonic`."""
+    progress: Callable[[str], None]
+
+    @property
+    def out_of_time(self) -> bool:
+        return time.monotonic() >= self.deadline
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A checked point, from any source."""
+
+    checked: Checked
+    solver: str
+    method: str = ""
+    """How it was found, if that was not the first way tried."""
+    worth: float = 0.0
+    """What the value may owe to its violations, at the prices that came with the point."""
+    own_gap: float = math.inf
+    """How far the value may be from the optimum, by those prices alone."""
+    solution: Solution | None = None
+    """In the columns and rows of the lowered program."""
+
+
+class Effort:
+    def __init__(self, name: str, problem: Problem, evaluator: Evaluator, terms: Terms) -> None:
+        self.name, self.problem, self.terms = name, problem, terms
+        self.checker = Checker(problem, evaluator)
+        self.candidates: list[Candidate] = []
+        self.claims: list[tuple[str, str]] = []
+        """Each solver that ran, and the status that it gave."""
+        self.seconds = 0.0
+        self._latest: Solution | None = None
+
+    @cached_property
+    def lowered(self) -> Lowered:
+        with self._working("building the {}"):
+            return lower(self.problem, self.checker.evaluator)
+
+    @cached_property
+    def faces(self) -> tuple[Program, Any] | None:
+        """If signs prove that no point is strictly feasible: the program on its faces, and the mix of rows."""
+        return on_faces(self.lowered.program)
+
+    @property
+    def program(self) -> Program:
+        return self.faces[0] if self.faces else self.lowered.program
+
+    @cached_property
+    def balance(self) -> Scaling:
+        return equilibration(self.program)
+
+    @cached_property
+    def plan(self) -> list[Attempt]:
+        """The attempts that are left."""
+        return attempts(self.program, self.terms.solver)
+
+    @contextmanager
+    def _working(self, doing: str) -> Iterator[None]:
+        self.terms.progress(doing.format(self.name))
+        start = time.perf_counter()
+        yield
+        self.seconds += time.perf_counter() - start
+
+    @property
+    def feasible(self) -> list[Candidate]:
+        return [own for own in self.candidates if own.checked.feasible(self.terms.tol)]
+
+    def claimed(self, *statuses: str) -> bool:
+        return any(status in statuses for _, status in self.claims)
+
+    def try_next(self) -> None:
+        attempt = self.plan.pop(0)
+        if attempt.units != "fitted":
+            scaling = self.balance if attempt.units == "balanced" else None
+        elif self._latest is None:
+            return
+        else:
+            scaling = fitted(self.program, self.balance, self._latest)
+        with self._working(f"solving the {{}} by {attempt}"):
+            solution = self.solved(self.program, attempt.settings, scaling)
+        method = str(attempt) if self.claims else ""
+        self.claims.append((attempt.settings.solver, solution.status))
+        if solution.x is not None:
+            self.candidates.append(self._candidate(solution, attempt.settings.solver, method))
+            if self._latest is None or self.candidates[-1].own_gap <= min(own.own_gap for own in self.candidates):
+                self._latest = solution
+
+    def solved(self, program: Program, settings: Settings, scaling: Scaling | None = None) -> Solution:
+        if scaling is None:
+            return run(program, settings, self.terms.deadline)
+        return scaling.undone(run(scaling.applied(program), settings, self.terms.deadline))
+
+    def checked(self, x: Array) -> Checked:
+        units = self.balance.columns
+        own = np.concatenate([[-1], *(columns.ravel() for columns in self.lowered.columns.values())])
+        largest = np.abs(x / units)[own[own >= 0]].max(initial=0)
+        return self.checker.check(self.lowered.point(x), self.lowered.point(units * max(largest, 1e-2)))
+
+    def _candidate(self, solution: Solution, solver: str, method: str) -> Candidate:
+        x, z, program = solution.x, solution.z, self.program
+        assert x is not None
+        checked = self.checked(x)
+        if z is None:
+            return Candidate(checked, solver, method, solution=solution)
+        with np.errstate(all="ignore"):
+            slope = program.P @ x
+            bound = program.constant - x @ slope / 2 - program.b @ z
+            doubt = np.abs(slope + program.q - program.A.T @ z) @ np.abs(x)
+            z = self.faces[1].T @ z if self.faces else z
+            worth = checked.worth_of_violations(self.lowered.multipliers(z))
+            worth += checked.distance * np.abs(z).max(initial=0)
+            gap = abs(self.problem.sign * checked.value - bound) + doubt + worth
+        gap = float(gap) if checked.feasible(self.terms.tol) and math.isfinite(gap) else math.inf
+        return Candidate(checked, solver, method, float(worth), gap, Solution(solution.status, x, z))
+
+    @property
+    def best(self) -> Candidate | None:
+        """Judged with no help from the other side."""
+        return min(
+            self.candidates,
+            key=lambda own: (not own.checked.feasible(self.terms.tol), own.own_gap, own.checked.relative_violation),
+            default=None,
+        )
+
+    def converged(self, share: float = 1) -> bool:
+        """Whether a point is optimal by its own prices, within this share of the tolerance."""
+        return any(own.own_gap <= share * self.terms.tol * max(1, abs(own.checked.value)) for own in self.feasible)
+
+    @property
+    def affine(self) -> bool:
+        """Whether the constraints are affine as they are written, and nothing else restricts the variables."""
+        problem = self.problem
+        return (
+            all(own.cone != "<<" and is_affine(own.expr) for own in problem.constraints)
+            and not any(variable.definite for variable in problem.variables)
+            and not any(has_domain(factor) for term in problem.objective.terms for factor, _ in term.factors)
+        )
+
+    @property
+    def qualification(self) -> Qualification | None:
+        """Under which this side's optimum equals the other's, and the other's is attained."""
+        return "affine" if self.affine else None if self.faces else self.qualification_on_faces
+
+    @cached_property
+    def qualification_on_faces(self) -> Qualification | None:
+        """Under which a solver's small residuals show that it has found this side's optimum."""
+        restrictions, _ = self.program.restrictions()
+        if not restrictions.curved:
+            return "affine"
+        with self._working("looking for a strictly feasible point of the {}"):
+            for scaling in self._scalings(restrictions):
+                x = strictly_feasible(restrictions, scaling, self.terms.deadline)
+                if x is not None and self.checked(x).relative_violation <= self.terms.tol:
+                    return "slater"
+        return None
+
+    def _scalings(self, program: Program) -> Iterator[Scaling]:
+        yield equilibration(program)
+        if self._latest is not None:
+            yield fitted(program, self.balance, self._latest)
+        yield unscaled(program)
+
+    @cached_property
+    def conflict(self) -> Array | None:
+        """Verified weights on the rows that show this side to be infeasible."""
+        program = self.lowered.program
+        with self._working("looking for a proof that the {} is infeasible"):
+            return rays.conflict(program, self.terms.deadline)
+
+    @cached_property
+    def infeasible(self) -> bool:
+        """Proven, by a conflict or by one on its faces."""
+        if self.conflict is not None:
+            return True
+        return self.faces is not None and rays.conflict(self.program, self.terms.deadline) is not None
+
+    @cached_property
+    def descent(self) -> Array | None:
+        """A verified direction in which the objective improves without end."""
+        program = self.program
+        with self._working("looking for a proof that the {} is unbounded"):
+            return rays.descent(program, self.terms.deadline)
+
+    @cached_property
+    def witness(self) -> Checked | None:
+        """Any feasible point."""
+        program, _ = self.program.restrictions()
+        settings = Settings("CLARABEL" if program.curved else "HIGHS")
+        with self._working("looking for a feasible point of the {}"):
+            for scaling in self._scalings(program):
+                x = self.solved(program, settings, scaling).x
+                if x is not None and (checked := self.checked(x)).relative_violation <= self.terms.tol:
+                    return checked
+        return None

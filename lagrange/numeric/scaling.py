@@ -1,0 +1,150 @@
+"""Changes of units that make a program easier for a solver, and leave its cones as they are."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from lagrange.evaluation.operands import Array, Positions
+from lagrange.numeric.cones import rotation, unrotation
+from lagrange.numeric.program import Program, Solution
+
+_SWEEPS = 12
+_TAME = 1e3
+"""Solvers cope by themselves with rows and columns whose largest entries are within this factor of 1."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """The new rows are `mix` times the old, x is `columns` times the new x, and the cost is multiplied by `cost`."""
+
+    mix: Any
+    columns: Array
+    cost: float
+
+    def applied(self, program: Program) -> Program:
+        units = sparse.diags_array(self.columns)
+        return replace(
+            program,
+            P=sparse.csr_array(units @ program.P @ units) * self.cost,
+            q=program.q * self.columns * self.cost,
+            constant=program.constant * self.cost,
+            A=sparse.csr_array(self.mix @ program.A @ units),
+            b=self.mix @ program.b,
+        )
+
+    def undone(self, solution: Solution) -> Solution:
+        x = None if solution.x is None else solution.x * self.columns
+        return Solution(solution.status, x, None if solution.z is None else self.mix.T @ solution.z / self.cost)
+
+
+def unscaled(program: Program) -> Scaling:
+    return Scaling(sparse.eye_array(program.b.size, format="csr"), np.ones(program.q.size), 1.0)
+
+
+def _largest(owner: Positions, sizes: Array, count: int) -> Array:
+    """Of the sizes that each owner has; 0 where it has none."""
+    largest = np.zeros(count)
+    np.maximum.at(largest, owner, sizes)
+    return largest
+
+
+def is_tame(program: Program) -> bool:
+    entries = program.A.tocoo()
+    sizes = np.abs(entries.data)
+    peaks = [
+        _largest(entries.row, sizes, program.b.size),
+        _largest(entries.col, sizes, program.q.size),
+        np.array([np.abs(part).max(initial=0) for part in (program.b, program.q)]),
+        program.P.diagonal(),
+    ]
+    return all(((own == 0) | ((own > 1 / _TAME) & (own < _TAME))).all() for own in peaks)
+
+
+class _Rows:
+    """Turns wishes for the logarithms of row scales, in the rotated basis, into the nearest that keep the cones."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.curved = [(cones, rows) for cones, rows in program.parts() if cones.curved]
+
+    def allowed(self, wish: Array, known: Array) -> Array:
+        """`known` is 1 for the rows that have a wish, and 0 for the others."""
+        logs = wish * known
+        for cones, rows in self.curved:
+            own, weight = logs[rows], known[rows]
+            if cones.kind == "psd":
+                # Row i and column i share a scale; the diagonal decides it where it can.
+                square = (cones.count, cones.order, cones.order)
+                own, weight = own.reshape(square), weight.reshape(square)
+                mean = own.sum(2) / np.maximum(weight.sum(2), 1)
+                half = np.where(weight.diagonal(0, 1, 2) > 0, own.diagonal(0, 1, 2), mean) / 2
+                logs[rows] = (half[:, :, None] + half[:, None, :]).reshape(rows.shape)
+            else:
+                logs[rows] = (own.sum(1) / np.maximum(weight.sum(1), 1))[:, None]
+        return logs
+
+    def mix(self, logs: Array) -> Any:
+        scales = sparse.diags_array(np.exp2(logs), format="csr")
+        if not any(cones.kind == "soc" for cones, _ in self.curved):
+            return scales
+        return sparse.csr_array(unrotation(self.program) @ scales @ rotation(self.program))
+
+
+def equilibration(program: Program) -> Scaling:
+    """Brings the geometric mean of the entries of every row and column to 1, those of b and of the cost included.
+
+    The result hardly depends on the units that the model was written in.
+    """
+    m, n = program.A.shape
+    rows = _Rows(program)
+    entries = sparse.block_array([[program.A, program.b[:, None]], [program.q[None, :], None]], format="coo")
+    entries.eliminate_zeros()
+    curvature = program.P.diagonal()
+    curved = np.flatnonzero(curvature > 0)
+    pattern = sparse.csr_array((np.ones(entries.nnz), entries.coords), shape=(m + 1, n + 1))
+    sizes, bends = np.log2(np.abs(entries.data)), np.log2(curvature[curved])
+    row_sum, column_sum = np.bincount(entries.row, sizes, m + 1), np.bincount(entries.col, sizes, n + 1)
+    in_row, in_column = np.bincount(entries.row, minlength=m + 1), np.bincount(entries.col, minlength=n + 1)
+    # The last row is the cost and the last column is b. P[j, j] gains column j's scale twice and loses b's.
+    down, across = np.zeros(m + 1), np.zeros(n + 1)
+    for _ in range(_SWEEPS):
+        excess = row_sum + pattern @ across
+        excess[m] += (bends + 2 * across[curved] - across[n]).sum()
+        down[:m] = rows.allowed(-excess[:m] / np.maximum(in_row[:m], 1), np.sign(in_row[:m]).astype(float))
+        down[m] = -excess[m] / max(in_row[m] + curved.size, 1)
+        excess, count = column_sum + pattern.T @ down, in_column.astype(float)
+        excess[curved] += 2 * (bends + down[m] - across[n])
+        count[curved] += 4
+        across = -excess / np.maximum(count, 1)
+    columns = np.where(program.integer, 1.0, np.exp2(np.rint(across[:n] - across[n])))
+    logs = rows.allowed(np.rint(down[:m] + across[n]), np.ones(m))
+    return Scaling(rows.mix(logs), columns, float(np.exp2(np.rint(down[m] + across[n]))))
+
+
+def fitted(program: Program, start: Scaling, rough: Solution) -> Scaling:
+    """Units in which a rough solution has entries of at most about 1, and so have its terms in each row."""
+    assert rough.x is not None
+    relative = np.abs(rough.x) / start.columns
+    sizes = start.columns * np.maximum(relative, 1e-3 * np.median(relative[relative > 0]) if relative.any() else 1)
+    columns = np.where(program.integer, 1.0, np.exp2(np.rint(np.log2(sizes))))
+    rows, turn = _Rows(program), rotation(program)
+    entries = sparse.coo_array(turn @ program.A)
+    terms = np.maximum(
+        _largest(entries.row, np.abs(entries.data) * columns[entries.col], turn.shape[0]), abs(turn @ program.b)
+    )
+    logs = -np.log2(np.where(terms > 0, terms, 1))
+    for cones, own in rows.curved:
+        if cones.kind in ("soc", "power"):
+            share = 0.5 if cones.exponents is None else cones.exponents
+            logs[own[:, 2:]] = (share * logs[own[:, 0]] + (1 - share) * logs[own[:, 1]])[:, None]
+        elif cones.kind == "exp":
+            logs[own] = logs[own].min(1, keepdims=True)
+        else:
+            half = logs[own[:, :: cones.order + 1]] / 2
+            logs[own] = (half[:, :, None] + half[:, None, :]).reshape(own.shape)
+    cost = max(np.abs(program.q * columns).max(initial=0), (program.P.diagonal() * columns**2).max(initial=0))
+    return Scaling(rows.mix(logs), columns, 1 / cost if cost else 1.0)

@@ -14,6 +14,7 @@ from lagrange.atoms.means import GEO_MEAN, HARMONIC_MEAN
 from lagrange.atoms.mod import MOD
 from lagrange.atoms.norm import NORM
 from lagrange.atoms.ordered import DOTSORT, SUM_LARGEST
+from lagrange.atoms.perspective import perspective
 from lagrange.atoms.power import POWER
 from lagrange.atoms.quad_form import QUAD_FORM
 from lagrange.atoms.softmax import LOG_SUM_EXP, LOGISTIC
@@ -53,4 +54,5 @@ __all__ = [
     "SUM_LARGEST",
     "TR_INV",
     "XEXP",
+    "perspective",
 ]

@@ -136,16 +136,17 @@ class Power(Atom):
     def conjugate(self, call: Apply, weight: Expr, space: Workspace) -> Conjugate:
         (u, p), regime = (arg.expr for arg in call.args), self._regime(call, space.known)
         z, q = space.unknown().expr, conjugate_exponent(p)
+        # p/q is p - 1 as one term, whose sign shows.
         if regime != _STEEP:
             size, curvature = (p, CONCAVE) if regime == _ROOT else (-p, CONVEX)
-            penalty = (p - 1) * curvature * self(z / size, q, scale=weight)
+            penalty = p / q * curvature * self(z / size, q, scale=weight)
             return Conjugate((Tensor(-z),), penalty, (Tensor(power(size * weight / z, 1 / (1 - p))),))
         if p.number is not None and space.known.nonneg(u):
             space.require(-z, "<=")
             rise = z / p
         else:
             rise = POS(z) / p
-        penalty = (p - 1) * (SQUARE(rise, scale=weight) if q.number == 2 else self(rise, q, scale=weight))
+        penalty = p / q * (SQUARE(rise, scale=weight) if q.number == 2 else self(rise, q, scale=weight))
         return Conjugate((Tensor(z),), penalty, (Tensor(power(rise / weight, 1 / (p - 1))),))
 
     def unscaled(self, call: Apply, scale: Expr) -> Expr:

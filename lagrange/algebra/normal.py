@@ -108,6 +108,9 @@ def hold(expr: Expr) -> Expr:
     if len(expr.terms) <= 1 and not any(term.bound for term in expr.terms):
         return expr
     size = content(expr)
+    leading = [weight for term, weight in expr.terms.items() if term.variables or not expr.variables]
+    if size.denominator != 1 and any(abs(weight) != size for weight in leading):
+        size = Fraction(1)  # x + 0.001*y is not to become 1000*x + y.
     if all(weight < 0 for weight in expr.terms.values()):
         size = -size
     return lone(Group(expr * (1 / size))) * size

@@ -1,0 +1,133 @@
+"""The curvature check, without which dualizing would silently relax a model."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from lagrange.algebra.nodes import ONE, Apply, Expr, Factor, lone
+from lagrange.algebra.normal import map_children
+from lagrange.algebra.problem import Constraint, Problem
+from lagrange.algebra.rewrite import rewrite
+from lagrange.algebra.terms import is_affine, splits
+from lagrange.analysis.facts import Facts
+from lagrange.analysis.spellings import recognize
+from lagrange.analysis.unproven import Unproven, sign_advice
+from lagrange.atoms.base import CONCAVE, CONVEX, NEITHER, atom_of
+from lagrange.errors import LagrangeError, Place
+
+WORDS = {CONVEX: "convex", CONCAVE: "concave"}
+
+
+def convex_form(problem: Problem, facts: Facts) -> Problem:
+    """The problem with its spellings turned into atoms; raises `Unproven` unless it is provably convex."""
+    facts.stated = problem.constraints
+    with _placed(problem.objective_place):
+        objective = convex_expression(problem.objective, facts)
+        verb = "minimizing" if problem.sign == CONVEX else "maximizing"
+        require_curvature(objective, problem.sign, facts, f"{verb} needs a {WORDS[problem.sign]} objective")
+    constraints = []
+    for constraint in problem.constraints:
+        with _placed(constraint.place):
+            constraints.append(_convex_constraint(constraint, facts))
+    return dataclasses.replace(problem, objective=objective, constraints=tuple(constraints))
+
+
+def convex_expression(expr: Expr, facts: Facts) -> Expr:
+    return without_data_scales(recognize(expr, facts), facts)
+
+
+@contextmanager
+def _placed(place: Place | None) -> Iterator[None]:
+    try:
+        yield
+    except LagrangeError as error:
+        error.place = error.place or place
+        raise
+
+
+def _convex_constraint(constraint: Constraint, facts: Facts) -> Constraint:
+    expr = convex_expression(constraint.expr, facts)
+    if constraint.cone == "<=":
+        need = "a constraint needs a convex smaller side and a concave larger side"
+        require_curvature(expr, CONVEX, facts, need, constraint.guard)
+    elif not is_affine(expr):
+        culprit = next(part for part in expr.parts() if not is_affine(part))
+        kind = "an equation" if constraint.cone == "==" else "a matrix inequality"
+        mend = "if the optimum makes it tight anyway, write it as an inequality" if constraint.cone == "==" else ""
+        raise Unproven(f"{{}} is not affine, and {kind} is convex only between affine sides", _bare(culprit), mend=mend)
+    return dataclasses.replace(constraint, expr=expr)
+
+
+def _bare(part: Expr) -> Expr:
+    """A term without its number."""
+    return part * (1 / next(iter(part.terms.values())))
+
+
+def without_data_scales(expr: Expr, facts: Facts) -> Expr:
+    """Each perspective whose scale is positive data, written as the plain function that it is."""
+
+    def rule(factor: Factor) -> Expr | None:
+        if isinstance(factor, Apply) and factor.scale is not None and not factor.scale.variables:
+            inner = map_children(factor, lambda child: without_data_scales(child, facts))
+            if inner.factor is None or not isinstance(inner.factor, Apply):
+                return without_data_scales(inner, facts)
+            return atom_of(factor).unscaled(inner.factor, factor.scale) if facts.positive(factor.scale) else inner
+        return None
+
+    return rewrite(expr, rule, lambda node: "|" in node.key())
+
+
+def require_curvature(expr: Expr, wanted: int, facts: Facts, need: str, guard: Expr = ONE) -> None:
+    """Raises `Unproven` at the smallest part of `expr`, which is in convex form, that is not as wanted."""
+    for part in splits(expr):
+        call = part.single
+        if not isinstance(call, Apply):
+            continue
+        curvature = curvature_of(call, facts)
+        weight = part.data * guard
+        if facts.nonneg(part.data * (wanted * curvature)) or facts.nonneg(weight * (wanted * curvature)):
+            continue
+        if facts.nonneg(weight * -(wanted * curvature)):
+            subtracted = next(iter(part.data.terms.values())) < 0 and "objective" in need
+            how = f"is {WORDS[curvature]}" + (" and is subtracted" if subtracted else "")
+            raise Unproven(f"{{}} {how}, but {need}", lone(call))
+        size = _bare(part.data)
+        sign = wanted * curvature * (1 if next(iter(part.data.terms.values())) > 0 else -1)
+        reason = f"the weight {{}} of {{}} must be {'>=' if sign > 0 else '<='} 0, since {need}"
+        raise Unproven(reason, size, lone(call), mend=sign_advice(size, sign))
+
+
+def curvature_of(call: Apply, facts: Facts) -> int:
+    atom = atom_of(call)
+    arguments = [(arg.expr, atom.monotonicity(call, k, facts)) for k, arg in enumerate(atom.unknowns(call))]
+    if call.scale is not None:
+        arguments.append((call.scale, atom.monotonicity_in_scale(call, facts)))
+        if not call.scale.variables and not facts.nonneg(call.scale):
+            raise Unproven("{} needs {} >= 0", lone(call), call.scale, mend=sign_advice(call.scale))
+    inner = [part.single for expr, _ in arguments for part in splits(expr) if isinstance(part.single, Apply)]
+    curvature = atom.curvature(call, facts)
+    if curvature == NEITHER or any(arg.variables for arg in call.args[len(atom.unknowns(call)) :]):
+        for nested in inner:
+            curvature_of(nested, facts)
+        raise Unproven("{} is not proven convex or concave", lone(call), mend=atom.needs(call, facts))
+    for expr, monotonicity in arguments:
+        for part in splits(expr):
+            if isinstance(part.single, Apply):
+                sign = curvature_of(part.single, facts) * curvature * monotonicity
+                if not sign or not facts.nonneg(part.data * sign):
+                    raise _bad_composition(call, curvature, monotonicity, part.single, part.data, facts)
+    return curvature
+
+
+def _bad_composition(call: Apply, curvature: int, slope: int, inner: Apply, weight: Expr, facts: Facts) -> Unproven:
+    outer = f"{{}} is not proven {WORDS[curvature]}: the outer function is {WORDS[curvature]}"
+    if slope == NEITHER:
+        return Unproven(
+            f"{outer} but not monotone there, so it needs an affine argument, not {{}}", lone(call), lone(inner)
+        )
+    moving = "increasing" if slope > 0 else "decreasing"
+    mend = "" if facts.nonneg(weight) or facts.nonneg(-weight) else sign_advice(_bare(weight))
+    reason = f"{outer} and {moving}, so it needs a {WORDS[curvature * slope]} argument, which {{}} spoils"
+    return Unproven(reason, lone(call), weight * lone(inner), mend=mend)

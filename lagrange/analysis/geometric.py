@@ -1,0 +1,110 @@
+"""Geometric programs: posynomials of positive variables, which are convex in the variables' logarithms."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from lagrange.algebra.nodes import ZERO, Apply, Expr, Factor, Group, Ref, Symbol, Tensor, lone, total
+from lagrange.algebra.normal import apply, map_children
+from lagrange.algebra.problem import Constraint, Problem
+from lagrange.algebra.rewrite import inline_lets
+from lagrange.algebra.terms import partition, splits
+from lagrange.analysis.compositions import log_of_sum
+from lagrange.analysis.facts import Facts
+from lagrange.atoms import EXP, LOG, MAX, MAXIMUM, NORM, POWER, SQUARE
+
+
+class _NotPosynomial(Exception):
+    pass
+
+
+def in_logarithms(problem: Problem, facts: Facts) -> tuple[Problem, int] | None:
+    """The problem after x = exp(u), and the sign of its objective, whose logarithm is optimized; or None.
+
+    Each variable keeps its name. The result is still to be checked for convexity.
+    """
+    for variable in problem.variables:
+        entry = lone(Ref(variable, tuple(axis.expr for axis in variable.axes)))
+        if not facts.positive(entry) or variable.guard is not None or variable.integer or variable.definite:
+            return None
+    try:
+        return _Change(problem, facts).problem()
+    except _NotPosynomial:
+        return None
+
+
+class _Change:
+    def __init__(self, original: Problem, facts: Facts) -> None:
+        self.original, self.facts = original, facts
+        self.logs = {variable.name: self._log_variable(variable) for variable in original.variables}
+
+    def _log_variable(self, variable: Symbol) -> Symbol:
+        lower, upper = (self.log(end) if end else None for end in (variable.lower, variable.upper))
+        return dataclasses.replace(variable, lower=lower, upper=upper, strict_lower=False, strict_upper=False)
+
+    def problem(self) -> tuple[Problem, int]:
+        original = self.original
+        sign = -1 if original.objective and self.facts.positive(-original.objective) else 1
+        if not original.objective.variables:
+            raise _NotPosynomial
+        sense = original.sense if sign > 0 else "maximize" if original.sense == "minimize" else "minimize"
+        changed = dataclasses.replace(
+            original,
+            symbols=tuple(self.logs.get(symbol.name, symbol) for symbol in original.symbols),
+            sense=sense,
+            objective=self.log(original.objective * sign),
+            constraints=tuple(map(self._constraint, original.constraints)),
+            outputs=(),
+        )
+        return changed, sign
+
+    def _constraint(self, constraint: Constraint) -> Constraint:
+        if constraint.cone == "<<":
+            raise _NotPosynomial
+        if not constraint.expr.variables:
+            return constraint
+        small = total(part.expr for part in splits(constraint.expr) if self.facts.nonneg(part.data))
+        large = small - constraint.expr
+        if not small and constraint.cone == "<=" and self.facts.nonneg(large):
+            return dataclasses.replace(constraint, expr=ZERO - 1, sides=None)
+        sides = self.log(small), self.log(large)
+        return dataclasses.replace(constraint, expr=sides[0] - sides[1], sides=None)
+
+    def log(self, expr: Expr) -> Expr:
+        unknown, constant = partition(expr)
+        if not expr or (constant and not self.facts.positive(constant)):
+            raise _NotPosynomial
+        if not unknown:
+            return self._log_data(constant)
+        exponents = []
+        for part in splits(unknown):
+            entry = self._log_data(part.data) + total(self._log_factor(factor) * k for factor, k in part.unknown)
+            exponents.append(Tensor(entry, part.bound))
+        return log_of_sum(exponents, constant)
+
+    def _log_data(self, data: Expr) -> Expr:
+        if not self.facts.positive(data):
+            raise _NotPosynomial
+        return apply(LOG, data)
+
+    def _log_factor(self, factor: Factor) -> Expr:
+        if isinstance(factor, Ref):
+            return lone(Ref(self.logs[factor.symbol.name], factor.indices))
+        if isinstance(factor, Group):
+            return self.log(factor.expr)
+        if isinstance(factor, Apply) and factor.scale is None:
+            first = factor.args[0]
+            if factor.function is POWER:
+                return self.log(first.expr) * factor.args[1].expr
+            if factor.function is SQUARE:
+                return self.log(first.expr) * 2
+            if factor.function is NORM:
+                order = inline_lets(factor.args[1].expr)
+                return log_of_sum([first.with_entry(self.log(first.expr) * order)], ZERO) / order
+            if factor.function is MAXIMUM or (factor.function is MAX and len(factor.args) == 1):
+                return map_children(factor, self.log)
+        raise _NotPosynomial
+
+
+def in_own_units(logarithm: Tensor) -> Tensor:
+    return logarithm.with_entry(apply(EXP, logarithm.expr))

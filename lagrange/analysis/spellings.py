@@ -1,0 +1,304 @@
+"""Turning the spellings of mathematics into atoms, so that a term has at most one unknown factor."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+
+from lagrange.algebra.nodes import ONE, Apply, Expr, Factor, Group, Powers, Ref, Tensor, as_expr, lone, total
+from lagrange.algebra.normal import apply, hold, map_children, product, summed
+from lagrange.algebra.rewrite import multiply_out, number_of, walk
+from lagrange.algebra.terms import Split, call_of, product_of, splits
+from lagrange.analysis import compositions, quadratics
+from lagrange.analysis.facts import Facts
+from lagrange.analysis.unproven import Unproven, sign_advice
+from lagrange.atoms import ABS, ENTR, EXP, INV, LOG, NORM, POWER, SQUARE
+from lagrange.atoms.base import FUNCTIONS, atom_of
+from lagrange.atoms.power import power
+
+Bases = list[tuple[Expr, Fraction]]
+
+
+def recognize(expr: Expr, facts: Facts) -> Expr:
+    if not expr.variables:
+        return expr
+    results: list[Expr] = []
+    over: dict[Powers, list[Expr]] = {}
+    pending = list(splits(expr))[::-1]
+    while pending:
+        part = pending.pop()
+        if not part.unknown or isinstance(part.single, Ref):
+            results.append(part.expr)
+        elif (simpler := _simplified(part)) is not None:
+            pending += list(splits(simpler))[::-1]
+        elif (divisor := _quadratic_divisor(part)) is not None:
+            top = product_of([item for item in part.unknown if item not in divisor])
+            if any(not factor.free.isdisjoint(part.bound) for factor, _ in divisor):
+                results.append(_quadratic_over(part.data * top, divisor, facts, part))
+            else:
+                over.setdefault(divisor, []).append(part.with_unknown(top))
+        else:
+            results.append(_recognize_term(part, facts))
+    results += [_quadratic_over(total(tops), divisor, facts) for divisor, tops in over.items()]
+    return total(results)
+
+
+def _simplified(part: Split) -> Expr | None:
+    """The term without a lone group, a squared 2-norm, or a product of exponentials."""
+    if isinstance(part.single, Group):
+        return part.with_unknown(part.single.expr)
+    for item in part.unknown:
+        call = call_of(lone(item[0]), NORM)
+        if call and item[1] == 2 and number_of(call.args[1].expr) == 2:
+            vector = call.args[0].fresh()
+            squares = summed(lone(Group(vector.expr), 2), vector.axes)
+            return part.with_unknown(product_of([other for other in part.unknown if other is not item]) * squares)
+    calls = [(call, k) for factor, k in part.unknown if (call := call_of(lone(factor), EXP))]
+    if len(calls) == len(part.unknown) and part.single is None:
+        return part.with_unknown(apply(EXP, total(call.args[0].expr * k for call, k in calls)))
+    return None
+
+
+def _quadratic_divisor(part: Split) -> Powers | None:
+    """For a term of degree two over at most one factor, that divisor, which may be empty."""
+    divisor = tuple(item for item in part.unknown if item[1] < 0)
+    top = [item for item in part.unknown if item[1] > 0]
+    if sum(k for _, k in top) != 2 or sum(k for _, k in divisor) < -1:
+        return None
+    if len(top) == 2 and any(_holds_function(factor) for factor, _ in top):
+        return None
+    return divisor
+
+
+def _holds_function(factor: Factor) -> bool:
+    """Whether a factor is more than a polynomial in the variables."""
+    if isinstance(factor, Group):
+        return any(f.variables and (k < 0 or _holds_function(f)) for t in factor.expr.terms for f, k in t.factors)
+    return isinstance(factor, Apply)
+
+
+def _quadratic_over(top: Expr, divisor: Powers, facts: Facts, family: Split | None = None) -> Expr:
+    atoms = quadratics.as_atoms(top, facts)
+    if not divisor:
+        return total(_with_recognized_arguments(part, facts) for part in splits(atoms))
+    bottom = multiply_out(lone(divisor[0][0]))
+    whole = summed(top * product_of(divisor), family.bound if family else ())
+    sign = _sign_of(bottom, whole, facts)
+    scale = recognize(bottom * sign, facts)
+    results = []
+    for part in splits(summed(atoms, [i for i in (family.bound if family else ()) if i not in bottom.free])):
+        call = part.single
+        if not isinstance(call, Apply) or not atom_of(call).even or call.scale is not None:
+            results.append(_recognize_quotient(part, product_of(divisor), facts))
+            continue
+        args = [arg.with_entry(recognize(arg.expr, facts)) for arg in call.args]
+        bound = part.bound
+        if call.function is SQUARE:
+            # One cone for a whole sum of squares is smaller than one for each, and so is its dual.
+            inner = tuple(index for index in bound if index not in part.data.free)
+            args, bound = [Tensor(args[0].expr, inner)], tuple(index for index in bound if index not in inner)
+        results.append(summed(part.data * apply(call.function, *args, scale=scale), bound) * sign)
+    return summed(total(results), [i for i in (family.bound if family else ()) if i in bottom.free])
+
+
+def _recognize_quotient(part: Split, reciprocal: Expr, facts: Facts) -> Expr:
+    if part.unknown:
+        raise Unproven("{} is a quotient of unknowns, which is neither convex nor concave", part.expr * reciprocal)
+    return recognize(part.expr * reciprocal, facts)
+
+
+def _with_recognized_arguments(part: Split, facts: Facts) -> Expr:
+    if isinstance(part.single, Apply):
+        return part.with_unknown(map_children(part.single, lambda child: recognize(child, facts)))
+    return part.expr
+
+
+def _sign_of(base: Expr, within: Expr, facts: Facts) -> int:
+    for sign in (1, -1):
+        if facts.nonneg_where_feasible(base * sign):
+            return sign
+    mend = sign_advice(base) + ", or state it in a constraint"
+    raise Unproven("{} is convex or concave only where {} keeps one sign", within, base, mend=mend)
+
+
+def _recognize_term(part: Split, facts: Facts) -> Expr:
+    if any(isinstance(factor, Apply) and factor.function is INV for factor, _ in part.unknown):
+        return recognize(compositions.through_inverse(part), facts)
+    if isinstance(part.single, Apply):
+        closed = _data_scale(part, facts)
+        return part.with_unknown(_recognize_call(part.single, facts)) if closed is None else closed
+    atom = _entropy_like(part.unknown, facts) or _perspective(part.unknown, facts)
+    if atom is None and any(isinstance(f, Group) and k == 1 and _holds_function(f) for f, k in part.unknown):
+        spread = (
+            f.expr if isinstance(f, Group) and k == 1 and _holds_function(f) else lone(f, k) for f, k in part.unknown
+        )
+        return recognize(part.with_unknown(product(spread)), facts)
+    if atom is None:
+        bases = [(multiply_out(lone(factor)), Fraction(k)) for factor, k in part.unknown]
+        atom = _monomial(bases, part.expr, facts)
+    return part.with_unknown(atom)
+
+
+def _recognize_call(call: Apply, facts: Facts) -> Expr:
+    def inside(child: Expr) -> Expr:
+        return recognize(child, facts)
+
+    if call.scale is None and call.function in (LOG, POWER):
+        argument = call.args[0].expr
+        first, *others = splits(argument)
+        if not others and not first.bound and first.single is None and facts.nonneg(first.data):
+            bases = [(multiply_out(lone(factor)), Fraction(k)) for factor, k in first.unknown]
+            exponent = number_of(call.args[1].expr) if call.function is POWER else None
+            if all(facts.nonneg_where_feasible(base) for base, _ in bases):
+                if call.function is LOG:
+                    return apply(LOG, first.data) + total(inside(apply(LOG, base)) * k for base, k in bases)
+                if exponent is not None:
+                    bases = [(base, k * exponent) for base, k in bases]
+                    return power(first.data, as_expr(exponent)) * _monomial(bases, lone(call), facts)
+        composed = compositions.of_logarithm(call, facts) if call.function is LOG else None
+        if composed is not None:
+            return inside(composed)
+        if call.function is POWER and number_of(call.args[1].expr) == Fraction(1, 2):
+            radicand = inside(argument)
+            return compositions.root_of_squares(radicand, facts) or apply(POWER, radicand, call.args[1])
+    return map_children(call, inside)
+
+
+def _entropy_like(unknown: Powers, facts: Facts) -> Expr | None:
+    """x*log(x/y), which is a perspective in y and not in x, and x*exp(x)."""
+    for item in unknown:
+        call = call_of(lone(item[0]), LOG) or call_of(lone(item[0]), EXP)
+        if call is None or item[1] != 1:
+            continue
+        front = product_of([other for other in unknown if other is not item])
+        argument, plain = call.args[0].expr, multiply_out(front)
+        if call.function is EXP:
+            ratio = (front / hold(argument)).number
+            if ratio and facts.nonneg_where_feasible(argument):
+                return recognize(FUNCTIONS["xexp"](Tensor(argument)).expr * ratio, facts)
+            continue
+        scale = front / _held_over_divisor(argument)
+        if any(k < 0 and factor.variables for term in scale.terms for factor, k in term.factors):
+            continue
+        scale = multiply_out(scale)
+        for sign in (1, -1):
+            if facts.positive(scale * sign) or (scale.variables and sign == 1):
+                return apply(ENTR, recognize(plain * sign, facts), scale=recognize(scale * sign, facts)) * -sign
+        raise Unproven("{} is convex only if {} > 0", product_of(unknown), scale, mend=sign_advice(scale))
+    return None
+
+
+def _held_over_divisor(expr: Expr) -> Expr:
+    """A sum whose terms share divisors, as one product: (1 - x)/y from 1/y - x/y."""
+    first = next(iter(expr.terms))
+    shared = [(f, k) for f, k in first.factors if k < 0 and all((f, k) in term.factors for term in expr.terms)]
+    shared = [item for item in shared if item[0].free.isdisjoint(first.bound)]
+    return hold(expr * product_of([(f, -k) for f, k in shared])) * product_of(shared)
+
+
+def _divides_by(factor: Factor, divisor: Factor) -> bool:
+    inner = [lone(factor)] + [child for f in walk(lone(factor)) for child in _sums_of(f)]
+    return any(f == divisor and k < 0 for expr in inner for term in expr.terms for f, k in term.factors)
+
+
+def _sums_of(factor: Factor) -> list[Expr]:
+    if isinstance(factor, Apply):
+        return [arg.expr for arg in factor.args]
+    return [factor.expr] if isinstance(factor, Group) else []
+
+
+def _perspective(unknown: Powers, facts: Facts) -> Expr | None:
+    """t*f(x/t), for t a product of the factors that f's arguments divide by."""
+    for item in unknown:
+        others = [other for other in unknown if other is not item]
+        if not others or not all(k == 1 and _divides_by(item[0], factor) for factor, k in others):
+            continue
+        scale = product_of(others)
+        call = _outermost(item, facts)
+        if call is None:
+            continue
+        if not facts.nonneg_where_feasible(multiply_out(scale)):
+            mend = sign_advice(multiply_out(scale))
+            raise Unproven("{} is a perspective only if {} >= 0", product_of(unknown), scale, mend=mend)
+        return total(_scaled(part, scale, facts) for part in splits(call))
+    return None
+
+
+def _outermost(item: tuple[Factor, int], facts: Facts) -> Expr | None:
+    """A power of a factor as calls of atoms, whose arguments are left as they were written."""
+    factor, exponent = item
+    if exponent == 1:
+        if not isinstance(factor, Apply) or factor.scale is not None:
+            return None
+        composed = compositions.of_logarithm(factor, facts) if factor.function is LOG else None
+        return composed or lone(factor)
+    base = multiply_out(lone(factor))
+    if exponent == 2:
+        return apply(SQUARE, base)
+    if exponent > 0 and exponent % 2 == 0:
+        return apply(POWER, apply(ABS, base), as_expr(exponent))
+    return apply(POWER, base, as_expr(exponent)) if facts.nonneg(base) else None
+
+
+def _scaled(part: Split, scale: Expr, facts: Facts) -> Expr:
+    call = part.single
+    if not isinstance(call, Apply) or call.scale is not None:
+        return recognize(part.expr * scale, facts)
+    atom = atom_of(call)
+    count = len(atom.unknowns(call))
+    args = [arg.with_entry(recognize(arg.expr * scale, facts)) for arg in call.args[:count]]
+    own = None if atom.homogeneous else recognize(multiply_out(scale), facts)
+    return part.with_unknown(apply(atom, *args, *call.args[count:], scale=own))
+
+
+def _data_scale(part: Split, facts: Facts) -> Expr | None:
+    """s*f(x/s) for data s that may be 0, where the closed perspective has a value and the quotient has none."""
+    assert part.single is not None
+    for term in part.data.terms:
+        for factor, k in term.factors:
+            scale = lone(factor)
+            if k > 0 and _divides_by(part.single, factor) and not facts.positive(scale) and facts.nonneg(scale):
+                atom = _perspective(((factor, 1), (part.single, 1)), facts)
+                return None if atom is None else summed(part.data / scale * atom, part.bound)
+    return None
+
+
+def _monomial(written: Bases, whole: Expr, facts: Facts) -> Expr:
+    """A product of powers."""
+    merged: dict[Expr, Fraction] = {}
+    for base, k in written:
+        call = call_of(base, POWER)
+        exponent = number_of(call.args[1].expr) if call else None
+        if call and exponent is not None and len(written) > 1:
+            base, k = call.args[0].expr, k * exponent
+        merged[base] = merged.get(base, Fraction(0)) + k
+    bases = sorted(merged.items(), key=lambda item: -item[1])
+    exponents = [k for _, k in bases]
+    is_perspective = len(bases) == 2 and sum(exponents) == 1
+    is_mean = all(k > 0 for k in exponents) and sum(exponents) <= 1
+    if len(bases) > 1 and not (is_perspective or is_mean or exponents[0] < 0):
+        raise Unproven("{} is a product of unknowns, which is neither convex nor concave", whole)
+    factor, signed = ONE, []
+    for position, (base, k) in enumerate(bases):
+        if position == 0 and k > 0 and k % 2 == 0:
+            signed.append(recognize(base if k == 2 else apply(ABS, base), facts))
+            continue
+        sign = _sign_of(base, whole, facts) if k.denominator == 1 else 1
+        factor *= sign ** abs(k.numerator)
+        signed.append(recognize(base * sign, facts))
+    if len(bases) == 1 or is_perspective:
+        return factor * _power(signed[0], exponents[0], signed[1] if is_perspective else None)
+    if is_mean:
+        # x^a*y^b is (x^(a/c)*y^(b/c))^c with c = a + b, and so on for each further factor.
+        mean, share = signed[0], exponents[0]
+        for base, k in zip(signed[1:], exponents[1:], strict=True):
+            mean, share = _power(mean, share / (share + k), base), share + k
+        return factor * (mean if share == 1 else _power(mean, share, None))
+    return factor * apply(EXP, total(apply(LOG, base) * k for base, k in zip(signed, exponents, strict=True)))
+
+
+def _power(base: Expr, exponent: Fraction, scale: Expr | None) -> Expr:
+    if exponent == 1:
+        return base
+    if exponent == 2:
+        return apply(SQUARE, base, scale=scale)
+    return apply(POWER, base, as_expr(exponent), scale=scale)

@@ -1,0 +1,144 @@
+"""The dual while it is being worked out: its unknowns, its objective, its conditions, and the steps so far."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from lagrange.algebra.nodes import ONE, ZERO, Expr, Index, Ref, Symbol, Tensor, lone
+from lagrange.algebra.normal import entry, narrowed, substitute
+from lagrange.algebra.problem import Cone, Constraint
+from lagrange.algebra.rewrite import assume, brackets_of, replace
+from lagrange.analysis.convexity import without_data_scales
+from lagrange.analysis.facts import Evidence, Facts
+
+Role = Literal["multiplier", "slope", "scale", "bound"]
+"""What an unknown prices: a constraint, an atom's argument, a perspective's scale, or a variable's bound."""
+Stage = Literal["conjugate", "infimum", "function", "problem"]
+"""Writing atoms as suprema; minimizing over each variable; tidying the dual function; tidying the dual."""
+
+
+@dataclass(frozen=True)
+class Equals:
+    """`left = right`; a supremum over `unknowns` under `conditions`, where there are unknowns."""
+
+    left: Tensor
+    right: Tensor
+    unknowns: tuple[str, ...] = ()
+    conditions: tuple[Constraint, ...] = ()
+
+
+Subject = Tensor | Constraint | Equals | Symbol
+
+
+@dataclass(frozen=True)
+class Step:
+    """One thing that the engine did; `sentence` holds a `{}` for each subject."""
+
+    stage: Stage
+    sentence: str
+    subjects: tuple[Subject, ...]
+
+
+def bare(symbol: Symbol) -> Tensor:
+    """A symbol as an array on its own axes, without its filter."""
+    return Tensor(lone(Ref(symbol, tuple(axis.expr for axis in symbol.axes))), symbol.axes)
+
+
+def condition(expr: Expr, cone: Cone, axes: Iterable[Index] = (), guard: Expr = ONE) -> Constraint | None:
+    """A constraint on the narrowest box that its guard allows, or None if it has no rows."""
+    axes = list(axes)
+    while guard:
+        tighter = [(k, new) for test in brackets_of(guard) for k, a in enumerate(axes) if (new := narrowed(a, test))]
+        if not tighter:
+            break
+        position, narrow = tighter[0]
+        values = {axes[position]: narrow.expr}
+        expr, guard, axes[position] = substitute(expr, values), substitute(guard, values), narrow
+    if not guard or any(axis.size.number is not None and axis.size.number <= 0 for axis in axes):
+        return None
+    for axis in axes[: -2 if cone == "<<" else None]:
+        if axis.size == ONE and axis.letter:
+            rest = [other for other in axes if other is not axis]
+            return condition(substitute(expr, {axis: axis.lo}), cone, rest, substitute(guard, {axis: axis.lo}))
+    return Constraint(assume(expr, guard), cone, tuple(axes), guard)
+
+
+def domain_conditions(symbol: Symbol, value: Expr) -> list[Constraint]:
+    """The domain of a symbol, as constraints on an expression over its axes."""
+    guard = symbol.guard or ONE
+    rows: list[tuple[Expr, Cone]] = []
+    if symbol.lower is not None:
+        rows.append((symbol.lower - value, "<="))
+    if symbol.upper is not None:
+        rows.append((value - symbol.upper, "<="))
+    if symbol.definite:
+        rows.append((-value, "<<"))
+    return [made for expr, cone in rows if (made := condition(expr, cone, symbol.axes, guard))]
+
+
+class Board:
+    """Maximize `objective` over `unknowns`, within their domains, subject to `constraints`."""
+
+    def __init__(self, evidence: Evidence | None) -> None:
+        self.unknowns: dict[str, Symbol] = {}
+        self.roles: dict[str, Role] = {}
+        self.objective = ZERO
+        self.constraints: list[Constraint] = []
+        self.formulas: dict[str, Tensor] = {}
+        """What each unknown that is gone came to."""
+        self.recovery: list[Constraint] = []
+        """Equations between the primal variables and the unknowns that hold at a saddle point."""
+        self.reversible: set[str] = set()
+        """The unknowns whose sign is a matter of taste."""
+        self.steps: list[Step] = []
+        self.stage: Stage = "conjugate"
+        self.facts = Facts(evidence, self.unknowns)
+
+    def declare(self, symbol: Symbol, role: Role) -> Expr:
+        self.unknowns[symbol.name], self.roles[symbol.name] = symbol, role
+        return entry(symbol, *symbol.axes)
+
+    def auxiliary(self, role: Role, like: Symbol) -> Symbol:
+        """A new unknown under a name that no user can write; `like.name` is the name it would prefer."""
+        symbol = dataclasses.replace(like, name=f"{like.name}~{len(self.roles)}")
+        self.declare(symbol, role)
+        return symbol
+
+    def require(self, constraint: Constraint | None) -> None:
+        if constraint is not None:
+            self.constraints.append(constraint)
+
+    def note(self, sentence: str, *subjects: Subject | Expr) -> None:
+        self.steps.append(Step(self.stage, sentence, tuple(Tensor(s) if isinstance(s, Expr) else s for s in subjects)))
+
+    def uses(self, name: str) -> list[Constraint]:
+        return [constraint for constraint in self.constraints if name in constraint.expr.names]
+
+    def drop(self, dropped: Iterable[Constraint]) -> None:
+        gone = set(map(id, dropped))
+        self.constraints = [constraint for constraint in self.constraints if id(constraint) not in gone]
+
+    def eliminate(self, name: str, value: Tensor) -> None:
+        """Puts `value` for an unknown everywhere; its domain is the caller's to keep."""
+        del self.unknowns[name]
+        self.put(name, value)
+        self.formulas[name] = value
+
+    def put(self, name: str, value: Tensor) -> None:
+        def changed(expr: Expr) -> Expr:
+            return without_data_scales(replace(expr, {name: value}), self.facts) if name in expr.names else expr
+
+        def in_rows(rows: list[Constraint]) -> list[Constraint]:
+            return [
+                dataclasses.replace(row, expr=assume(changed(row.expr), row.guard)) if name in row.expr.names else row
+                for row in rows
+            ]
+
+        self.objective = changed(self.objective)
+        self.constraints, self.recovery = in_rows(self.constraints), in_rows(self.recovery)
+        for other, formula in self.formulas.items():
+            if name in formula.names:
+                self.formulas[other] = formula.with_entry(changed(formula.expr))

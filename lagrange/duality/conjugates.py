@@ -1,0 +1,177 @@
+"""Writing each atom of the Lagrangian as a supremum of affine functions, until the whole is affine."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from lagrange.algebra import ranges
+from lagrange.algebra.arrays import inner, is_symmetric
+from lagrange.algebra.nodes import ONE, Apply, Expr, Index, Symbol, Tensor, lone, total
+from lagrange.algebra.normal import entry, summed
+from lagrange.algebra.problem import Cone
+from lagrange.algebra.rewrite import assume
+from lagrange.algebra.terms import common_guard, is_affine, splits
+from lagrange.analysis.convexity import without_data_scales
+from lagrange.analysis.facts import Facts
+from lagrange.atoms import POS, QUAD_FORM
+from lagrange.atoms.base import Conjugate, atom_of
+from lagrange.duality.board import Board, Equals, Role, condition
+
+
+@dataclass
+class Weighted:
+    """The sum over `family` of weight * call."""
+
+    call: Apply
+    family: tuple[Index, ...]
+    weight: Expr
+
+    def aligned(self, call: Apply, family: tuple[Index, ...], weight: Expr) -> Expr | None:
+        """The weight of an equal atom, on this one's indices."""
+        if call.function is not self.call.function or call.names != self.call.names:
+            return None
+        for order in itertools.permutations(family):
+            if ranges.same_shape(order, self.family) and Tensor(lone(call), order).at(*self.family).factor == self.call:
+                return Tensor(weight, order).at(*self.family)
+        return None
+
+
+def linearize(lagrangian: Expr, variables: Collection[str], board: Board) -> Expr:
+    """An expression affine in the variables whose supremum over new unknowns on the board is the Lagrangian."""
+    affine: list[Expr] = []
+    waiting: dict[frozenset[str], list[Weighted]] = {}
+
+    def sort_out(expr: Expr) -> None:
+        for part in splits(expr, variables):
+            call = part.single
+            if not isinstance(call, Apply):
+                affine.append(part.expr)
+                continue
+            family = tuple(index for index in part.bound if index in call.free)
+            weight = summed(part.data, [index for index in part.bound if index not in family])
+            alike = waiting.setdefault(call.names, [])
+            for other in alike:
+                if (more := other.aligned(call, family, weight)) is not None:
+                    other.weight += more
+                    break
+            else:
+                alike.append(Weighted(call, family, weight))
+
+    sort_out(lagrangian)
+    # Outer atoms go first, since an inner one takes its weight from them and may have a twin outside.
+    while atoms := [atom for alike in waiting.values() for atom in alike]:
+        deepest = max(_depth(atom.call) for atom in atoms)
+        for atom in atoms:
+            alike = waiting[atom.call.names]
+            if _depth(atom.call) == deepest and any(other is atom for other in alike):
+                alike[:] = [other for other in alike if other is not atom]
+                if atom.weight:
+                    sort_out(_Conjugation(atom, board).supremum(alike))
+    return total(affine)
+
+
+def _depth(call: Apply) -> int:
+    inside = [arg.expr for arg in call.args] + ([] if call.scale is None else [call.scale])
+    nested = [f for e in inside for t in e.terms for f, _ in t.factors if isinstance(f, Apply) and f.variables]
+    return 1 + max(map(_depth, nested), default=0)
+
+
+class _Conjugation:
+    """The workspace of one family of atoms."""
+
+    def __init__(self, atom: Weighted, board: Board) -> None:
+        self.board, self.call, self.family = board, atom.call, atom.family
+        self.guard, self.weight = common_guard(atom.weight)
+        self.made: list[str] = []
+        self.first_constraint = len(board.constraints)
+        self.role: Role = "slope"
+
+    @property
+    def known(self) -> Facts:
+        return self.board.facts
+
+    def unknown(self, axes: tuple[Index, ...] = (), *, symmetric: bool = False, where: Expr | None = None) -> Tensor:
+        indices = self.family + axes
+        guard = self.guard * (ONE if where is None else where)
+        if not axes and len(indices) >= 2:
+            symmetric = is_symmetric(Tensor(lone(self.call) * self.weight * guard, indices))
+        name = "t" if self.role == "scale" else "z"
+        if self.call.function is QUAD_FORM and name == "z" and not self.known.pd(self.call.args[1]):
+            name = "v"
+        elif sum(not index.letter for index in indices) >= 2:
+            name = name.upper()
+        like = Symbol(name, "var", indices, None if guard == ONE else guard, symmetric=symmetric)
+        symbol = self.board.auxiliary(self.role, like)
+        self.made.append(symbol.name)
+        return Tensor(assume(entry(symbol, *indices), self.guard), axes)
+
+    def require(self, expr: Expr, cone: Cone, axes: tuple[Index, ...] = (), *, where: Expr | None = None) -> None:
+        guard = self.guard * (ONE if where is None else where)
+        self.board.require(condition(without_data_scales(expr, self.known), cone, self.family + axes, guard))
+
+    def supremum(self, twins: list[Weighted]) -> Expr:
+        """What the atom is the supremum of; a twin that shares its unknown is taken out of `twins`."""
+        call, atom = self.call, atom_of(self.call)
+        curvature = atom.curvature(call, self.known)
+        written = self.weight * lone(call)
+        opposite = self._take_opposite(twins)
+        if opposite is not None:
+            written += opposite * lone(Apply(POS, (Tensor(-call.args[0].expr),)))
+            slope = self.unknown()
+            self.require(slope.expr - self.weight, "<=")
+            self.require(-slope.expr - opposite, "<=")
+            found = Conjugate((slope,), total(()))
+        else:
+            found = atom.conjugate(Apply(atom, call.args), self.weight * curvature, self)
+        if atom.even:
+            self.board.reversible.update(self.made)
+        pairing = []
+        for position, (slope, argument) in enumerate(zip(found.slopes, atom.unknowns(call), strict=True)):
+            pairing.append(inner(slope, argument))
+            if not is_affine(argument.expr):
+                # Only a slope of this sign keeps the inner atoms convex, and the supremum is reached there.
+                self.require(
+                    slope.expr * -(curvature * atom.monotonicity(call, position, self.known)), "<=", slope.axes
+                )
+        value = total(pairing) - self._penalty(without_data_scales(found.penalty, self.known), curvature)
+        self._keep_points(found, self.weight * curvature)
+        conditions = tuple(self.board.constraints[self.first_constraint :])
+        left, right = (summed(self.guard * side, self.family) for side in (written, value))
+        self.board.note("{}", Equals(Tensor(left), Tensor(right), tuple(self.made), conditions))
+        return right
+
+    def _take_opposite(self, twins: list[Weighted]) -> Expr | None:
+        """The weight of pos(-u), if this is pos(u) and both are in the Lagrangian."""
+        if self.call.function is not POS or not is_affine(self.call.args[0].expr):
+            return None
+        opposite = Weighted(Apply(POS, (Tensor(-self.call.args[0].expr),)), self.family, self.weight)
+        for position, twin in enumerate(twins):
+            weight = opposite.aligned(twin.call, twin.family, twin.weight)
+            if weight and common_guard(weight)[0] == self.guard:
+                del twins[position]
+                return common_guard(weight)[1]
+        return None
+
+    def _penalty(self, penalty: Expr, curvature: int) -> Expr:
+        """For a perspective, the penalty times the scale, kept affine in the scale by one more unknown."""
+        scale = self.call.scale
+        if scale is None or not scale.variables:
+            return penalty * (ONE if scale is None else scale)
+        self.role = "scale"
+        price = self.unknown().expr
+        self.require(penalty - price, "<=")
+        if not is_affine(scale):
+            self.require(price * (curvature * atom_of(self.call).monotonicity_in_scale(self.call, self.known)), "<=")
+        return price * scale
+
+    def _keep_points(self, found: Conjugate, weight: Expr) -> None:
+        if not found.points or not (weight.variables or self.known.positive(weight)):
+            return
+        scale = ONE if self.call.scale is None else self.call.scale
+        for point, argument in zip(found.points, self.call.args, strict=False):
+            if is_affine(argument.expr):
+                equation = argument.at(*point.axes) - scale * point.expr
+                if made := condition(equation, "==", self.family + point.axes, self.guard):
+                    self.board.recovery.append(made)

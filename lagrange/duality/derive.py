@@ -1,0 +1,169 @@
+"""The recipe: check convexity, build the Lagrangian, take conjugates, minimize, tidy, recover."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from lagrange.algebra.nodes import Expr, Symbol, Tensor
+from lagrange.algebra.normal import entry
+from lagrange.algebra.problem import Constraint, Output, Problem
+from lagrange.analysis.convexity import convex_form
+from lagrange.analysis.facts import Evidence, Facts
+from lagrange.analysis.geometric import in_logarithms, in_own_units
+from lagrange.analysis.unproven import Unproven
+from lagrange.duality.board import Board, Step
+from lagrange.duality.conjugates import linearize
+from lagrange.duality.domains import settle
+from lagrange.duality.elimination import eliminate_defined
+from lagrange.duality.lagrangian import lagrangian, multiplier_of
+from lagrange.duality.naming import Renaming, choose_names, reversed_unknowns
+from lagrange.duality.normalizing import normalize_exponentials
+from lagrange.duality.recovery import recover
+from lagrange.duality.refusal import NoDual, refusal, spelt
+from lagrange.duality.stationarity import minimize_over
+from lagrange.duality.tightening import tighten
+
+__all__ = ["Derivation", "NoDual", "derive", "dualize"]
+
+
+@dataclass(frozen=True)
+class _Snapshot:
+    unknowns: Mapping[str, Symbol]
+    objective: Expr
+    constraints: tuple[Constraint, ...]
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """A dual, and how it came about. Steps speak of the problem as a minimization."""
+
+    problem: Problem
+    primal: Problem
+    """In convex form; of a geometric program, in the logarithms of its variables and of its objective."""
+    dual: Problem
+    multipliers: Mapping[str, Tensor]
+    """By label, in the dual's variables."""
+    recovered: Mapping[str, Tensor]
+    """The variables that have a formula, in the model's own units."""
+    assumptions: tuple[str, ...]
+    _board: Board
+    _renaming: Renaming
+    _affine: Expr
+    _function: _Snapshot
+    geometric: bool = False
+    value_sign: int = 1
+    """Of a geometric program: the model's value is value_sign * exp(the primal's)."""
+
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        return tuple(map(self._renaming.step, self._board.steps))
+
+    @cached_property
+    def affine(self) -> Expr:
+        """The Lagrangian with each atom replaced by what it is the supremum of."""
+        return self._renaming.expr(self._affine)
+
+    @cached_property
+    def function(self) -> Problem:
+        """Its optimum over `auxiliaries` is the dual function at its other variables."""
+        renaming = Renaming(self._function.unknowns, self._renaming.names, self._renaming.flipped)
+        return _as_problem(self._function, self.primal, renaming)
+
+    @property
+    def auxiliaries(self) -> tuple[str, ...]:
+        roles = self._board.roles
+        return tuple(self._renaming.names[name] for name in self._function.unknowns if roles[name] != "multiplier")
+
+
+def derive(problem: Problem, evidence: Evidence | None = None) -> Derivation:
+    """Declarations are tried first, so that data changes the dual only where there would be none without it."""
+    discrete = [variable for variable in problem.variables if variable.integer or variable.values]
+    if discrete:
+        cause = f"{discrete[0].name} takes separate values, so the model is not convex"
+        raise NoDual(cause, "give it an interval, to dualize the continuous relaxation", discrete[0].place)
+    failure = None
+    for source in (None, evidence) if evidence else (None,):
+        facts = Facts(source)
+        try:
+            return dualize(problem, convex_form(problem, facts), facts)
+        except Unproven as error:
+            failure = error
+        facts = Facts(source)
+        if changed := in_logarithms(problem, facts):
+            try:
+                return _geometric(dualize(problem, convex_form(changed[0], facts), facts), changed[1])
+            except Unproven:
+                continue
+    assert failure is not None
+    raise refusal(failure) from None
+
+
+def dualize(problem: Problem, primal: Problem, facts: Facts) -> Derivation:
+    """The dual of `primal`, which is `problem` in convex form."""
+    board = Board(facts.evidence)
+    for constraint in primal.constraints:
+        board.declare(multiplier_of(constraint), "multiplier")
+    affine = linearize(lagrangian(primal), {variable.name for variable in primal.variables}, board)
+    minimize_over(affine, primal.variables, board)
+    board.stage = "function"
+    _tidy(board, multipliers=False)
+    function = _snapshot(board)
+    board.stage = "problem"
+    _tidy(board, multipliers=True)
+
+    taken = problem.reserved | {symbol.name for symbol in problem.symbols}
+    renaming = Renaming(board.unknowns, choose_names(board, taken), reversed_unknowns(board, primal.sign))
+    recovered = {name: renaming.tensor(value) for name, value in recover(primal.variables, board).items()}
+    multipliers = {}
+    outputs = [Output(name, value) for name, value in recovered.items()]
+    for constraint in primal.constraints:
+        symbol = multiplier_of(constraint)
+        value = board.formulas.get(symbol.name) or Tensor(entry(symbol, *symbol.axes), symbol.axes)
+        multipliers[constraint.label] = renaming.tensor(value)
+        if constraint.named and symbol.name in board.formulas:
+            outputs.append(Output(symbol.name, multipliers[constraint.label]))
+    dual = dataclasses.replace(_as_problem(_snapshot(board), primal, renaming), outputs=tuple(outputs))
+    from_data = {**facts.taken, **board.facts.taken}
+    assumptions = tuple(
+        f"{spelt(subject)} {'is ' * claim[0].isalpha()}{claim} in the data" for subject, claim in from_data
+    )
+    return Derivation(problem, primal, dual, multipliers, recovered, assumptions, board, renaming, affine, function)
+
+
+def _tidy(board: Board, multipliers: bool) -> None:
+    settled: dict[int, Constraint] = {}
+    settle(board, settled)
+    while (
+        eliminate_defined(board, multipliers)
+        or tighten(board, multipliers)
+        or (multipliers and normalize_exponentials(board))
+    ):
+        settle(board, settled)
+
+
+def _snapshot(board: Board) -> _Snapshot:
+    return _Snapshot(dict(board.unknowns), board.objective, tuple(board.constraints))
+
+
+def _as_problem(state: _Snapshot, primal: Problem, renaming: Renaming) -> Problem:
+    data = [symbol for symbol in primal.symbols if symbol.kind != "var"]
+    return Problem(
+        symbols=(*data, *renaming.symbols.values()),
+        sense="maximize" if primal.sense == "minimize" else "minimize",
+        objective=renaming.expr(state.objective) * primal.sign,
+        constraints=tuple(
+            dataclasses.replace(renaming.constraint(constraint), label=f"row {number}")
+            for number, constraint in enumerate(state.constraints, 1)
+        ),
+        reserved=primal.reserved,
+    )
+
+
+def _geometric(derivation: Derivation, value_sign: int) -> Derivation:
+    recovered = {name: in_own_units(value) for name, value in derivation.recovered.items()}
+    outputs = tuple(Output(output.name, recovered.get(output.name, output.value)) for output in derivation.dual.outputs)
+    dual = dataclasses.replace(derivation.dual, outputs=outputs)
+    return dataclasses.replace(derivation, dual=dual, recovered=recovered, geometric=True, value_sign=value_sign)

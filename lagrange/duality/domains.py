@@ -1,0 +1,87 @@
+"""Moving simple bounds into the unknowns' domains, and dropping constraints that say nothing."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from lagrange.algebra.nodes import ONE, Apply, Expr, Ref, Symbol, Tensor
+from lagrange.algebra.problem import Constraint
+from lagrange.algebra.rewrite import walk
+from lagrange.algebra.terms import call_of, is_affine, partition
+from lagrange.analysis.facts import Facts
+from lagrange.atoms import ABS
+from lagrange.atoms.base import atom_of
+from lagrange.duality.board import Board
+from lagrange.duality.isolating import isolate
+
+
+def has_hidden_domain(expr: Expr) -> bool:
+    """Whether `expr` restricts the unknowns just by being finite."""
+    calls = [factor for factor in walk(expr) if isinstance(factor, Apply) and factor.variables]
+    return any(call.scale is not None or atom_of(call).restricted for call in calls)
+
+
+def settle(board: Board, settled: dict[int, Constraint]) -> None:
+    """Goes through the constraints that are not yet among `settled`."""
+    kept: dict[tuple[Tensor, str], Constraint] = {}
+    for constraint in board.constraints:
+        if id(constraint) not in settled and (_always_holds(constraint, board) or _absorb(constraint, board)):
+            continue
+        settled[id(constraint)] = constraint
+        kept.setdefault((Tensor(constraint.expr * constraint.guard, constraint.axes), constraint.cone), constraint)
+    board.constraints = list(kept.values())
+
+
+def _always_holds(constraint: Constraint, board: Board) -> bool:
+    # Data is left out of it, so that the dual that is solved is the dual that is printed.
+    facts, slack = Facts(None, board.unknowns), -constraint.expr
+    if constraint.cone == "==" or not slack:
+        return not slack
+    if constraint.cone == "<<":
+        return not slack.variables and facts.psd(Tensor(slack, constraint.axes[-2:]))
+    return not has_hidden_domain(slack) and facts.nonneg(slack)
+
+
+def _absorb(constraint: Constraint, board: Board) -> bool:
+    if constraint.cone == "==" or len(constraint.expr.variables) != 1:
+        return False
+    (name,) = constraint.expr.variables
+    symbol = board.unknowns[name]
+    narrower = _as_domain(constraint, symbol, board)
+    if narrower is None:
+        return False
+    if board.roles[name] in ("multiplier", "bound"):
+        # A book leaves a row of the dual as a row, unless it closes a whole array's interval: alpha in [0, C].
+        closes = symbol.lower is not None and symbol.upper is None and narrower.upper is not None
+        if not closes or not symbol.axes:
+            return False
+    if narrower.lower is not None and narrower.upper is not None:
+        if not Facts().nonneg(narrower.upper - narrower.lower):
+            return False
+    board.unknowns[name] = narrower
+    return True
+
+
+def _as_domain(constraint: Constraint, symbol: Symbol, board: Board) -> Symbol | None:
+    unknown, data = partition(constraint.expr)
+    size = call_of(unknown, ABS)
+    if size is not None and is_affine(size.args[0].expr) and constraint.cone == "<=":
+        narrower: Symbol | None = symbol
+        for sign in (1, -1):
+            side = dataclasses.replace(constraint, expr=size.args[0].expr * sign + data)
+            narrower = narrower and _as_domain(side, narrower, board)
+        return narrower
+    solved = isolate(constraint, symbol, board.facts)
+    if solved is None or solved.spare or solved.covered != ONE:
+        return None
+    below = board.facts.positive(-solved.coefficient)
+    if constraint.cone == "<<":
+        own = (unknown * -1).factor
+        whole = isinstance(own, Ref) and {at.factor for at in own.indices[-2:]} == set(constraint.axes[-2:])
+        return dataclasses.replace(symbol, definite="psd") if whole and symbol.symmetric and not data else None
+    if not below and not board.facts.positive(solved.coefficient):
+        return None
+    end = symbol.lower if below else symbol.upper
+    if end is not None and not board.facts.nonneg((solved.value - end) * (1 if below else -1)):
+        return None
+    return dataclasses.replace(symbol, lower=solved.value) if below else dataclasses.replace(symbol, upper=solved.value)

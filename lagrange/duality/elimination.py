@@ -1,0 +1,84 @@
+"""Eliminating the unknowns that an equation defines."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from lagrange.algebra.nodes import ONE, Apply, Expr, Symbol, Tensor
+from lagrange.algebra.normal import apply
+from lagrange.algebra.problem import Constraint
+from lagrange.algebra.rewrite import negation, walk
+from lagrange.algebra.terms import is_affine
+from lagrange.atoms import ABS
+from lagrange.duality.board import Board, Equals, bare, condition, domain_conditions
+from lagrange.duality.isolating import Isolated, as_formula, isolate
+
+
+def in_scales(board: Board) -> set[str]:
+    """The unknowns that scale a perspective."""
+    exprs = [board.objective, *(constraint.expr for constraint in board.constraints)]
+    calls = [f for expr in exprs if "|" in expr.key() for f in walk(expr) if isinstance(f, Apply)]
+    return {name for call in calls if call.scale is not None for name in call.scale.variables}
+
+
+def eliminate_defined(board: Board, multipliers: bool) -> bool:
+    """One pass over the equations; whether it eliminated anything.
+
+    An auxiliary unknown goes whenever it can. A price goes only if it is a mere slack, or fixed by the data.
+    """
+    rows = Counter(name for constraint in board.constraints for name in constraint.expr.variables)
+    scales = in_scales(board)
+    order = {name: position for position, name in enumerate(board.unknowns)}
+    linear = is_affine(board.objective) and all(is_affine(constraint.expr) for constraint in board.constraints)
+
+    def wanted(name: str, equation: Constraint) -> bool:
+        symbol = board.unknowns[name]
+        if board.roles[name] in ("slope", "scale"):
+            return True
+        if board.roles[name] == "multiplier" and not multipliers:
+            return False
+        if not linear and equation.expr.variables == {name}:
+            return True
+        signed = symbol.lower is not None or bool(symbol.definite)
+        return signed and symbol.upper is None and rows[name] == 1 and name not in board.objective.names
+
+    def reluctance(name: str) -> tuple[bool, bool, int, int, int]:
+        symbol = board.unknowns[name]
+        bounds = (symbol.lower is not None) + (symbol.upper is not None) + bool(symbol.definite)
+        return board.roles[name] in ("multiplier", "bound"), name in scales, bounds, rows[name], -order[name]
+
+    def candidates(equation: Constraint) -> Iterator[tuple[Symbol, Isolated]]:
+        for name in sorted((name for name in equation.expr.variables if wanted(name, equation)), key=reluctance):
+            solved = isolate(equation, board.unknowns[name], board.facts)
+            if solved is not None and not solved.spare:
+                yield board.unknowns[name], solved
+
+    progress = False
+    for equation in list(board.constraints):
+        if equation.cone == "==" and any(row is equation for row in board.constraints):
+            for symbol, solved in candidates(equation):
+                if any(row is equation for row in board.constraints):
+                    _eliminate(symbol, equation, solved, board)
+                    rows = Counter(name for row in board.constraints for name in row.expr.variables)
+                    progress = True
+                break
+    return progress
+
+
+def _eliminate(symbol: Symbol, equation: Constraint, solved: Isolated, board: Board) -> None:
+    kept = _kept_domain(symbol, solved.value)
+    rest = condition(equation.expr, "==", equation.axes, equation.guard * negation(solved.covered))
+    position = next(k for k, row in enumerate(board.constraints) if row is equation)
+    board.constraints[position : position + 1] = kept + ([rest] if rest else [])
+    formula = as_formula(symbol, solved.value)
+    board.eliminate(symbol.name, formula)
+    because = ", and its domain leaves " + " and ".join(["{}"] * len(kept)) if kept else ""
+    board.note("an equation gives {}" + because, Equals(bare(symbol), formula), *kept)
+
+
+def _kept_domain(symbol: Symbol, value: Expr) -> list[Constraint]:
+    if symbol.upper and symbol.lower == -symbol.upper and not symbol.definite:
+        size = condition(apply(ABS, Tensor(value)) - symbol.upper, "<=", symbol.axes, symbol.guard or ONE)
+        return [size] if size else []
+    return domain_conditions(symbol, value)

@@ -1,0 +1,88 @@
+"""Names for the auxiliary unknowns, and the signs that read best."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+from collections import Counter
+from collections.abc import Collection, Mapping
+
+from lagrange.algebra.nodes import Expr, Factor, Ref, Symbol, Tensor, lone, total
+from lagrange.algebra.problem import Constraint
+from lagrange.algebra.rewrite import rewrite
+from lagrange.algebra.terms import is_affine, leaning, partition
+from lagrange.duality.board import Board, Equals, Step, Subject
+
+
+def choose_names(board: Board, taken: Collection[str]) -> dict[str, str]:
+    """The unknowns that stay get the plainest names, and those that were eliminated get numbered ones."""
+    names = {name: name for name in board.roles if "~" not in name}
+    used = {*taken, *names}
+    staying = Counter(name.split("~")[0] for name in board.unknowns)
+    for name in [*board.unknowns, *board.roles]:
+        if name not in names:
+            stem = name.split("~")[0]
+            plain = [stem, *{"z": "usq", "Z": "UY", "v": "u", "t": ["tau"]}.get(stem, "")]
+            alone = name in board.unknowns and staying[stem] == 1
+            options = itertools.chain(plain if alone else plain[1:2] * (name not in board.unknowns), _numbered(stem))
+            if board.roles[name] == "bound":
+                options = itertools.chain([stem], _numbered(stem))
+            names[name] = next(option for option in options if option not in used)
+            used.add(names[name])
+    return names
+
+
+def _numbered(stem: str) -> map[str]:
+    return map(f"{stem}{'_' * stem[-1].isdigit()}{{}}".format, itertools.count(1))
+
+
+def reversed_unknowns(board: Board, sign: int) -> set[str]:
+    """The unknowns whose linear terms would mostly be subtracted in the objective, shown with this sign."""
+    linear = total(part for part in board.objective.parts() if is_affine(part))
+    return {
+        name
+        for name, symbol in board.unknowns.items()
+        if name in board.reversible and not symbol.definite
+        if symbol.lower == (None if symbol.upper is None else -symbol.upper)
+        if leaning(partition(linear, [name])[0]) * sign < 0
+    }
+
+
+class Renaming:
+    """Puts final names, signs and domains into what was worked out under provisional ones."""
+
+    def __init__(self, symbols: Mapping[str, Symbol], names: Mapping[str, str], flipped: Collection[str]) -> None:
+        self.names, self.flipped = names, flipped
+        self.symbols = {old: dataclasses.replace(symbol, name=names[old]) for old, symbol in symbols.items()}
+
+    def expr(self, expr: Expr) -> Expr:
+        def rule(factor: Factor) -> Expr | None:
+            if not isinstance(factor, Ref) or factor.symbol.name not in self.names:
+                return None
+            entry = lone(Ref(self.symbol(factor.symbol), factor.indices))
+            return -entry if factor.symbol.name in self.flipped else entry
+
+        return rewrite(expr, rule, lambda node: not node.variables.isdisjoint(self.names))
+
+    def symbol(self, symbol: Symbol) -> Symbol:
+        if symbol.name not in self.names:
+            return symbol
+        return self.symbols.get(symbol.name) or dataclasses.replace(symbol, name=self.names[symbol.name])
+
+    def tensor(self, tensor: Tensor) -> Tensor:
+        return tensor.with_entry(self.expr(tensor.expr))
+
+    def constraint(self, constraint: Constraint) -> Constraint:
+        return dataclasses.replace(constraint, expr=self.expr(constraint.expr))
+
+    def step(self, step: Step) -> Step:
+        return dataclasses.replace(step, subjects=tuple(map(self._subject, step.subjects)))
+
+    def _subject(self, subject: Subject) -> Subject:
+        if isinstance(subject, Equals):
+            unknowns = tuple(self.names[name] for name in subject.unknowns)
+            conditions = tuple(map(self.constraint, subject.conditions))
+            return Equals(self.tensor(subject.left), self.tensor(subject.right), unknowns, conditions)
+        if isinstance(subject, Constraint):
+            return self.constraint(subject)
+        return self.tensor(subject) if isinstance(subject, Tensor) else self.symbol(subject)

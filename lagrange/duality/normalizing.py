@@ -1,0 +1,51 @@
+"""Maximizing out the multiplier that normalizes a sum of exponentials, which leaves a log-sum-exp."""
+
+from __future__ import annotations
+
+from lagrange.algebra.nodes import ONE, Apply, Expr, Ref, Symbol, Tensor, total
+from lagrange.algebra.normal import apply
+from lagrange.algebra.terms import partition, splits
+from lagrange.atoms import EXP, LOG, LOG_SUM_EXP
+from lagrange.duality.board import Board, Equals, bare
+
+
+def normalize_exponentials(board: Board) -> bool:
+    """The greatest of -k*m - s*sum(w*exp((u - a*m)/s)) over a free scalar m; whether there was such an m."""
+    for name, symbol in board.unknowns.items():
+        if not symbol.axes and symbol.lower is None and symbol.upper is None and not board.uses(name):
+            if _maximize_out(symbol, board):
+                return True
+    return False
+
+
+def _coefficient(expr: Expr, symbol: Symbol) -> Expr | None:
+    parts = list(splits(expr, [symbol.name]))
+    if not parts or any(not isinstance(part.single, Ref) or part.bound or part.data.variables for part in parts):
+        return None
+    return total(part.data for part in parts)
+
+
+def _maximize_out(symbol: Symbol, board: Board) -> bool:
+    own, others = partition(board.objective, [symbol.name])
+    sums = [part for part in splits(own) if isinstance(part.single, Apply)]
+    if len(sums) != 1 or not sums[0].bound:
+        return False
+    (part,) = sums
+    call = part.single
+    assert isinstance(call, Apply)
+    scale = ONE if call.scale is None else call.scale
+    if call.function is not EXP or symbol.name in scale.names or scale.free:
+        return False
+    shift, exponent = partition(call.args[0].expr, [symbol.name])
+    cost, rate = _coefficient(part.expr - own, symbol), _coefficient(-shift, symbol)
+    facts = board.facts
+    if cost is None or rate is None or rate.free or not facts.positive(cost * rate) or not facts.positive(-part.data):
+        return False
+    exponent += scale * apply(LOG, -part.data)
+    level = total(piece for piece in exponent.parts() if not piece.free)
+    mean = apply(LOG_SUM_EXP, Tensor(exponent - level, part.bound), scale=call.scale)
+    best = (mean + level + scale * apply(LOG, rate / cost)) / rate
+    board.objective = others - cost * best - cost / rate * scale
+    board.eliminate(symbol.name, Tensor(best))
+    board.note("the best {} makes the exponentials sum to a constant: {}", symbol, Equals(bare(symbol), Tensor(best)))
+    return True

@@ -1,0 +1,29 @@
+"""Saying, in the user's notation, why a model has no dual."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from lagrange.algebra.nodes import Tensor
+from lagrange.analysis.unproven import Unproven
+from lagrange.errors import LagrangeError
+from lagrange.printing.fold import fold_tensor
+from lagrange.syntax.writer import write_node
+
+
+class NoDual(LagrangeError):
+    """The model is well formed, but no dual that is certainly right could be derived for it."""
+
+
+def spelt(subject: Tensor) -> str:
+    return write_node(fold_tensor(subject))
+
+
+def refusal(error: Unproven) -> NoDual:
+    texts = [spelt(subject) for subject in error.subjects]
+    pieces = error.reason.split("{}")
+    cause = "".join(piece + text for piece, text in zip(pieces, [*texts, ""], strict=True))
+    place = error.place
+    if place is not None and (found := max(place.text.find(text) for text in texts[:1] or [""])) > 0:
+        place = dataclasses.replace(place, column=found + 1)
+    return NoDual(cause, error.mend, place)

@@ -1,0 +1,95 @@
+"""Maximizing out an unknown that everything pushes against one bound."""
+
+from __future__ import annotations
+
+from lagrange.algebra.nodes import ONE, Apply, Expr, Ref, Symbol, Tensor
+from lagrange.algebra.normal import apply
+from lagrange.algebra.problem import Constraint
+from lagrange.algebra.terms import is_affine, splits
+from lagrange.analysis.facts import Facts
+from lagrange.atoms import MAX, POS
+from lagrange.atoms.base import atom_of
+from lagrange.duality.board import Board, Equals, bare
+from lagrange.duality.domains import has_hidden_domain
+from lagrange.duality.elimination import in_scales
+from lagrange.duality.isolating import as_formula, isolate
+
+
+def never_rises(expr: Expr, name: str, direction: int, facts: Facts) -> bool:
+    """Whether `expr`, in convex form, never rises or stops being finite as an unknown moves in `direction`."""
+    for part in splits(expr, [name]):
+        factor = part.single
+        if factor is None:
+            continue
+        sign = 1 if facts.nonneg(part.data) else -1 if facts.nonneg(-part.data) else 0
+        if not sign or (isinstance(factor, Ref) and sign == direction):
+            return False
+        if isinstance(factor, Apply):
+            atom = atom_of(factor)
+            slopes = [(arg.expr, atom.monotonicity(factor, k, facts)) for k, arg in enumerate(atom.unknowns(factor))]
+            if factor.scale is not None:
+                slopes.append((factor.scale, atom.monotonicity_in_scale(factor, facts)))
+            for inside, slope in slopes:
+                if name not in inside.names:
+                    continue
+                if not slope or not never_rises(inside * (sign * slope), name, direction, facts):
+                    return False
+                # Domains are bounded below, so an argument that falls may leave one.
+                if atom.restricted and sign * slope > 0 and inside is not factor.scale and not facts.nonneg(inside):
+                    return False
+    return True
+
+
+def tighten(board: Board, multipliers: bool) -> bool:
+    """Eliminates one such unknown, if there is any."""
+    for name, symbol in reversed(board.unknowns.items()):
+        priced = board.roles[name] in ("multiplier", "bound")
+        rows = board.uses(name)
+        if symbol.definite or any(row.cone != "<=" for row in rows) or not rows:
+            continue
+        if priced and (not multipliers or all(is_affine(row.expr) for row in rows)):
+            continue
+        for direction in (-1, 1):
+            if not never_rises(-board.objective, name, direction, board.facts):
+                continue
+            blocking = [row for row in rows if not never_rises(row.expr, name, direction, board.facts)]
+            if len(blocking) != 1 or (priced and is_affine(blocking[0].expr)):
+                continue
+            if len(rows) == 1 and name not in board.objective.names and has_hidden_domain(rows[0].expr):
+                continue
+            value = _bound(symbol, blocking[0], direction, board)
+            if value is not None and (is_affine(value) or name not in in_scales(board)):
+                _move(symbol, blocking[0], value, direction, board)
+                return True
+    return False
+
+
+def _bound(symbol: Symbol, row: Constraint, direction: int, board: Board) -> Expr | None:
+    """How far the row and the domain let the unknown go."""
+    solved = isolate(row, symbol, board.facts)
+    if solved is None or solved.covered != ONE or not board.facts.positive(solved.coefficient * direction):
+        return None
+    value = solved.value
+    if solved.spare:
+        if symbol.symmetric:
+            return None
+        value = apply(MAX, Tensor(value * -direction, solved.spare)) * -direction
+    ahead, behind = (symbol.lower, symbol.upper) if direction < 0 else (symbol.upper, symbol.lower)
+    if behind is not None and is_affine(value):
+        return None  # The interval reads better than what would be left of it.
+    if ahead is None or board.facts.nonneg((ahead - value) * direction):
+        return value
+    if board.roles[symbol.name] == "multiplier":
+        return None
+    return ahead - apply(POS, (ahead - value) * direction) * direction
+
+
+def _move(symbol: Symbol, row: Constraint, value: Expr, direction: int, board: Board) -> None:
+    board.drop([row])
+    behind = symbol.upper if direction < 0 else symbol.lower
+    if behind is not None:
+        board.require(Constraint((behind - value) * direction, "<=", symbol.axes, symbol.guard or ONE))
+    formula = as_formula(symbol, value)
+    board.eliminate(symbol.name, formula)
+    way = "smaller" if direction < 0 else "larger"
+    board.note(f"nothing is lost by a {way} {{}}, so {{}}", symbol, Equals(bare(symbol), formula))

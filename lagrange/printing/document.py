@@ -1,0 +1,130 @@
+"""A derived problem as a model that can be read, printed and run."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+
+from lagrange import tree
+from lagrange.algebra.nodes import ONE, Expr, Index, Symbol, Tensor
+from lagrange.algebra.problem import Output, Problem
+from lagrange.algebra.rewrite import assume, brackets_of
+from lagrange.algebra.terms import common_guard
+from lagrange.analysis.facts import Facts
+from lagrange.printing import layout
+from lagrange.printing.fold import Folder
+from lagrange.printing.loops import conjunction, loops, with_letters
+from lagrange.printing.network import Unfoldable
+from lagrange.printing.polish import polished
+from lagrange.printing.relations import fold_constraint
+
+
+def folder_for(problem: Problem) -> Folder:
+    """One whose letters avoid the problem's names."""
+    names = {symbol.name for symbol in problem.symbols} | {output.name for output in problem.outputs}
+    return Folder(names, Facts())
+
+
+def fold_problem(problem: Problem, source: tree.Document) -> tree.Document:
+    """The data is declared as in `source`, so that the same data serves both."""
+    folder = folder_for(problem)
+    body: list[tree.Statement] = [*_declarations(problem.variables, folder)]
+    body.append(tree.Objective(problem.sense, fold_objective(problem, folder)))
+    body += [relation for constraint in problem.constraints for relation in fold_constraint(constraint, folder)]
+    body += [fold_output(output, folder) for output in problem.outputs]
+    return tree.Document((*_data_statements(problem, source, folder.splitter.least), *body))
+
+
+def fold_objective(problem: Problem, folder: Folder) -> tree.Node:
+    return folder.scalar(folder.prepared(polished(problem.objective, problem.symbols)), {})
+
+
+def _data_statements(problem: Problem, source: tree.Document, least: dict[str, int]) -> Iterator[tree.Statement]:
+    lets = {symbol.name for symbol in problem.symbols if symbol.kind == "let"}
+    for statement in source.statements:
+        if isinstance(statement, tree.Header):
+            title = f"Dual of: {statement.title}" if statement.title else ""
+            yield tree.Header(f"{statement.name}_dual", title)
+        elif isinstance(statement, tree.Declaration) and statement.kind != "var":
+            yield tree.Declaration(statement.kind, tuple(_at_least(item, least) for item in statement.items))
+        elif isinstance(statement, tree.Definition) and statement.kind == "let" and statement.name in lets:
+            yield statement
+
+
+def _at_least(item: tree.Declared, least: dict[str, int]) -> tree.Declared:
+    if item.name not in least:
+        return item
+    return dataclasses.replace(item, attributes=(tree.Attribute(">=", (layout.number(least[item.name]),)),))
+
+
+def _declarations(variables: Sequence[Symbol], folder: Folder) -> Iterator[tree.Declaration]:
+    """Neighbours with the same kind of domain share a line."""
+    line: list[tree.Declared] = []
+    for item in (fold_declared(variable, folder) for variable in variables):
+        kinds = [[attribute.kind for attribute in other.attributes] for other in (item, *line[:1])]
+        if line and (kinds[0] != kinds[1] or len(line) == 4 or (item.shape and item.shape.condition)):
+            yield tree.Declaration("var", tuple(line))
+            line = []
+        line.append(item)
+    if line:
+        yield tree.Declaration("var", tuple(line))
+
+
+def fold_declared(symbol: Symbol, folder: Folder) -> tree.Declared:
+    ends = [None if end is None else folder.prepared(end) for end in (symbol.lower, symbol.upper)]
+    guard = symbol.guard or ONE
+    scope: dict[Index, str] = {}
+    try:
+        if guard != ONE or any(axis.letter and end and axis in end.free for axis in symbol.axes for end in ends):
+            raise Unfoldable
+        nodes = [end if end is None else folder.fold(end, symbol.axes if end.free else (), {}) for end in ends]
+    except Unfoldable:
+        scope = with_letters({}, symbol.axes, folder.taken)
+        nodes = [end if end is None else folder.scalar(end, scope) for end in ends]
+    bindings = tuple(
+        tree.Binding(scope.get(axis), tree.Span(None if axis.lo == ONE else folder.scalar(axis.lo, {}), hi))
+        for axis, hi in ((axis, folder.scalar(axis.hi, {})) for axis in symbol.axes)
+    )
+    condition = conjunction(brackets_of(guard), scope, folder.scalar) if guard != ONE else None
+    shape = tree.Loops(bindings, condition) if bindings else None
+    return tree.Declared(symbol.name, shape, _attributes(symbol, *nodes))
+
+
+def _attributes(symbol: Symbol, lower: tree.Node | None, upper: tree.Node | None) -> tuple[tree.Attribute, ...]:
+    if symbol.values:
+        listed = tree.Attribute("set", tuple(layout.summation([layout.Item(v)] if v else []) for v in symbol.values))
+        return (tree.Attribute("binary") if symbol.values == (0, 1) else listed,)
+    words = [symbol.definite or "symmetric"] * symbol.symmetric + ["integer"] * symbol.integer
+    attributes = [tree.Attribute(word) for word in words]
+    if lower is not None and upper is not None and not (symbol.strict_lower or symbol.strict_upper):
+        return (*attributes, tree.Attribute("interval", (lower, upper)))
+    if lower is not None:
+        attributes.append(tree.Attribute(">" if symbol.strict_lower else ">=", (lower,)))
+    if upper is not None:
+        attributes.append(tree.Attribute("<" if symbol.strict_upper else "<=", (upper,)))
+    return tuple(attributes)
+
+
+def fold_output(output: Output, folder: Folder) -> tree.Definition:
+    value, over = fold_family(output.value, folder)
+    return tree.Definition("output", output.name, value, over)
+
+
+def fold_family(array: Tensor, folder: Folder) -> tuple[tree.Node, tree.Loops | None]:
+    """An array as a formula, and the leading indices that it is written over."""
+    guard, entry = common_guard(folder.splitter.settle(array.expr))
+    if not guard.free:
+        guard, entry = ONE, guard * entry
+    axes = array.axes
+    start = max((k + 1 for k, axis in enumerate(axes) if axis.letter), default=0)
+    for count in range(start, len(axes) + 1):
+        scope = with_letters({}, axes[:count], folder.taken)
+        filtered = guard.free <= scope.keys()
+        body: Expr = folder.prepared(assume(entry, guard) if filtered else guard * entry)
+        try:
+            node = folder.fold(body, axes[count:], scope)
+        except Unfoldable:
+            continue
+        tests = brackets_of(guard) if filtered else []
+        return node, loops(axes[:count], tests, scope, folder.scalar, tighten=False) if count else None
+    raise AssertionError("an array with all its indices written out always folds")

@@ -1,0 +1,213 @@
+"""Folding the factors of one term: entries of symbols, brackets and functions."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any, Protocol
+
+from lagrange import tree
+from lagrange.algebra import ranges
+from lagrange.algebra.nodes import ONE, Apply, Bracket, Expr, Factor, Group, Index, Ref, Tensor, Term, lone
+from lagrange.algebra.rewrite import assume, brackets_of
+from lagrange.algebra.terms import call_of
+from lagrange.atoms import ABS, LOG_DET, MAX, NORM, NUCLEAR, POS, SIGMA_MAX, TR_INV
+from lagrange.printing import layout
+from lagrange.printing.layout import Link, Trimmed, call
+from lagrange.printing.loops import Scope, comparison, loops, with_letters
+from lagrange.printing.network import Piece, Unfoldable
+from lagrange.printing.respelling import BRACKETS, MIN, PERSPECTIVE, QUAD_OVER_LIN, RAISED
+
+Axes = tuple[Index, ...]
+TWO = tree.Number(Fraction(2))
+EVERY = tree.Span(None, None)
+
+
+class Folding(Protocol):
+    @property
+    def taken(self) -> Any: ...
+    def scalar(self, expr: Expr, scope: Scope) -> tree.Node: ...
+    def array(self, expr: Expr, axes: Axes, scope: Scope) -> tree.Node: ...
+    def fold(self, expr: Expr, axes: Axes, scope: Scope, broadcast: bool = False) -> tree.Node: ...
+
+
+def _table(entries: Any) -> tree.Node:
+    if isinstance(entries, tuple):
+        return tree.Stack(tuple(map(_table, entries)))
+    if isinstance(entries, Fraction):
+        return layout.summation([layout.Item(entries)] if entries else [])
+    return tree.Name("inf") if entries > 0 else tree.Sum(((-1, tree.Name("inf")),))
+
+
+class Factors:
+    def __init__(self, folder: Folding) -> None:
+        self.folder = folder
+
+    def filled(self, function: str, *axes: Index) -> tree.Node:
+        """ones, zeros or eye, whose indices start at 1."""
+        if any(axis.lo != ONE for axis in axes):
+            raise Unfoldable
+        return call(function, *(self.folder.scalar(axis.hi, {}) for axis in axes))
+
+    def pieces(self, term: Term, axes: Axes, scope: Scope) -> tuple[list[Piece], list[Index]]:
+        """The factors over the open and bound indices, and those bound ones that are still to be summed."""
+        pieces, bound = [], list(term.bound)
+        for factor, power in term.factors:
+            over = tuple(index for index in (*axes, *term.bound) if index in factor.free)
+            if len(over) > 2 or not factor.free <= {*over, *scope}:
+                raise Unfoldable
+            own = all(i in bound and sum(i in other.free for other, _ in term.factors) == 1 for i in over)
+            unknown = bool(factor.variables)
+            if over and own and (norm := self._norm(factor, power, over, scope)) is not None:
+                pieces.append(Piece((Link(norm),), (), unknown))
+                bound = [index for index in bound if index not in over]
+                continue
+            piece = self._piece(factor, over, scope)
+            if abs(power) != 1:
+                node = tree.Power(layout.chained(piece.chain), layout.number(abs(power)), bool(over))
+                piece = Piece((Link(node),), piece.axes)
+            elif over and own and power == 1 and (inner := _diagonal_of(piece)) is not None:
+                piece, bound = Piece((Link(call("trace", inner)),), ()), [i for i in bound if i not in over]
+            pieces.append(dataclasses.replace(piece, unknown=unknown, inverted=power < 0))
+        return pieces, bound
+
+    def _norm(self, factor: Factor, power: int, over: Axes, scope: Scope) -> tree.Node | None:
+        """The sum of a power of a factor over all its indices, where that is a norm."""
+        if power == 2:
+            base = layout.chained(self._piece(factor, over, scope).chain)
+            return tree.Power(call("norm", base, *[tree.Text("fro")] * (len(over) - 1)), TWO)
+        size = call_of(lone(factor, power), ABS)
+        if size is not None and len(over) == 1:
+            return call("norm", self.folder.fold(size.args[0].expr, over, scope), layout.ONE)
+        return None
+
+    def _piece(self, factor: Factor, over: Axes, scope: Scope) -> Piece:
+        if isinstance(factor, Index):
+            if over:
+                raise Unfoldable
+            return Piece((Link(tree.Name(scope[factor])),), ())
+        if isinstance(factor, Ref):
+            symbol = factor.symbol
+            base = _table(symbol.table) if symbol.table else tree.Name(symbol.name)
+            return self._entry(base, symbol.axes, factor.indices, symbol.symmetric, over, scope)
+        if isinstance(factor, Bracket):
+            return self._bracket(factor, over, scope)
+        if isinstance(factor, Group):
+            return self._oriented(factor.expr, over, scope)
+        if factor.function is BRACKETS:
+            return self._oriented(factor.args[0].expr, over, scope)
+        if factor.indices:
+            (matrix,) = factor.args
+            if not matrix.free <= scope.keys():
+                raise Unfoldable
+            base = call(factor.function.name, self.folder.array(matrix.expr, matrix.axes, scope))
+            return self._entry(base, matrix.axes[::-1], factor.indices, factor.symmetric, over, scope)
+        if factor.function in (QUAD_OVER_LIN, PERSPECTIVE) or any(arg.axes for arg in factor.args):
+            if over:
+                raise Unfoldable
+            return Piece((Link(self._reducing(factor, scope)),), ())
+        over = _natural_order(factor.args[0].expr, over)
+        return Piece((Link(self._entrywise(factor, over, scope)),), over)
+
+    def _oriented(self, expr: Expr, over: Axes, scope: Scope) -> Piece:
+        over = _natural_order(expr, over)
+        return Piece((Link(self.folder.fold(expr, over, scope)),), over)
+
+    def _bracket(self, test: Bracket, over: Axes, scope: Scope) -> Piece:
+        if not over:
+            return Piece((Link(comparison(test, scope, self.folder.scalar)),), ())
+        if len(over) == 2 and test == Bracket(over[0].expr - over[1].expr, "==") and ranges.same_range(*over):
+            return Piece((Link(self.filled("eye", over[0]), symmetric=True),), over, identity=True)
+        raise Unfoldable
+
+    def _entry(
+        self, base: tree.Node, shape: Axes, indices: Sequence[Expr], symmetric: bool, over: Axes, scope: Scope
+    ) -> Piece:
+        subscripts: list[tree.Node] = []
+        running: list[tuple[Index, Index, Expr]] = []
+        for at, axis in zip(indices, shape, strict=True):
+            moving = [index for index in over if index in at.free]
+            solved = ranges.isolate(at, moving[0]) if len(moving) == 1 else None
+            if not moving:
+                subscripts.append(self.folder.scalar(at, scope))
+                continue
+            if solved is None or solved[0] != 1:
+                raise Unfoldable
+            running.append((moving[0], axis, -solved[1]))
+            subscripts.append(self._slice(moving[0], axis, -solved[1], scope))
+        if len(running) > 2:
+            raise Unfoldable
+        while subscripts and subscripts[-1] == EVERY:
+            subscripts.pop()
+        sliced = sum(isinstance(subscript, tree.Span) for subscript in subscripts)
+        if any(index.lo != ONE for index, _, _ in running[:sliced]):
+            raise Unfoldable
+        node = tree.Subscript(base, tuple(subscripts)) if subscripts else base
+        axes = tuple(index for index, _, _ in running)
+        if len(axes) == 2 and axes[0] is axes[1]:
+            return Piece((Link(call("diag", node)),), axes[:1])
+        return Piece((Link(node, symmetric=symmetric and len(axes) == 2 and not sliced),), axes)
+
+    def _slice(self, index: Index, axis: Index, shift: Expr, scope: Scope) -> tree.Span:
+        if not shift and ranges.same_range(index, axis):
+            return EVERY
+        lo, hi = index.lo + shift, index.hi + shift
+        missing = {(axis.lo + 1, axis.hi): "first", (axis.lo, axis.hi - 1): "last"}.get((lo, hi))
+        ends = self.folder.scalar(lo, scope), self.folder.scalar(hi, scope)
+        return Trimmed(*ends, missing) if missing and axis.lo == ONE else tree.Span(*ends)
+
+    def _entrywise(self, applied: Apply, over: Axes, scope: Scope) -> tree.Node:
+        function, first = applied.function, applied.args[0].expr
+        if function is POS and all(weight < 0 for weight in first.terms.values()):
+            return call("neg", self.folder.fold(-first, over, scope))
+        nodes = [self.folder.fold(arg.expr, () if arg.free.isdisjoint(over) else over, scope) for arg in applied.args]
+        return tree.Power(nodes[0], nodes[1], bool(over)) if function is RAISED else call(function.name, *nodes)
+
+    def _reducing(self, applied: Apply, scope: Scope) -> tree.Node:
+        function, first = applied.function, applied.args[0]
+        if function in (MAX, MIN):
+            return self._extremum("max" if function is MAX else "min", applied.args, scope)
+        nodes = [self.folder.array(arg.expr, arg.axes, scope) for arg in applied.args]
+        if function is NORM and nodes[1] == TWO:
+            return call("norm", nodes[0], *[tree.Text("fro")] * (len(first.axes) - 1))
+        if function in (SIGMA_MAX, NUCLEAR):
+            return call("norm", nodes[0], TWO if function is SIGMA_MAX else tree.Text("nuc"))
+        if function is LOG_DET:
+            return call("log", call("det", *nodes))
+        if function is TR_INV:
+            return call("trace", call("inv", *nodes))
+        return call(function.name, *nodes)
+
+    def _extremum(self, function: str, args: Sequence[Tensor], scope: Scope) -> tree.Node:
+        values = args[0]
+        guard = args[1].at(*values.axes) if len(args) > 1 else ONE
+        if guard == ONE and not any(axis.letter for axis in values.axes):
+            size = call_of(values.expr, ABS)
+            try:
+                if size is not None and len(values.axes) == 1 and function == "max":
+                    return call("norm", self.folder.fold(size.args[0].expr, values.axes, scope), tree.Name("inf"))
+                return call(function, self.folder.fold(values.expr, _natural_order(values.expr, values.axes), scope))
+            except Unfoldable:
+                pass
+        wider = with_letters(scope, values.axes, self.folder.taken)
+        over = loops(values.axes, brackets_of(guard), wider, self.folder.scalar)
+        return tree.Reduction(function, self.folder.scalar(assume(values.expr, guard), wider), over)
+
+
+def _diagonal_of(piece: Piece) -> tree.Node | None:
+    node = piece.chain[0].node
+    diagonal = len(piece.axes) == 1 and isinstance(node, tree.Call) and node.function == "diag"
+    return node.arguments[0] if diagonal and isinstance(node, tree.Call) else None
+
+
+def _natural_order(expr: Expr, over: Axes) -> Axes:
+    """Two indices in the order that the first matrix inside has them, so that it needs no transpose."""
+    if len(over) == 2:
+        for term in expr.terms:
+            for factor, _ in term.factors:
+                if isinstance(factor, Ref) and len(factor.indices) == 2:
+                    return (
+                        over[::-1] if over[1] in factor.indices[0].free or over[0] in factor.indices[1].free else over
+                    )
+    return over

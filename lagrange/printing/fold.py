@@ -1,0 +1,210 @@
+"""Folding the index algebra back into the notation that a model was written in.
+
+Indices with a letter are written out, and the others become matrix notation. Whatever that cannot say
+falls back on a written index, so every expression has a spelling.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+from collections.abc import Collection, Sequence
+from fractions import Fraction
+
+from lagrange import tree
+from lagrange.algebra.arrays import axis_of
+from lagrange.algebra.nodes import ONE, Bracket, Expr, Index, Tensor, Term, total
+from lagrange.algebra.normal import monomial, substitute, summed
+from lagrange.algebra.terms import product_of
+from lagrange.analysis.facts import Facts
+from lagrange.printing import layout, network
+from lagrange.printing.factors import Factors
+from lagrange.printing.layout import Item, Link
+from lagrange.printing.loops import Scope, loops, with_letters
+from lagrange.printing.network import Piece, Unfoldable
+from lagrange.printing.respelling import respell
+from lagrange.printing.splitting import Segment, Splitter, cutting_brackets
+
+Axes = tuple[Index, ...]
+
+
+def fold_tensor(tensor: Tensor, facts: Facts | None = None) -> tree.Node:
+    """Free indices are shown by their letters, or as the axes of an array if they have none."""
+    folder = Folder(tensor.names, facts or Facts())
+    free = sorted(tensor.free, key=lambda index: index.serial)
+    written = [index for index in (*free, *tensor.axes) if index.letter]
+    axes = tuple(index for index in (*free, *tensor.axes) if not index.letter)
+    return folder.array(folder.prepared(tensor.expr), axes, with_letters({}, written, folder.taken))
+
+
+class Folder:
+    def __init__(self, taken: Collection[str], facts: Facts) -> None:
+        self.taken, self.facts = taken, facts
+        self.splitter = Splitter()
+        self.factors = Factors(self)
+
+    def prepared(self, expr: Expr) -> Expr:
+        """An expression of the algebra, ready for the other methods."""
+        return respell(self._with_sums_split(self.splitter.settle(expr)), self.facts)
+
+    def _with_sums_split(self, expr: Expr) -> Expr:
+        parts = []
+        for part in expr.parts():
+            ((term, weight),) = part.terms.items()
+            body = Expr({Term(term.factors): weight})
+            for index in term.bound:
+                if index.letter and (segments := self.splitter.segments(index, body)) is not None:
+                    others = [other for other in term.bound if other is not index]
+                    pieces = (self.restricted(body, index, segment) for segment in segments)
+                    part = self._with_sums_split(total(summed(own, [*axes, *others]) for own, axes in pieces))
+                    break
+            parts.append(part)
+        return total(parts)
+
+    def restricted(self, expr: Expr, index: Index, segment: Segment, shifted: bool = False) -> tuple[Expr, Axes]:
+        """`expr` on one segment of an index's range, and the index that now runs over it, if any."""
+        decided = segment.decide(expr)
+        if segment.single:
+            return self.splitter.settle(substitute(decided, {index: segment.lo})), ()
+        new = axis_of(segment.hi - segment.lo + 1) if shifted else Index(segment.lo, segment.hi, index.letter)
+        return self.splitter.settle(substitute(decided, {index: new.expr + (segment.lo - new.lo)})), (new,)
+
+    def scalar(self, expr: Expr, scope: Scope) -> tree.Node:
+        return self.fold(expr, (), scope)
+
+    def array(self, expr: Expr, axes: Axes, scope: Scope) -> tree.Node:
+        """As `fold`, with a comprehension where that fails; all other free indices are in scope."""
+        try:
+            return self.fold(expr, axes, scope)
+        except Unfoldable:
+            if not axes or not expr.free <= {*axes, *scope}:
+                raise
+        wider = with_letters(scope, axes, self.taken)
+        return tree.Comprehension(self.scalar(expr, wider), loops(axes, (), wider, self.scalar))
+
+    def fold(self, expr: Expr, axes: Axes, scope: Scope, broadcast: bool = False, square: bool = False) -> tree.Node:
+        """An array over `axes`; with `broadcast`, a scalar may stand for it. A `square` adds no scalar to a matrix."""
+        if len(axes) > 2:
+            raise Unfoldable
+        blocked = [part for part in expr.parts() if self._needs_blocks(part, axes)]
+        items = [self._item(part, axes, scope) for part in (expr - total(blocked) if blocked else expr).parts()]
+        items += self._blocks(blocked, axes, scope)
+        full = any(item.rank for item in items)
+        if axes and not full and not broadcast and not items:
+            return self.factors.filled("zeros", *axes)
+        if axes and (square or not (full or broadcast)):
+            ones = (Link(self.factors.filled("ones", *axes)),) if not all(item.rank for item in items) else ()
+            items = [item if item.rank else _times(item, ones, len(axes)) for item in items]
+        return layout.summation(items)
+
+    @staticmethod
+    def _needs_blocks(part: Expr, axes: Axes) -> bool:
+        (term,) = part.terms
+        tests = [factor for factor, _ in term.factors if isinstance(factor, Bracket) and len(factor.free) == 1]
+        return any(cutting_brackets(product_of([(test, 1)]), axis) for test in tests for axis in axes)
+
+    def _blocks(self, parts: list[Expr], axes: Axes, scope: Scope) -> list[Item]:
+        """One stack for terms that share their cuts, and one for each of those that overlap."""
+        if not parts:
+            return []
+        if any(axis.lo != ONE for axis in axes):
+            raise Unfoldable
+        whole = total(parts)
+        if len(axes) == 1 and len(parts) > 1:
+            segments = Splitter().segments(axes[0], whole) or []
+            if not segments or any(sum(bool(s.decide(part)) for s in segments) > 1 for part in parts):
+                return [item for part in parts for item in self._blocks([part], axes, scope)]
+        sign = -1 if all(weight < 0 for weight in whole.terms.values()) else 1
+        whole *= sign
+        cuts = [self.splitter.segments(axis, whole) or [Segment(axis.lo, axis.hi, {})] for axis in axes]
+        if any(not cut[0].truths and cutting_brackets(whole, axis) for cut, axis in zip(cuts, axes, strict=True)):
+            raise Unfoldable
+        rows = []
+        for down in cuts[0]:
+            band, row_axes = self.restricted(whole, axes[0], down, shifted=True)
+            if len(axes) == 1:
+                rows.append(self.fold(band, row_axes, scope))
+                continue
+            cells = []
+            for across in cuts[1]:
+                cell, column_axes = self.restricted(band, axes[1], across, shifted=True)
+                node = self.fold(cell, row_axes + column_axes, scope)
+                cells.append(tree.Transpose(node) if column_axes and not row_axes else node)
+            rows.append(tree.Stack(tuple(cells)))
+        return [
+            Item(Fraction(sign), chain=(Link(tree.Stack(tuple(rows))),), rank=len(axes), unknown=bool(whole.variables))
+        ]
+
+    def _item(self, part: Expr, axes: Axes, scope: Scope) -> Item:
+        ((term, weight),) = part.terms.items()
+        implied = [index for index in term.bound if not index.letter]
+        for count in range(len(implied) + 1):
+            for chosen in itertools.combinations(implied, count):
+                written = [index for index in term.bound if index.letter or index in chosen]
+                for version in (term, _from_one(term, written)):
+                    try:
+                        if version is not None:
+                            return dataclasses.replace(self._term(version, written, axes, scope), weight=weight)
+                    except Unfoldable:
+                        continue
+        raise Unfoldable
+
+    def _term(self, term: Term, written: Sequence[Index], axes: Axes, scope: Scope) -> Item:
+        if not written:
+            return self._product(term, axes, scope)
+        wider = with_letters(scope, written, self.taken)
+        folded = tuple(index for index in term.bound if index not in written)
+        tests = [f for f, _ in term.factors if isinstance(f, Bracket) and f.free <= wider.keys()]
+        tests = [test for test in tests if not test.free.isdisjoint(written)]
+        outside = tuple(item for item in term.factors if item[0].free <= scope.keys())
+        inside = tuple(item for item in term.factors if item not in outside and item[0] not in tests)
+        body = self._product(Term(inside, folded), axes, wider)
+        total_node = tree.Reduction("sum", layout.unsigned(body), loops(written, tests, wider, self.scalar))
+        front = self._product(Term(outside), (), scope)
+        return dataclasses.replace(_times(front, (Link(total_node),), body.rank), unknown=bool(term.variables))
+
+    def _product(self, term: Term, axes: Axes, scope: Scope) -> Item:
+        """A term whose bound indices are all to be folded."""
+        pieces, bound = self.factors.pieces(term, axes, scope)
+        pieces = network.contract(pieces, bound, lambda *over: self.factors.filled("ones", *over))
+        scalars = sorted((piece for piece in pieces if not piece.axes), key=lambda piece: piece.unknown)
+        arrays = [piece for piece in pieces if piece.axes]
+        above = [piece for piece in scalars if not piece.inverted]
+        below = [piece for piece in scalars if piece.inverted]
+        chain: layout.Chain = ()
+        if arrays:
+            chain = network.assemble(arrays, axes, lambda *over: self.factors.filled("ones", *over))
+        elif compound := [piece for piece in above if _is_compound(piece)]:
+            chain = compound[-1].chain
+            above = [piece for piece in above if piece is not compound[-1]]
+        return Item(
+            Fraction(1),
+            tuple(layout.chained(piece.chain) for piece in above),
+            tuple(layout.chained(piece.chain) for piece in below),
+            chain,
+            len(axes) if arrays else 0,
+            bool(term.variables),
+            any(piece.unknown for piece in below),
+        )
+
+
+def _is_compound(piece: Piece) -> bool:
+    """Whether a scalar is big enough for a coefficient to read better in front of it than under it."""
+    node = piece.chain[0].node
+    return len(piece.chain) > 1 or isinstance(node.base if isinstance(node, tree.Power) else node, tree.Call)
+
+
+def _times(scalar: Item, chain: layout.Chain, rank: int) -> Item:
+    top = scalar.top + ((layout.chained(scalar.chain),) if scalar.chain else ())
+    return dataclasses.replace(scalar, top=top, chain=chain, rank=rank)
+
+
+def _from_one(term: Term, written: Sequence[Index]) -> Term | None:
+    """The term with its folded sums shifted to start at 1, as slices do; None if they all do."""
+    moved = {index: axis_of(index.size) for index in term.bound if index not in written and index.lo != ONE}
+    if not moved:
+        return None
+    body = substitute(monomial(Fraction(1), term.factors), {old: new.expr + old.lo - 1 for old, new in moved.items()})
+    if list(body.terms.values()) != [1]:
+        return None
+    return Term(next(iter(body.terms)).factors, tuple(moved.get(index, index) for index in term.bound))

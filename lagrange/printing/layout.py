@@ -1,0 +1,242 @@
+"""Laying out a sum of products as a book would: coefficients, common factors, and the order of terms."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from lagrange import tree
+from lagrange.tree import Node
+
+ZERO = tree.Number(Fraction(0))
+ONE = tree.Number(Fraction(1))
+_LONGEST_MERGED_SUM = 40
+_LONGEST_FRACTION = 1000
+
+
+@dataclass(frozen=True)
+class Link:
+    """One operand of a matrix product."""
+
+    node: Node
+    transposed: bool = False
+    symmetric: bool = False
+
+    @property
+    def turned(self) -> Link:
+        return self if self.symmetric else dataclasses.replace(self, transposed=not self.transposed)
+
+    @property
+    def written(self) -> Node:
+        return tree.Transpose(self.node) if self.transposed else self.node
+
+
+Chain = tuple[Link, ...]
+
+
+def turned(chain: Chain) -> Chain:
+    return tuple(link.turned for link in reversed(chain))
+
+
+def joined(nodes: Sequence[Node], operator: str = "*") -> Node:
+    return nodes[0] if len(nodes) == 1 else tree.Product(nodes[0], tuple((operator, node) for node in nodes[1:]))
+
+
+def chained(chain: Chain) -> Node:
+    return joined([link.written for link in chain])
+
+
+def call(function: str, *arguments: Node) -> Node:
+    return tree.Call(function, arguments)
+
+
+def number(value: Fraction | int) -> Node:
+    return tree.Number(Fraction(value)) if value >= 0 else tree.Sum(((-1, tree.Number(Fraction(-value))),))
+
+
+@dataclass(frozen=True)
+class Item:
+    """weight * top * chain / bottom, where `top` and `bottom` are scalars."""
+
+    weight: Fraction
+    top: tuple[Node, ...] = ()
+    bottom: tuple[Node, ...] = ()
+    chain: Chain = ()
+    rank: int = 0
+    unknown: bool = False
+    """Whether it holds a variable."""
+    late_divisor: bool = False
+    """Whether the divisor must follow the whole product, as one with a variable does."""
+
+
+def _decimal(value: Fraction) -> Node | None:
+    """A number whose fraction would be unwieldy, as the decimal that it is exactly."""
+    if value.denominator == 1 or value.denominator * value.numerator < _LONGEST_FRACTION:
+        return None
+    places = next((k for k in range(1, 25) if (10**k) % value.denominator == 0), None)
+    if places is None:
+        return None
+    digits = str(int(value * 10**places)).rjust(places + 1, "0")
+    return tree.Number(value, f"{digits[:-places]}.{digits[-places:]}")
+
+
+def unsigned(item: Item) -> Node:
+    size = abs(item.weight)
+    top, bottom = list(item.top), list(item.bottom)
+    if (decimal := _decimal(size)) is not None:
+        top.insert(0, decimal)
+    else:
+        top[:0] = [tree.Number(Fraction(size.numerator))] * (size.numerator != 1)
+        bottom[:0] = [tree.Number(Fraction(size.denominator))] * (size.denominator != 1)
+    body = [link.written for link in item.chain]
+    divisor = [("/", joined(bottom))] if bottom else []
+    if bottom and body and not item.rank and not item.late_divisor and item.unknown:
+        first, *rest = top or [ONE]
+        return tree.Product(first, (*(("*", node) for node in rest), *divisor, *(("*", node) for node in body)))
+    first, *rest = top + body or [ONE]
+    if not rest and isinstance(first, tree.Product) and all(operator in "*/" for operator, _ in first.rest):
+        return tree.Product(first.first, (*first.rest, *divisor))
+    operations = (*(("*", node) for node in rest), *divisor)
+    return tree.Product(first, operations) if operations else first
+
+
+def summation(items: Sequence[Item]) -> Node:
+    """The items added up, common factors taken out, and an added term in front if there is one."""
+    items = merged(list(items))
+    if not items:
+        return ZERO
+    leader = next((k for k, item in enumerate(items) if item.weight > 0), 0)
+    items.insert(0, items.pop(leader))
+    if len(items) == 1 and items[0].weight > 0:
+        return unsigned(items[0])
+    return tree.Sum(tuple((1 if item.weight > 0 else -1, unsigned(item)) for item in items))
+
+
+def merged(items: list[Item]) -> list[Item]:
+    if len(items) > _LONGEST_MERGED_SUM:
+        return items
+    for rule in (_same_divisor, _same_front, _same_back, _same_sum, _difference):
+        position = 0
+        while position < len(items):
+            found = rule(items[position], items[position + 1 :])
+            if found is not None:
+                items[position:] = [found[0], *(i for i in items[position + 1 :] if all(i is not u for u in found[1]))]
+            position += 1
+    return items
+
+
+Merge = tuple[Item, list[Item]] | None
+
+
+def _alike(a: Item, b: Item) -> bool:
+    return abs(a.weight) == abs(b.weight) and (a.top, a.bottom, a.rank) == (b.top, b.bottom, b.rank)
+
+
+def _inside(group: Sequence[Item], chains: Sequence[Chain], rank: int) -> tuple[int, Node]:
+    """The sum of the chains with the items' signs, and the sign that was taken out in front of it."""
+    sign = -1 if all(item.weight < 0 for item in group) else 1
+    pairs = zip(group, chains, strict=True)
+    return sign, summation([Item(Fraction(sign if i.weight > 0 else -sign), chain=c, rank=rank) for i, c in pairs])
+
+
+def _same_front(first: Item, others: list[Item]) -> Merge:
+    """A*u - A*v is A*(u - v)."""
+    if len(first.chain) < 2 or first.rank > 1:
+        return None
+    group = [first, *(o for o in others if _alike(first, o) and o.chain and o.chain[:-1] == first.chain[:-1])]
+    if len(group) == 1 or first.chain[0].node == first.chain[-1].node:
+        return None
+    sign, inside = _inside(group, [item.chain[-1:] for item in group], 1)
+    return dataclasses.replace(first, weight=abs(first.weight) * sign, chain=(*first.chain[:-1], Link(inside))), group
+
+
+def _same_back(first: Item, others: list[Item]) -> Merge:
+    """a'*x - b'*x is (a - b)'*x."""
+    if len(first.chain) != 2 or first.rank:
+        return None
+    group = [first, *(o for o in others if _alike(first, o) and o.chain[1:] == first.chain[1:])]
+    if len(group) == 1 or any(item.chain[0].node == item.chain[1].node for item in group):
+        return None
+    sign, inside = _inside(group, [turned(item.chain[:1]) for item in group], 1)
+    chain = (Link(inside, transposed=True), first.chain[1])
+    return dataclasses.replace(first, weight=abs(first.weight) * sign, chain=chain), group
+
+
+def _summand(item: Item) -> tuple[object, Node] | None:
+    """For an item that is one sum: what it runs over, and its body."""
+    node = item.chain[0].node if len(item.chain) == 1 and not item.chain[0].transposed else None
+    if isinstance(node, tree.Reduction) and node.function == "sum":
+        return node.loops, node.body
+    return None
+
+
+def _same_sum(first: Item, others: list[Item]) -> Merge:
+    """Sums over the same indices are one sum."""
+    own = _summand(first)
+    if own is None:
+        return None
+    group = [first, *(o for o in others if _alike(first, o) and (s := _summand(o)) and s[0] == own[0])]
+    if len(group) == 1:
+        return None
+    sign, inside = _inside(group, [(Link(s[1]),) for item in group if (s := _summand(item))], first.rank)
+    node = first.chain[0].node
+    assert isinstance(node, tree.Reduction)
+    chain = (Link(dataclasses.replace(node, body=inside)),)
+    return dataclasses.replace(first, weight=abs(first.weight) * sign, chain=chain), group
+
+
+def _same_divisor(first: Item, others: list[Item]) -> Merge:
+    """a/t + b/t is (a + b)/t, and C/2 + C'/2 is (C + C')/2."""
+
+    def shares(item: Item) -> bool:
+        plain = item.rank > 0 or not item.chain
+        return plain and (item.bottom, item.weight.denominator) == (first.bottom, first.weight.denominator)
+
+    if not shares(first) or not (first.bottom or (first.rank and first.weight.denominator > 1)):
+        return None
+    group = [first, *filter(shares, others)]
+    if len(group) == 1:
+        return None
+    sign = -1 if all(item.weight < 0 for item in group) else 1
+    inside = summation([dataclasses.replace(i, weight=Fraction(i.weight.numerator * sign), bottom=()) for i in group])
+    rank, unknown = max(item.rank for item in group), any(item.unknown for item in group)
+    return Item(Fraction(sign, first.weight.denominator), (), first.bottom, (Link(inside),), rank, unknown, True), group
+
+
+def _difference(first: Item, others: list[Item]) -> Merge:
+    """x[2..n] - x[1..n - 1] is diff(x), and [z, 0] - [0, z] is diff([0, z, 0])."""
+    if first.rank != 1 or len(first.chain) != 1:
+        return None
+    for other in others:
+        if _alike(first, other) and other.weight == -first.weight and len(other.chain) == 1:
+            for later, earlier in ((first, other), (other, first)):
+                whole = _differenced(later.chain[0].node, earlier.chain[0].node)
+                if whole is not None:
+                    return dataclasses.replace(later, chain=(Link(call("diff", whole)),)), [other]
+    return None
+
+
+@dataclass(frozen=True, eq=False)
+class Trimmed(tree.Span):
+    """A slice of all of a vector but its first entry, or its last."""
+
+    missing: str = ""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, tree.Span) and (self.lo, self.hi) == (other.lo, other.hi)
+
+    def __hash__(self) -> int:
+        return hash((self.lo, self.hi))
+
+
+def _differenced(later: Node, earlier: Node) -> Node | None:
+    if isinstance(later, tree.Stack) and isinstance(earlier, tree.Stack):
+        if later.items[-1] == ZERO == earlier.items[0] and later.items[:-1] == earlier.items[1:]:
+            return tree.Stack((ZERO, *later.items))
+    if isinstance(later, tree.Subscript) and isinstance(earlier, tree.Subscript) and later.base == earlier.base:
+        ends = [s.missing for node in (later, earlier) for s in node.indices if isinstance(s, Trimmed)]
+        if ends == ["first", "last"] and len(later.indices) == 1:
+            return later.base
+    return None

@@ -1,0 +1,86 @@
+"""Writing indices out: their letters, their ranges, and the brackets that become filters."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Collection, Mapping, Sequence
+
+from lagrange import tree
+from lagrange.algebra import ranges
+from lagrange.algebra.nodes import ONE, Bracket, Expr, Index, Ref, total
+from lagrange.algebra.rewrite import brackets_of
+from lagrange.algebra.terms import partition
+
+Scope = Mapping[Index, str]
+Scalar = Callable[[Expr, Scope], tree.Node]
+
+
+def with_letters(scope: Scope, indices: Sequence[Index], taken: Collection[str]) -> dict[Index, str]:
+    """The scope with a letter for each index: its own, unless that is in use."""
+    wider = dict(scope)
+    for index in indices:
+        wishes = {other.letter for other in indices if other is not index}
+        spare = (letter for letter in "ijkl" if letter not in wishes)
+        if index.letter in ("t", "s"):
+            spare = (letter for letter in "ksr" if letter not in wishes)
+        numbered = (f"{index.letter or 'i'}{number}" for number in itertools.count(1))
+        options = itertools.chain([index.letter] if index.letter else [], spare, numbered)
+        wider[index] = next(letter for letter in options if letter not in taken and letter not in wider.values())
+    return wider
+
+
+def span(lo: Expr, hi: Expr, scope: Scope, scalar: Scalar) -> tree.Span:
+    by_name = lo == ONE and isinstance(hi.factor, Ref) and hi.factor.symbol.kind == "dim"
+    return tree.Span(None if by_name else scalar(lo, scope), scalar(hi, scope))
+
+
+def loops(
+    indices: Sequence[Index], tests: Sequence[Bracket], scope: Scope, scalar: Scalar, tighten: bool = True
+) -> tree.Loops:
+    """`for` over indices that are all in scope; a bracket becomes an end of a range where it can, or else a filter."""
+    filters, bindings = list(tests), []
+    for position, index in enumerate(indices):
+        ends = {1: index.lo, -1: index.hi}
+        cuts = []
+        for test in filters if tighten else ():
+            solved = ranges.isolate(test.expr, index) if test.relation == ">=" else None
+            if solved and ranges.is_integer(solved[1]) and solved[1].free.isdisjoint(indices[position:]):
+                sign, end = solved
+                if ranges.least((end - ends[sign]) * sign) >= 0 and all(sign != other for _, other, _ in cuts):
+                    cuts.append((test, sign, end))
+        for test, sign, end in cuts:
+            # "if i < j" reads better than "for j in i + 1..n".
+            strict = isinstance((end - sign).factor, Index)
+            if len(cuts) == 2 or not strict:
+                ends[sign] = end
+                filters.remove(test)
+        bindings.append(tree.Binding(scope[index], span(ends[1], ends[-1], scope, scalar)))
+    return tree.Loops(tuple(bindings), conjunction(filters, scope, scalar) if filters else None)
+
+
+def conjunction(tests: Sequence[Bracket], scope: Scope, scalar: Scalar) -> tree.Node:
+    nodes = tuple(comparison(test, scope, scalar) for test in tests)
+    return nodes[0] if len(nodes) == 1 else tree.Logic("and", nodes)
+
+
+def comparison(test: Bracket, scope: Scope, scalar: Scalar) -> tree.Node:
+    expr, relation = test.expr, str(test.relation)
+    cases = expr.parts()
+    logical = all(weight > 0 and not term.bound for term, weight in expr.terms.items()) and all(
+        term.factors and all(isinstance(factor, Bracket) for factor, _ in term.factors) for term in expr.terms
+    )
+    if logical and relation in ("==", "!="):
+        options = tuple(conjunction(brackets_of(case), scope, scalar) for case in cases)
+        either = options[0] if len(options) == 1 else tree.Logic("or", options)
+        return either if relation == "!=" else tree.Logic("not", (either,))
+    if relation == ">=" and expr.constant < 0 and len(expr.terms) > 2 and ranges.is_integer(expr):
+        expr, relation = expr + 1, ">"
+    moving = total(part for part in cases if part.free) or partition(expr, expr.names)[0]
+    left = total(part for part in moving.parts() if next(iter(part.terms.values())) > 0)
+    right = left - expr
+    if not left:
+        left, right = -moving, expr - moving
+        relation = relation.replace(">", "<")
+    elif right.free and (">" in relation or (isinstance(left.factor, Index) and isinstance(right.factor, Ref))):
+        left, right, relation = right, left, relation.replace(">", "<")
+    return tree.Comparison((scalar(left, scope), scalar(right, scope)), (relation,))

@@ -1,0 +1,125 @@
+"""Writing a constraint: which terms go on which side, and which periods stand on their own."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator
+
+from lagrange import tree
+from lagrange.algebra.nodes import ONE, ZERO, Apply, Expr, Index, Tensor, total
+from lagrange.algebra.normal import apply, substitute
+from lagrange.algebra.problem import Constraint
+from lagrange.algebra.rewrite import assume, brackets_of, walk
+from lagrange.algebra.terms import call_of, is_affine, leaning, partition, splits
+from lagrange.atoms import ABS, ENTR, MAX
+from lagrange.printing.fold import Folder
+from lagrange.printing.loops import loops, with_letters
+from lagrange.printing.network import Unfoldable
+
+_OPPOSITE = {"<=": ">=", ">=": "<=", "==": "=="}
+
+
+def fold_constraint(constraint: Constraint, folder: Folder) -> list[tree.Relation]:
+    return [_relation(piece, folder) for piece in _pieces(constraint, folder)]
+
+
+def _pieces(constraint: Constraint, folder: Folder) -> Iterator[Constraint]:
+    expr, guard = folder.splitter.settle(constraint.expr), folder.splitter.settle(constraint.guard)
+    if not guard or not expr:
+        return
+    family = constraint.axes[: -2 if constraint.cone == "<<" else None]
+    for position, index in enumerate(family):
+        # A stack inside a function is folded where it stands.
+        visible = expr if index.letter or is_affine(expr) else ZERO
+        segments = folder.splitter.segments(index, visible, guard)
+        for segment in segments or ():
+            body, new = folder.restricted(expr, index, segment, shifted=not index.letter)
+            own_guard, twin = folder.restricted(guard, index, segment, shifted=not index.letter)
+            own_guard = Tensor(own_guard, twin).at(*new)
+            axes = (*constraint.axes[:position], *new, *constraint.axes[position + 1 :])
+            yield from _pieces(Constraint(assume(body, own_guard), constraint.cone, axes, own_guard), folder)
+        if segments is not None:
+            return
+    if expr.variables or not (constraint.cone == "<=" and folder.facts.nonneg(-expr)):
+        yield dataclasses.replace(constraint, expr=expr, guard=guard)
+
+
+def _positive(expr: Expr) -> Expr:
+    return Expr({term: weight for term, weight in expr.terms.items() if weight > 0})
+
+
+def sides(constraint: Constraint) -> tuple[Expr, str, Expr]:
+    """Unknowns on the left and data on the right, with as few minus signs as that leaves."""
+    expr, relation = constraint.expr, str(constraint.cone)
+    if relation == "<<":
+        return -expr, ">>", ZERO
+    curved = total(part.expr for part in splits(expr) if isinstance(part.single, Apply))
+    if curved and relation == "<=":
+        # A subtracted entropy with a scale is printed as an added rel_entr.
+        if not _positive(curved) and not any(
+            isinstance(f, Apply) and f.function is ENTR and f.scale for f in walk(curved)
+        ):
+            return -curved, ">=", expr - curved
+        return curved, "<=", curved - expr
+    unknown, data = partition(expr)
+    if not unknown or not data:
+        if relation == "==" or not _positive(expr) or _positive(expr) == expr:
+            upright = leaning(expr) > 0 or (leaning(expr) == 0 and next(iter(expr.terms.values()), 1) > 0)
+            return (expr, relation, ZERO) if upright else (-expr, _OPPOSITE[relation], ZERO)
+        return _positive(expr), relation, _positive(expr) - expr
+    flip = leaning(data) > 0 or (leaning(data) == 0 and leaning(unknown) < 0)
+    if data.number is not None and _positive(unknown) in (ZERO, unknown):
+        flip = not _positive(unknown)
+    if flip:
+        unknown, data, relation = -unknown, -data, _OPPOSITE[relation]
+    if not _positive(unknown):
+        return -unknown - data, _OPPOSITE[relation], ZERO
+    return unknown, relation, -data
+
+
+def _as_norm(constraint: Constraint) -> Constraint:
+    """abs(v) <= c, entry by entry, is a bound on a norm."""
+    if constraint.cone != "<=" or not constraint.axes or constraint.axes[-1].letter:
+        return constraint
+    axis = constraint.axes[-1]
+    size = total(part for part in constraint.expr.parts() if axis in part.free)
+    if call_of(size, ABS) is None or axis in constraint.guard.free or sum(not a.letter for a in constraint.axes) != 1:
+        return constraint
+    largest = apply(MAX, Tensor(size, (axis,)))
+    return dataclasses.replace(constraint, expr=constraint.expr - size + largest, axes=constraint.axes[:-1])
+
+
+def _relation(constraint: Constraint, folder: Folder) -> tree.Relation:
+    constraint = _as_norm(constraint)
+    left, relation, right = sides(constraint)
+    left, right = folder.prepared(left), folder.prepared(right)
+    matrix = constraint.axes[-2:] if constraint.cone == "<<" else ()
+    family = [axis for axis in constraint.axes if axis not in matrix]
+    implied = [axis for axis in family if not axis.letter and axis not in constraint.guard.free and not matrix]
+    for count in range(len(implied) + 1):
+        folded = tuple(implied[count:])
+        written = [axis for axis in family if axis not in folded]
+        scope = with_letters({}, written, folder.taken)
+        try:
+            if matrix:
+                nodes = _matrix(left, matrix, scope, folder), folder.scalar(right, scope)
+            else:
+                needs_shape = right.free.isdisjoint(folded)
+                nodes = folder.fold(left, folded, scope, not needs_shape), folder.fold(right, folded, scope, True)
+        except Unfoldable:
+            continue
+        over = loops(written, brackets_of(constraint.guard), scope, folder.scalar) if written else None
+        if not written and constraint.guard != ONE:
+            return _relation(Constraint(constraint.expr * constraint.guard, constraint.cone, constraint.axes), folder)
+        return tree.Relation(nodes, (relation,), loops=over)
+    raise AssertionError("a constraint with all its indices written out always folds")
+
+
+def _matrix(expr: Expr, axes: tuple[Index, ...], scope: dict[Index, str], folder: Folder) -> tree.Node:
+    plain = tuple(Index(axis.lo, axis.hi) for axis in axes)
+    try:
+        moved = substitute(expr, {old: new.expr for old, new in zip(axes, plain, strict=True)})
+        return folder.fold(moved, plain, scope, square=True)
+    except Unfoldable:
+        wider = with_letters(scope, axes, folder.taken)
+        return tree.Comprehension(folder.scalar(expr, wider), loops(axes, (), wider, folder.scalar))

@@ -1,0 +1,185 @@
+"""Atoms in the spellings of mathematics, wherever those keep the domain."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+
+from lagrange.algebra.nodes import Apply, Expr, Factor, Function, Group, Index, Ref, Tensor, as_expr, lone, total
+from lagrange.algebra.normal import apply, hold, map_children, summed
+from lagrange.algebra.rewrite import rewrite
+from lagrange.algebra.terms import call_of, leaning, splits
+from lagrange.analysis.facts import Facts
+from lagrange.atoms import (
+    ABS,
+    ENTR,
+    EXP,
+    LOG,
+    LOG_SUM_EXP,
+    LOGISTIC,
+    MAX,
+    MAXIMUM,
+    NORM,
+    POWER,
+    QUAD_FORM,
+    SQUARE,
+)
+from lagrange.atoms.base import FUNCTIONS, Atom
+
+
+class Written(Function):
+    """A function that exists only to be printed."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
+BRACKETS = Written("()")
+RAISED = Written("^")
+MINIMUM, MIN = Written("min"), Written("min ")
+REL_ENTR, INV_POS, SQRT, QUAD_OVER_LIN, PERSPECTIVE = map(
+    Written, ("rel_entr", "inv_pos", "sqrt", "quad_over_lin", "perspective")
+)
+
+
+def bracketed(expr: Expr) -> Expr:
+    """`expr` as one factor, which later products leave whole."""
+    return expr if expr.factor is not None else apply(BRACKETS, expr)
+
+
+def respell(expr: Expr, facts: Facts) -> Expr:
+    """An equal expression for printing; it may hold `Written` functions, so nothing more can be proven of it."""
+    parts = []
+    for part in splits(expr):
+        call = part.single
+        subtracted = next(iter(part.data.terms.values())) < 0
+        if isinstance(call, Apply) and subtracted and (mirrored := _negative(call, facts)) is not None:
+            parts.append(summed(_factors(part.data, facts) * -mirrored, part.bound))
+        else:
+            parts.append(_factors(part.expr, facts))
+    return total(parts)
+
+
+def _factors(expr: Expr, facts: Facts) -> Expr:
+    def rule(factor: Factor) -> Expr | None:
+        if isinstance(factor, Group):
+            return hold(respell(factor.expr, facts))
+        if isinstance(factor, Apply) and isinstance(factor.function, Atom):
+            return _spelt(factor, facts)
+        if isinstance(factor, Apply):
+            return map_children(factor, lambda child: respell(child, facts))
+        return lone(factor) if isinstance(factor, Ref | Index) else None
+
+    return rewrite(expr, rule, lambda node: "(" in node.key())
+
+
+def _arguments(call: Apply, facts: Facts) -> list[Tensor]:
+    return [arg.with_entry(respell(arg.expr, facts)) for arg in call.args]
+
+
+def _negative(call: Apply, facts: Facts) -> Expr | None:
+    """Minus the call, where that has a spelling of its own."""
+    if call.scale is not None:
+        return None
+    if call.function is ENTR and call.args[0].expr.factor is not None:
+        inside = respell(call.args[0].expr, facts)
+        return bracketed(inside) * _plain(LOG, Tensor(inside))
+    if call.function in (MAX, MAXIMUM):
+        values = call.args[:1] if call.function is MAX else call.args
+        if sum(leaning(arg.expr) for arg in values) < 0:
+            flipped = [arg.with_entry(respell(-arg.expr, facts)) for arg in values]
+            return apply(MIN if call.function is MAX else MINIMUM, *flipped, *call.args[len(values) :])
+    return None
+
+
+def _plain(function: Function, *args: Tensor) -> Expr:
+    return lone(Apply(function, args))
+
+
+def _spelt(call: Apply, facts: Facts) -> Expr:
+    atom = call.function
+    assert isinstance(atom, Atom)
+    if atom.even and leaning(call.args[0].expr) < 0:
+        call = Apply(atom, (call.args[0].with_entry(-call.args[0].expr), *call.args[1:]), call.scale)
+    if call.scale is not None:
+        return _with_scale(call, call.scale, facts)
+    args = _arguments(call, facts)
+    first = args[0]
+    if atom is SQUARE:
+        return bracketed(first.expr) ** 2
+    if atom is QUAD_FORM:
+        i, j = first.axes[0].fresh(), first.axes[0].fresh()
+        return summed(bracketed(first.at(i)) * bracketed(args[1].at(i, j)) * bracketed(first.at(j)), (i, j))
+    if atom is LOG_SUM_EXP:
+        return _plain(LOG, Tensor(summed(_plain(EXP, Tensor(first.expr)), first.axes)))
+    if atom is LOGISTIC:
+        return _plain(LOG, Tensor(1 + _plain(EXP, first)))
+    if atom is NORM and len(first.axes) > 2:
+        return apply(SQRT, summed(bracketed(first.expr) ** 2, first.axes))
+    if atom is POWER:
+        return _power(call.args[0].expr, args[1].expr, facts)
+    return lone(Apply(atom, tuple(args), None, call.indices, call.symmetric))
+
+
+def _power(base: Expr, exponent: Expr, facts: Facts) -> Expr:
+    number, inside = exponent.number, respell(base, facts)
+    if number == Fraction(1, 2):
+        return apply(SQRT, inside)
+    if number is None or number.denominator != 1:
+        return apply(RAISED, inside, exponent)
+    size = call_of(base, ABS)
+    if size is not None and number > 0 and number % 2 == 0:
+        return bracketed(respell(size.args[0].expr, facts)) ** int(number)
+    if facts.nonneg(base) and (number < 0 or number % 2):
+        return bracketed(inside) ** int(number)
+    if number == -1:
+        return apply(INV_POS, inside)
+    if number > 0 and int(number).bit_count() == 1:
+        # power(u, 4) is defined for all u, as in cvxpy; the domain u >= 0 needs a perspective to keep it.
+        whole = bracketed(inside) ** int(number)
+        return (
+            whole
+            if facts.nonneg(base)
+            else apply(RAISED, _plain(POWER, Tensor(inside), Tensor(as_expr(3))), exponent / 3)
+        )
+    return _plain(POWER, Tensor(inside), Tensor(exponent))
+
+
+def _with_scale(call: Apply, scale: Expr, facts: Facts) -> Expr:
+    atom, first, written = call.function, call.args[0], respell(scale, facts)
+    assert isinstance(atom, Atom)
+    if atom is ENTR:
+        return -apply(REL_ENTR, respell(first.expr, facts), written)
+    signed = facts.nonneg(scale) and bool(scale.variables)
+    if atom in (SQUARE, QUAD_FORM):
+        if signed:
+            return respell(apply(atom, *call.args), facts) / bracketed(written)
+        if atom is QUAD_FORM:
+            root, row = FUNCTIONS["sqrtm"](call.args[1]), Index(first.axes[0].lo, first.axes[0].hi)
+            first = Tensor(summed(root.at(row, *first.axes) * first.expr, first.axes), (row,))
+        return apply(QUAD_OVER_LIN, first.with_entry(respell(first.expr, facts)), written)
+    if atom is POWER and signed and facts.nonneg(first.expr) and first.variables:
+        exponent, inside = call.args[1].expr.number, bracketed(respell(first.expr, facts))
+        if exponent == Fraction(1, 2) and first.expr != scale:
+            return apply(SQRT, bracketed(written) * inside)
+        if exponent is not None and exponent.denominator == 1:
+            return inside ** int(exponent) * bracketed(written) ** int(1 - exponent)
+    if signed and scale.factor is not None and _keeps_its_domain(call):
+        count = len(atom.unknowns(call))
+        shrunk = [arg.with_entry(arg.expr / scale) for arg in call.args[:count]]
+        inner = Apply(atom, (*shrunk, *call.args[count:]))
+        if any(k < 0 and f == scale.factor for arg in shrunk for term in arg.expr.terms for f, k in term.factors):
+            return written * bracketed(_spelt(inner, facts))
+    if atom is LOG:
+        return -apply(REL_ENTR, written, respell(first.expr, facts))
+    named = map_children(Apply(atom, call.args), lambda child: respell(child, facts))
+    return apply(PERSPECTIVE, named, written)
+
+
+def _keeps_its_domain(call: Apply) -> bool:
+    """Whether t*f(u/t) is read back as this very perspective."""
+    if any(isinstance(part.single, Apply) for arg in call.args for part in splits(arg.expr)):
+        return False
+    if call.function is POWER:
+        exponent = call.args[1].expr.number
+        return exponent is None or exponent.denominator != 1
+    return call.function is not LOG or len(call.args[0].expr.terms) > 1

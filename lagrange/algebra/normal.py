@@ -249,7 +249,7 @@ def _use_brackets(brackets: list[Bracket], powers: Powers, bound: tuple[Index, .
 
 def _sum_out_delta(delta: Bracket, powers: Powers, bound: tuple[Index, ...]) -> Expr | None:
     # Where there is a choice the user's letters survive, and of those the outermost.
-    for index in sorted(bound[::-1], key=lambda index: bool(index.letter)):
+    for index in sorted(bound, key=lambda index: (bool(index.letter), -bound.index(index))):
         solved = ranges.isolate(delta.expr, index)
         if solved and ranges.is_integer(solved[1]):
             inside = within(solved[1], index)

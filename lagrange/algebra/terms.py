@@ -79,7 +79,7 @@ def common_guard(expr: Expr) -> tuple[Expr, Expr]:
     """The brackets on free indices that every term has, and what they multiply."""
     shared: list[Factor] | None = None
     for term in expr.terms:
-        own = [f for f, _ in term.factors if isinstance(f, Bracket) and f.free.isdisjoint(term.bound)]
+        own: list[Factor] = [f for f, _ in term.factors if isinstance(f, Bracket) and f.free.isdisjoint(term.bound)]
         shared = own if shared is None else [factor for factor in shared if factor in own]
     guard = shared or []
     rest = total(

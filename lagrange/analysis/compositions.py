@@ -26,7 +26,7 @@ def of_logarithm(call: Apply, facts: Facts) -> Expr | None:
         return FUNCTIONS["log_det"](determinant.args[0]).expr
     unknown, constant = partition(argument)
     parts = list(splits(unknown))
-    calls = [part.single and call_of(lone(part.single), EXP) for part in parts]
+    calls = [call_of(product_of(part.unknown), EXP) for part in parts]
     if not parts or not all(calls):
         return None
     for weight in [part.data for part in parts] + ([constant] if constant else []):

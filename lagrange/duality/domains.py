@@ -55,9 +55,9 @@ def _absorb(constraint: Constraint, board: Board) -> bool:
         closes = symbol.lower is not None and symbol.upper is None and narrower.upper is not None
         if not closes or not symbol.axes:
             return False
-    if narrower.lower is not None and narrower.upper is not None:
-        if not Facts().nonneg(narrower.upper - narrower.lower):
-            return False
+    lower, upper = narrower.lower, narrower.upper
+    if lower is not None and upper is not None and not Facts().nonneg(upper - lower):
+        return False
     board.unknowns[name] = narrower
     return True
 

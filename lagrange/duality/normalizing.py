@@ -11,11 +11,8 @@ from lagrange.duality.board import Board, Equals, bare
 
 def normalize_exponentials(board: Board) -> bool:
     """The greatest of -k*m - s*sum(w*exp((u - a*m)/s)) over a free scalar m; whether there was such an m."""
-    for name, symbol in board.unknowns.items():
-        if not symbol.axes and symbol.lower is None and symbol.upper is None and not board.uses(name):
-            if _maximize_out(symbol, board):
-                return True
-    return False
+    free = [s for s in board.unknowns.values() if not s.axes and s.lower is None and s.upper is None]
+    return any(not board.uses(symbol.name) and _maximize_out(symbol, board) for symbol in free)
 
 
 def _coefficient(expr: Expr, symbol: Symbol) -> Expr | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 
 from lagrange.algebra.nodes import Tensor
 from lagrange.analysis.unproven import Unproven
@@ -24,6 +25,8 @@ def refusal(error: Unproven) -> NoDual:
     pieces = error.reason.split("{}")
     cause = "".join(piece + text for piece, text in zip(pieces, [*texts, ""], strict=True))
     place = error.place
-    if place is not None and (found := max(place.text.find(text) for text in texts[:1] or [""])) > 0:
-        place = dataclasses.replace(place, column=found + 1)
+    if place is not None and (
+        found := re.search(rf"(?<!\w){re.escape(max(texts, key=len, default=''))}(?!\w)", place.text)
+    ):
+        place = dataclasses.replace(place, column=found.start() + 1)
     return NoDual(cause, error.mend, place)

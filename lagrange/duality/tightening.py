@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import dataclasses
+
+from lagrange.algebra import ranges
 from lagrange.algebra.nodes import ONE, Apply, Expr, Ref, Symbol, Tensor
 from lagrange.algebra.normal import apply
 from lagrange.algebra.problem import Constraint
-from lagrange.algebra.terms import is_affine, splits
+from lagrange.algebra.terms import is_affine, partition, splits
 from lagrange.analysis.facts import Facts
 from lagrange.atoms import MAX, POS
 from lagrange.atoms.base import atom_of
@@ -45,6 +48,8 @@ def tighten(board: Board, multipliers: bool) -> bool:
     for name, symbol in reversed(board.unknowns.items()):
         priced = board.roles[name] in ("multiplier", "bound")
         rows = board.uses(name)
+        if not priced and _loosen(symbol, rows, board):
+            return True
         if symbol.definite or any(row.cone != "<=" for row in rows) or not rows:
             continue
         if priced and (not multipliers or all(is_affine(row.expr) for row in rows)):
@@ -62,6 +67,30 @@ def tighten(board: Board, multipliers: bool) -> bool:
                 _move(symbol, blocking[0], value, direction, board)
                 return True
     return False
+
+
+def _loosen(symbol: Symbol, rows: list[Constraint], board: Board) -> bool:
+    """sum(z) == s is as good as sum(z) <= s, if nothing else keeps z from growing and a function bounds it."""
+    equations = [row for row in rows if row.cone != "<="]
+    others = [row for row in rows if row.cone == "<="]
+    if len(equations) != 1 or len(others) != 1 or is_affine(others[0].expr) or symbol.name in board.objective.names:
+        return False
+    (equation,) = equations
+    own, *more = splits(partition(equation.expr, [symbol.name])[0])
+    ref = own.single
+    if more or equation.cone != "==" or not isinstance(ref, Ref) or own.data.number is None:
+        return False
+    indices = [at.factor for at in ref.indices]
+    if len(set(indices)) != len(indices) or set(indices) != {*own.bound, *equation.axes}:
+        return False
+    if symbol.upper is not None or symbol.symmetric or any(ranges.least(index.size) < 1 for index in own.bound):
+        return False
+    if not never_rises(others[0].expr, symbol.name, 1, board.facts) or _bound(symbol, others[0], -1, board) is None:
+        return False
+    looser = dataclasses.replace(equation, expr=equation.expr / own.data, cone="<=")
+    board.constraints = [looser if row is equation else row for row in board.constraints]
+    board.note("{} can always be made larger, so it is enough that {}", symbol, looser)
+    return True
 
 
 def _bound(symbol: Symbol, row: Constraint, direction: int, board: Board) -> Expr | None:

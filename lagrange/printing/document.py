@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 
 from lagrange import tree
 from lagrange.algebra.nodes import ONE, Expr, Index, Symbol, Tensor
@@ -93,7 +94,7 @@ def fold_declared(symbol: Symbol, folder: Folder) -> tree.Declared:
 def _attributes(symbol: Symbol, lower: tree.Node | None, upper: tree.Node | None) -> tuple[tree.Attribute, ...]:
     if symbol.values:
         listed = tree.Attribute("set", tuple(layout.summation([layout.Item(v)] if v else []) for v in symbol.values))
-        return (tree.Attribute("binary") if symbol.values == (0, 1) else listed,)
+        return (tree.Attribute("binary") if set(symbol.values) == {Fraction(0), Fraction(1)} else listed,)
     words = [symbol.definite or "symmetric"] * symbol.symmetric + ["integer"] * symbol.integer
     attributes = [tree.Attribute(word) for word in words]
     if lower is not None and upper is not None and not (symbol.strict_lower or symbol.strict_upper):

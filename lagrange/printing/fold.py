@@ -12,6 +12,7 @@ from collections.abc import Collection, Sequence
 from fractions import Fraction
 
 from lagrange import tree
+from lagrange.algebra import ranges
 from lagrange.algebra.arrays import axis_of
 from lagrange.algebra.nodes import ONE, Bracket, Expr, Index, Tensor, Term, total
 from lagrange.algebra.normal import monomial, substitute, summed
@@ -86,6 +87,8 @@ class Folder:
         """An array over `axes`; with `broadcast`, a scalar may stand for it. A `square` adds no scalar to a matrix."""
         if len(axes) > 2:
             raise Unfoldable
+        if expr.constant and not expr.variables and ranges.is_integer(expr):
+            expr = total((expr - expr.constant, ONE * expr.constant))
         blocked = [part for part in expr.parts() if self._needs_blocks(part, axes)]
         items = [self._item(part, axes, scope) for part in (expr - total(blocked) if blocked else expr).parts()]
         items += self._blocks(blocked, axes, scope)

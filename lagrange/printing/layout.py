@@ -23,6 +23,8 @@ class Link:
     node: Node
     transposed: bool = False
     symmetric: bool = False
+    summed_over: str = ""
+    """For the sum of a vector, the key of its range."""
 
     @property
     def turned(self) -> Link:
@@ -109,6 +111,8 @@ def summation(items: Sequence[Item]) -> Node:
         return ZERO
     leader = next((k for k, item in enumerate(items) if item.weight > 0), 0)
     items.insert(0, items.pop(leader))
+    if len(items) == 2 and items[0].weight == items[1].weight and items[0].chain[:1] == turned(items[1].chain):
+        items.sort(key=lambda item: any(link.transposed for link in item.chain))
     if len(items) == 1 and items[0].weight > 0:
         return unsigned(items[0])
     return tree.Sum(tuple((1 if item.weight > 0 else -1, unsigned(item)) for item in items))
@@ -142,14 +146,35 @@ def _inside(group: Sequence[Item], chains: Sequence[Chain], rank: int) -> tuple[
 
 
 def _same_front(first: Item, others: list[Item]) -> Merge:
-    """A*u - A*v is A*(u - v)."""
-    if len(first.chain) < 2 or first.rank > 1:
+    """A*u - A*B*v is A*(u - B*v)."""
+
+    def shares(item: Item) -> bool:
+        # A quadratic form stays whole.
+        if len(item.chain) < 2 or item.chain[0] != first.chain[0] or item.chain[0].node == item.chain[-1].node:
+            return False
+        return _alike(first, item) or (item.rank == first.rank == 1 and item.bottom == first.bottom)
+
+    if first.rank > 1 or not shares(first):
         return None
-    group = [first, *(o for o in others if _alike(first, o) and o.chain and o.chain[:-1] == first.chain[:-1])]
-    if len(group) == 1 or first.chain[0].node == first.chain[-1].node:
+    group = [first, *filter(shares, others)]
+    if len(group) == 1:
         return None
-    sign, inside = _inside(group, [item.chain[-1:] for item in group], 1)
-    return dataclasses.replace(first, weight=abs(first.weight) * sign, chain=(*first.chain[:-1], Link(inside))), group
+    length = 1
+    while all(len(item.chain) > length + 1 and item.chain[length] == first.chain[length] for item in group):
+        length += 1
+    front = (
+        first if all(_alike(first, item) for item in group) else dataclasses.replace(first, weight=Fraction(1), top=())
+    )
+    scale = abs(front.weight) * (-1 if all(item.weight < 0 for item in group) else 1)
+    tails = [Item(i.weight / scale, i.top[len(front.top) :], (), i.chain[length:], 1, i.unknown) for i in group]
+    if not all(map(_is_ones, tails)):
+        tails = [dataclasses.replace(tail, chain=(), rank=0) if _is_ones(tail) else tail for tail in tails]
+    return dataclasses.replace(front, weight=scale, chain=(*first.chain[:length], Link(summation(tails)))), group
+
+
+def _is_ones(item: Item) -> bool:
+    node = item.chain[0].node
+    return len(item.chain) == 1 and isinstance(node, tree.Call) and node.function == "ones"
 
 
 def _same_back(first: Item, others: list[Item]) -> Merge:
@@ -169,6 +194,8 @@ def _summand(item: Item) -> tuple[object, Node] | None:
     node = item.chain[0].node if len(item.chain) == 1 and not item.chain[0].transposed else None
     if isinstance(node, tree.Reduction) and node.function == "sum":
         return node.loops, node.body
+    if isinstance(node, tree.Call) and item.chain[0].summed_over:
+        return item.chain[0].summed_over, node.arguments[0]
     return None
 
 
@@ -182,8 +209,7 @@ def _same_sum(first: Item, others: list[Item]) -> Merge:
         return None
     sign, inside = _inside(group, [(Link(s[1]),) for item in group if (s := _summand(item))], first.rank)
     node = first.chain[0].node
-    assert isinstance(node, tree.Reduction)
-    chain = (Link(dataclasses.replace(node, body=inside)),)
+    chain = (Link(dataclasses.replace(node, body=inside) if isinstance(node, tree.Reduction) else call("sum", inside)),)
     return dataclasses.replace(first, weight=abs(first.weight) * sign, chain=chain), group
 
 
@@ -233,8 +259,8 @@ class Trimmed(tree.Span):
 
 def _differenced(later: Node, earlier: Node) -> Node | None:
     if isinstance(later, tree.Stack) and isinstance(earlier, tree.Stack):
-        if later.items[-1] == ZERO == earlier.items[0] and later.items[:-1] == earlier.items[1:]:
-            return tree.Stack((ZERO, *later.items))
+        padded = later.items[-1] == ZERO == earlier.items[0] and later.items[:-1] == earlier.items[1:]
+        return tree.Stack((ZERO, *later.items)) if padded else None
     if isinstance(later, tree.Subscript) and isinstance(earlier, tree.Subscript) and later.base == earlier.base:
         ends = [s.missing for node in (later, earlier) for s in node.indices if isinstance(s, Trimmed)]
         if ends == ["first", "last"] and len(later.indices) == 1:

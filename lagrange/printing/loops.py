@@ -41,7 +41,7 @@ def loops(
     filters, bindings = list(tests), []
     for position, index in enumerate(indices):
         ends = {1: index.lo, -1: index.hi}
-        cuts = []
+        cuts: list[tuple[Bracket, int, Expr]] = []
         for test in filters if tighten else ():
             solved = ranges.isolate(test.expr, index) if test.relation == ">=" else None
             if solved and ranges.is_integer(solved[1]) and solved[1].free.isdisjoint(indices[position:]):

@@ -93,7 +93,7 @@ def _sum_out(
         return None
     if not matrices:
         pair = _halves(vectors)
-        chain = turned(pair[0].chain) + pair[1].chain if pair else (Link(call("sum", chained(_merge(vectors).chain))),)
+        chain = turned(pair[0].chain) + pair[1].chain if pair else (_sum_of(vectors),)
         return 0, Piece(chain, (), unknown), (index,)
     front = _merge(matrices[0]).along(others[0], index)
     if len(matrices) == 2:
@@ -105,6 +105,10 @@ def _sum_out(
     if others[0] in bound and sum(others[0] in piece.axes for piece in pieces) == len(matrices[0]):
         return 0, Piece((Link(_sum_of_all(matrices[0])),), (), unknown), (index, others[0])
     return 4, Piece((*front, Link(ones(index))), (others[0],), unknown), (index,)
+
+
+def _sum_of(vectors: list[Piece]) -> Link:
+    return Link(call("sum", chained(_merge(vectors).chain)), summed_over=vectors[0].axes[0].range_key)
 
 
 def _sum_of_all(matrices: list[Piece]) -> tree.Node:

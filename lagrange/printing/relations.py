@@ -6,7 +6,7 @@ import dataclasses
 from collections.abc import Iterator
 
 from lagrange import tree
-from lagrange.algebra.nodes import ONE, ZERO, Apply, Expr, Index, Tensor, total
+from lagrange.algebra.nodes import ONE, ZERO, Apply, Expr, Index, Ref, Tensor, total
 from lagrange.algebra.normal import apply, substitute
 from lagrange.algebra.problem import Constraint
 from lagrange.algebra.rewrite import assume, brackets_of, walk
@@ -63,7 +63,10 @@ def sides(constraint: Constraint) -> tuple[Expr, str, Expr]:
         return curved, "<=", curved - expr
     unknown, data = partition(expr)
     if not unknown or not data:
-        if relation == "==" or not _positive(expr) or _positive(expr) == expr:
+        defines = len(expr.terms) == 2 and any(
+            isinstance((p * p.terms[t]).factor, Ref) for p in expr.parts() for t in p.terms
+        )
+        if (relation == "==" and not defines) or not _positive(expr) or _positive(expr) == expr:
             upright = leaning(expr) > 0 or (leaning(expr) == 0 and next(iter(expr.terms.values()), 1) > 0)
             return (expr, relation, ZERO) if upright else (-expr, _OPPOSITE[relation], ZERO)
         return _positive(expr), relation, _positive(expr) - expr

@@ -27,7 +27,7 @@ from lagrange.atoms.base import (
 from lagrange.atoms.extremum import MAX
 from lagrange.atoms.matrix_norm import nuclear, sigma_max
 from lagrange.atoms.mean_cones import below_mean
-from lagrange.atoms.power import HALF, POWER, conjugate_exponent
+from lagrange.atoms.power import HALF, POWER, conjugate_exponent, exceeds
 
 if TYPE_CHECKING:
     from lagrange.atoms.base import Array
@@ -56,7 +56,7 @@ class Norm(Magnitude):
         return super().simplify(call)
 
     def curvature(self, call: Apply, known: Known) -> int:
-        return CONVEX if known.positive(call.args[1].expr - 1) else NEITHER
+        return CONVEX if exceeds(call.args[1].expr, ONE, known) else NEITHER
 
     def needs(self, call: Apply, known: Known) -> str:
         return "a param that is the order of a norm must be above 1: declare it > 1, or write the number itself"

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lagrange.algebra import ranges
-from lagrange.algebra.nodes import ONE, Apply, Expr, Tensor, as_expr
+from lagrange.algebra.nodes import ONE, ZERO, Apply, Expr, Group, Tensor, as_expr, lone
 from lagrange.algebra.normal import content
-from lagrange.algebra.rewrite import number_of
+from lagrange.algebra.rewrite import multiply_out, number_of
 from lagrange.atoms import arguments
 from lagrange.atoms.absolute import ABS, POS
 from lagrange.atoms.arguments import entrywise
@@ -42,9 +42,30 @@ _MOST_BITS = 40_000
 _STEEP, _ROOT, _RECIPROCAL = "above 1", "between 0 and 1", "below 0"
 
 
+def _as_fraction(p: Expr) -> tuple[Expr, Expr]:
+    """A numerator and a denominator, the latter a sum that divides in p, or 1."""
+    for term in p.terms:
+        for factor, exponent in term.factors:
+            if isinstance(factor, Group) and exponent == -1:
+                return multiply_out(p * lone(factor)), factor.expr
+    return p, ONE
+
+
 def conjugate_exponent(p: Expr) -> Expr:
-    """q with 1/p + 1/q = 1, in a form that shows its range."""
-    return 1 + 1 / (p - 1)
+    """q with 1/p + 1/q = 1."""
+    top, bottom = _as_fraction(p)
+    return top / (top - bottom)
+
+
+def exceeds(large: Expr, small: Expr, known: Known) -> bool:
+    """Whether large > small is proven, where either may be a quotient such as p/(p - 1)."""
+    top, bottom = _as_fraction(large - small)
+    return known.positive(large - small) or any(known.positive(top * k) and known.positive(bottom * k) for k in (1, -1))
+
+
+def _less_one(p: Expr) -> Expr:
+    top, bottom = _as_fraction(p)
+    return (top - bottom) / bottom
 
 
 def _bits(number: Fraction, exponent: Fraction) -> int:
@@ -87,11 +108,11 @@ class Power(Atom):
     @staticmethod
     def _regime(call: Apply, known: Known) -> str:
         p = call.args[1].expr
-        if known.positive(p - 1):
+        if exceeds(p, ONE, known):
             return _STEEP
-        if known.positive(-p):
+        if exceeds(ZERO, p, known):
             return _RECIPROCAL
-        return _ROOT if known.positive(p) and known.positive(1 - p) else ""
+        return _ROOT if exceeds(p, ZERO, known) and exceeds(ONE, p, known) else ""
 
     def curvature(self, call: Apply, known: Known) -> int:
         regime, (u, p) = self._regime(call, known), call.args
@@ -136,18 +157,17 @@ class Power(Atom):
     def conjugate(self, call: Apply, weight: Expr, space: Workspace) -> Conjugate:
         (u, p), regime = (arg.expr for arg in call.args), self._regime(call, space.known)
         z, q = space.unknown().expr, conjugate_exponent(p)
-        # p/q is p - 1 as one term, whose sign shows.
         if regime != _STEEP:
             size, curvature = (p, CONCAVE) if regime == _ROOT else (-p, CONVEX)
-            penalty = p / q * curvature * self(z / size, q, scale=weight)
-            return Conjugate((Tensor(-z),), penalty, (Tensor(power(size * weight / z, 1 / (1 - p))),))
+            penalty = _less_one(p) * curvature * self(z / size, q, scale=weight)
+            return Conjugate((Tensor(-z),), penalty, (Tensor(power(size * weight / z, -1 / _less_one(p))),))
         if p.number is not None and space.known.nonneg(u):
             space.require(-z, "<=")
             rise = z / p
         else:
             rise = POS(z) / p
-        penalty = p / q * (SQUARE(rise, scale=weight) if q.number == 2 else self(rise, q, scale=weight))
-        return Conjugate((Tensor(z),), penalty, (Tensor(power(rise / weight, 1 / (p - 1))),))
+        penalty = _less_one(p) * (SQUARE(rise, scale=weight) if q.number == 2 else self(rise, q, scale=weight))
+        return Conjugate((Tensor(z),), penalty, (Tensor(power(rise / weight, 1 / _less_one(p))),))
 
     def unscaled(self, call: Apply, scale: Expr) -> Expr:
         u, p = (arg.expr for arg in call.args)

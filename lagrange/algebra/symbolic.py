@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import sympy as sp
+from sympy.tensor.array import ArrayComprehension
 
 from lagrange.algebra.nodes import ZERO, Apply, Bracket, Expr, Factor, Group, Index, Ref, Tensor
 from lagrange.algebra.problem import Constraint
@@ -113,7 +114,7 @@ class _Scope:
             return sp.Max(*entries)
         if name in _FORMULAS and not any(arg.axes for arg in call.args[1:]) and len(call.args[0].axes) < 2:
             return _FORMULAS[name](bound[0][1], *entries)
-        arrays = [sp.ArrayComprehension(u, *over) if over else u for u, (_, over) in zip(entries, bound, strict=True)]
+        arrays = [ArrayComprehension(u, *over) if over else u for u, (_, over) in zip(entries, bound, strict=True)]
         return sp.Function(name, real=True)(*arrays, *map(self.expr, call.indices))
 
 

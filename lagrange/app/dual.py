@@ -26,7 +26,7 @@ def dual(
     model = load(source)
     derived = model.dual()
     if output is not None and format_of(output):
-        from lagrange.numeric.export import write_program
+        from lagrange.app.lp_file import write_program
 
         write_program(derived.problem, data.instance(derived), output)
         return

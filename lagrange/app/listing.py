@@ -52,16 +52,17 @@ def _denoised(table: Table) -> dict[str, Any]:
 class Listing:
     everything: bool = False
 
-    def of(self, table: Table) -> RenderableType:
+    def of(self, table: Table, *, zeros: bool = True) -> RenderableType:
+        """Without `zeros`, even a short array shows only its other entries."""
         rows: list[Row] = []
         for name, array in _denoised(table).items():
             item = table.labelled[name]
             if self._fits_a_grid(item):
                 rows.append(_matrix(name, item, array))
                 continue
-            positions, rest = self._chosen(item, array != 0, "not 0")
+            positions, rest = self._chosen(item, array != 0, "not 0", _WHOLE_UP_TO if zeros else 1)
             rows += [(item.entry_name(name, at), spelt(array[at])) for at in positions]
-            rows += [plain(f"{name}: {rest}", "dim")] if rest else []
+            rows += [plain(f"({name}: {rest})", "dim")] if rest else []
         return _laid_out(rows, ())
 
     def of_constraints(self, report: Report, multipliers: Mapping[str, str]) -> RenderableType:
@@ -75,14 +76,14 @@ class Listing:
                 remark = f"{label}: {'active' if active.any() else 'not active'}, with the multiplier"
                 matrices += [plain(remark), self.of(Table({symbol: item}))]
                 continue
-            positions, rest = self._chosen(item, active.astype(bool) | (array != 0), "active")
+            positions, rest = self._chosen(item, active.astype(bool) | (array != 0), "active", _WHOLE_UP_TO)
             for count, at in enumerate(positions):
                 price = spelt(prices[label][at]) if label in prices else ""
                 shown = symbol if count == 0 and symbol != label else ""
                 rows.append(
                     (item.entry_name(label, at), "active" if active[at] else "", shown, spelt(array[at]), price)
                 )
-            rows += [plain(f"{label}: {rest}", "dim")] if rest else []
+            rows += [plain(f"({label}: {rest})", "dim")] if rest else []
         return Group(_laid_out(rows, ("", "", "", "multiplier", "shadow price")), *matrices)
 
     def _fits_a_grid(self, item: Labelled) -> bool:
@@ -92,15 +93,17 @@ class Listing:
         room = sum(max(len(str(label)), 10) + 2 for label in item.axes[1].labels[:_SHOWN])
         return (self.everything or height <= _WHOLE_UP_TO) and width < _SHOWN and room <= 72
 
-    def _chosen(self, item: Labelled, notable: Any, quality: str) -> tuple[list[tuple[int, ...]], str]:
+    def _chosen(
+        self, item: Labelled, notable: Any, quality: str, whole_up_to: int
+    ) -> tuple[list[tuple[int, ...]], str]:
         """The entries to show, and a remark on the others."""
         exists = np.ones(item.array.shape, bool) if item.exists is None else item.exists
         total, count = int(exists.sum()), int((exists & notable).sum())
-        if self.everything or total <= _WHOLE_UP_TO:
+        if self.everything or total <= whole_up_to or total == count <= _WHOLE_UP_TO:
             return [tuple(at) for at in np.argwhere(exists)], ""
         shown = count if count <= _WHOLE_UP_TO else _SHOWN
-        remark = f"{total} entries" if count == total else f"{count} of {total} entries {quality}"
-        more = f", the first {shown} shown (--all shows all)" if shown < count else ""
+        remark = f"{total} entries" if count == total else f"{count or 'none'} of {total} entries {quality}"
+        more = f"; the first {shown} are shown" if shown < count else ""
         return [tuple(at) for at in np.argwhere(exists & notable)[:shown]], remark + more
 
 

@@ -62,6 +62,9 @@ def _summary(report: Report) -> Grid:
         digits = 2 if report.duality == "strong" else 6
         remark = "exact" if report.exact else f"relative {spelt(report.relative_gap, 2)}"
         grid.add_row("gap", plain(f"     {spelt(report.gap, digits)}", "bold"), plain(remark, "dim"))
+    if report.interval is not None and report.duality == "unknown":
+        low, high = (spelt(end, _VALUE_DIGITS) for end in report.interval)
+        grid.add_row("range", plain(f"     {low} to {high}"), plain("allowing for the violations", "dim"))
     return grid
 
 
@@ -73,10 +76,10 @@ def _provenance(side: Side) -> str:
 
 
 def _sections(report: Report, model: Model, listing: Listing) -> Iterator[RenderableType]:
-    def section(title: str, table: Table, remark: str = "") -> Iterator[RenderableType]:
+    def section(title: str, table: Table, remark: str = "", *, zeros: bool = True) -> Iterator[RenderableType]:
         if table:
             heading = Text("  ").join([plain(title, "bold"), plain(remark, "dim")])
-            yield Group(heading, _indented(listing.of(table)))
+            yield Group(heading, _indented(listing.of(table, zeros=zeros)))
 
     if certificate := report.certificate:
         yield plain(certificate.explanation)
@@ -88,5 +91,5 @@ def _sections(report: Report, model: Model, listing: Listing) -> Iterator[Render
         yield Group(plain("Constraints", "bold"), _indented(listing.of_constraints(report, named)))
     others = {name: item for name, item in report.dual.variables.labelled.items() if name not in named.values()}
     yield from section("Other dual variables" if named else "Dual variables", Table(others))
-    yield from section("Reduced costs", report.reduced_costs, "the optimum's rate of change with a variable's bound")
+    yield from section("Reduced costs", report.reduced_costs, "the shadow prices of the variables' bounds", zeros=False)
     yield from section("Outputs", report.outputs)

@@ -32,7 +32,10 @@ class Instance:
         """What each position along an axis is called: its label, or else its index."""
         span = self.span(axis)
         labels = self.labels.get(next(iter(axis.hi.names)), ()) if len(axis.hi.names) == 1 else ()
-        return labels[span.start - 1 : span.stop - 1] if span.start >= 1 and span.stop - 1 <= len(labels) else span
+        if not labels or span.stop - 1 > len(labels):
+            return span
+        before = tuple(map(str, range(span.start, 1)))
+        return before + labels[max(span.start - 1, 0) : span.stop - 1] if set(before).isdisjoint(labels) else span
 
     def entry_name(self, name: str, axes: Sequence[Index], position: Sequence[int]) -> str:
         """Such as `need[Chicago]`, for positions that count from 0."""

@@ -18,6 +18,7 @@ from lagrange.evaluation.evidence import DataEvidence
 from lagrange.model import TOLERANCE, Data, Model
 from lagrange.numeric.report import Report, Side
 from lagrange.numeric.solve import solve
+from lagrange.printing.document import fold_problem
 
 
 def _failure(claim: str, report: Report) -> AssertionError:
@@ -72,7 +73,8 @@ def _scale(report: Report) -> float:
 def _random_bounds(model: Model, instance: Instance, report: Report, samples: int, seed: int) -> Iterator[float]:
     """The dual's objective at feasible points, each found by pulling the dual towards a random target."""
     derivation = derive(model.problem, DataEvidence(instance.values))
-    dual, generator = derivation.dual, np.random.default_rng(seed)
+    dual = Model(fold_problem(derivation.dual, model.document)).problem
+    generator = np.random.default_rng(seed)
     targets = [Symbol(f"{variable.name} target", "param", variable.axes) for variable in dual.variables]
     pulls = []
     for variable, target in zip(dual.variables, targets, strict=True):
@@ -91,4 +93,4 @@ def _random_bounds(model: Model, instance: Instance, report: Report, samples: in
         if point.value is None:
             raise _failure(f"no random feasible multipliers were found: the search ended as {point.status}", report)
         bound = float(evaluate(Tensor(dual.objective), {**values, **point.variables}))
-        yield math.exp(derivation.value_sign * bound) if derivation.geometric else bound
+        yield derivation.value_sign * math.exp(bound) if derivation.geometric else bound

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from lagrange import tree
+from lagrange.printing.offsets import shifted
 from lagrange.syntax.notation import Level, Notation, Written
 from lagrange.syntax.values import Value
 
 _GREEK_NAMES = (
-    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi omega "
-    "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi "
+    "omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
 )
 GREEK = {
     name: unicodedata.lookup(
@@ -285,13 +286,4 @@ def _entry(name: str, loops: tree.Loops | None) -> tree.Node:
 def _length(span: tree.Span) -> tree.Node:
     """How many entries a range has."""
     assert span.hi is not None
-    terms, constant = [], Fraction(1)
-    for outer, end in ((1, span.hi), (-1, span.lo or ONE)):
-        for sign, term in end.terms if isinstance(end, tree.Sum) else ((1, end),):
-            if isinstance(term, tree.Number):
-                constant += outer * sign * term.value
-            else:
-                terms.append((outer * sign, term))
-    if constant or not terms:
-        terms.append((-1 if constant < 0 else 1, tree.Number(abs(constant))))
-    return tree.Sum(tuple(terms))
+    return shifted(tree.Sum(((1, span.hi), (-1, span.lo or ONE))), 1)

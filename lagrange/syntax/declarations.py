@@ -38,7 +38,7 @@ def define(reader: Expressions, statement: tree.Definition) -> Value:
     limits.check_axes(value.rank)
     limits.check_formula(value.expr)
     scope.claim(name, statement.place)
-    scope.formulas[name] = value
+    scope.formulas[name] = reader.seen[id(statement)] = value
     if statement.kind == "let" and not value.expr.variables and "inf" not in value.expr.names:
         symmetric = is_symmetric(value.tensor)
         scope.symbols[name] = Symbol(

@@ -8,18 +8,19 @@ from contextlib import contextmanager
 from lagrange import tree
 from lagrange.algebra.nodes import ZERO, Expr, Tensor
 from lagrange.algebra.problem import Constraint, Output, Problem
+from lagrange.atoms import FUNCTIONS
 from lagrange.errors import LagrangeError
 from lagrange.syntax import limits
 from lagrange.syntax.constraints import constraints_of, name_multipliers
 from lagrange.syntax.declarations import declare, define
 from lagrange.syntax.expressions import Expressions
-from lagrange.syntax.scope import Implied, Implies, Scope, located
+from lagrange.syntax.scope import Functions, Implied, Implies, Scope, located
 from lagrange.syntax.traversal import introduced_names
 from lagrange.syntax.values import Value, describe, quote
 
 
 def elaborate(document: tree.Document) -> Problem:
-    return _elaborated(document)[0]
+    return _elaborated(document, (), FUNCTIONS)[0]
 
 
 def elaborate_expression(document: tree.Document, node: tree.Node) -> Tensor:
@@ -27,15 +28,19 @@ def elaborate_expression(document: tree.Document, node: tree.Node) -> Tensor:
     return values_of(document, (node,))[id(node)].tensor
 
 
-def values_of(document: tree.Document, extra: Sequence[tree.Node] = ()) -> Mapping[int, Value]:
+def values_of(
+    document: tree.Document, extra: Sequence[tree.Node] = (), functions: Functions = FUNCTIONS
+) -> Mapping[int, Value]:
     """The value, with its shape and orientation, of each expression in the document and in `extra`, by its `id`."""
-    return _elaborated(document, extra)[1].seen
+    return _elaborated(document, extra, functions)[1].seen
 
 
-def _elaborated(document: tree.Document, extra: Sequence[tree.Node] = ()) -> tuple[Problem, Expressions]:
+def _elaborated(
+    document: tree.Document, extra: Sequence[tree.Node], functions: Functions
+) -> tuple[Problem, Expressions]:
     implied: Implied = frozenset()
     while True:
-        reader = Expressions(Scope(implied, _upcoming(document)))
+        reader = Expressions(Scope(implied, functions, _upcoming(document)))
         try:
             problem = _problem(reader, document)
             for node in extra:

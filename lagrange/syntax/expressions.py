@@ -11,7 +11,6 @@ from lagrange.algebra.arrays import INFINITY
 from lagrange.algebra.nodes import Tensor, as_expr
 from lagrange.algebra.normal import whole
 from lagrange.algebra.rewrite import number_of
-from lagrange.atoms.base import FUNCTIONS
 from lagrange.atoms.power import power
 from lagrange.errors import LagrangeError
 from lagrange.syntax import domains, limits
@@ -34,9 +33,7 @@ _OTHER_NAMES = {
 }
 
 
-@cache
-def _signature(function: str) -> inspect.Signature:
-    return inspect.signature(FUNCTIONS[function])
+_signature = cache(inspect.signature)
 
 
 class Expressions(Indexing):
@@ -146,17 +143,20 @@ class Expressions(Indexing):
 
     def call(self, node: tree.Call) -> Value:
         name = node.function
-        if name not in FUNCTIONS:
+        function = self.scope.functions.get(name)
+        if function is None:
             raise self._unknown_function(node)
         if name in _IGNORE_ZEROS and not node.keywords:
             self.padded = node.arguments[0]
         arguments = [self._argument(name, argument) for argument in node.arguments]
         keywords = {key: self._argument(name, argument) for key, argument in node.keywords}
         try:
-            _signature(name).bind(*arguments, **keywords)
+            _signature(function).bind(*arguments, **keywords)
         except TypeError:
-            raise LagrangeError(f"{name} does not take these arguments", f"write  {_usage(name)}") from None
-        result = FUNCTIONS[name](*arguments, **keywords)
+            raise LagrangeError(
+                f"{name} does not take these arguments", f"write  {_usage(name, _signature(function))}"
+            ) from None
+        result = function(*arguments, **keywords)
         limits.check_axes(len(result.axes))
         given = [(part, self.seen[id(part)]) for part in node.arguments if not isinstance(part, tree.Text)]
         vectors = {value.row: (part, value) for part, value in given if value.rank == 1}
@@ -177,14 +177,14 @@ class Expressions(Indexing):
         if name in self.scope.places or name in self.scope.indices:
             mend = f"write  {name}[{inside}]  for an entry, or  {name}*({inside})  for a product"
             return LagrangeError(f"{name} is not a function", mend)
-        meant = _OTHER_NAMES.get(name) or nearest(name, FUNCTIONS)
-        mend = f"did you mean {meant}?" if meant else f"the functions are {', '.join(sorted(FUNCTIONS))}"
+        meant = _OTHER_NAMES.get(name) or nearest(name, self.scope.functions)
+        mend = f"did you mean {meant}?" if meant else "docs/atoms.md lists the functions"
         return LagrangeError(f"there is no function {name}", mend)
 
 
-def _usage(function: str) -> str:
+def _usage(function: str, signature: inspect.Signature) -> str:
     words = [
         f"{p.name}, ..." if p.kind is p.VAR_POSITIONAL else p.name if p.default is p.empty else f"[{p.name}]"
-        for p in _signature(function).parameters.values()
+        for p in signature.parameters.values()
     ]
     return f"{function}({', '.join(words)})"

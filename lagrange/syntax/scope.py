@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from lagrange import tree
-from lagrange.algebra.nodes import ONE, Expr, Index, Symbol
+from lagrange.algebra.nodes import ONE, Expr, Index, Symbol, Tensor
 from lagrange.algebra.problem import IndexCheck
 from lagrange.atoms.base import FUNCTIONS
 from lagrange.errors import LagrangeError, Place
 from lagrange.syntax.suggest import nearest
 from lagrange.syntax.values import Value
 
+Functions = Mapping[str, Callable[..., Tensor]]
 Implied = frozenset[tuple[str, str]]
 
 
@@ -38,6 +39,7 @@ def located(place: Place | None) -> Iterator[None]:
 class Scope:
     implied: Implied = frozenset()
     """Pairs of a param's name and an attribute."""
+    functions: Functions = field(default_factory=lambda: FUNCTIONS)
     upcoming: dict[str, str] = field(default_factory=dict)
     """For names that the model introduces somewhere, why they may be out of reach."""
     symbols: dict[str, Symbol] = field(default_factory=dict)
@@ -77,7 +79,7 @@ class Scope:
         mend = f"declare it with  param {name}  or  var {name}"
         if meant := nearest(name, [*self.symbols, *self.formulas, *self.indices]):
             mend = f"did you mean {meant}?"
-        elif name in FUNCTIONS:
+        elif name in self.functions:
             mend = f"a function takes its arguments in round brackets: {name}(...)"
         elif as_index:
             mend = f"give an index its range, as in  for {name} in 1..n, or declare a size with  dim {name}"

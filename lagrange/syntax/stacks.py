@@ -83,19 +83,10 @@ def _block_matrix(rows: Sequence[Sequence[_Cell]]) -> Value:
     for node, value in (cell for row in rows for cell in row):
         if value.rank > 2:
             raise LagrangeError(f"{quote(node)} {describe(value)}", "a block has at most two indices", node.place)
-    # A bare 0 takes the size that its neighbours leave it.
-    known = [[None if not v.axes and not v.expr else arrays.as_matrix(v.tensor, v.row) for _, v in row] for row in rows]
-    grid = len({len(row) for row in rows}) == 1
-    filled = []
-    for row, blocks in zip(rows, known, strict=True):
-        height = _side(blocks, 0)
-        filled.append(
-            [
-                block or _zeros(height, _side([other[k] for other in known], 1) if grid else ONE)
-                for k, block in enumerate(blocks)
-            ]
-        )
-        for (node, value), block in zip(row, filled[-1], strict=True):
+    filled = as_blocks([[value for _, value in row] for row in rows])
+    for row, blocks in zip(rows, filled, strict=True):
+        height = blocks[0].axes[0].size
+        for (node, value), block in zip(row, blocks, strict=True):
             if not same_value(block.axes[0].size, height):
                 raise LagrangeError(
                     f"the blocks of this row are {spell(height)} high, but {quote(node)} {describe(value)}",
@@ -111,6 +102,19 @@ def _block_matrix(rows: Sequence[Sequence[_Cell]]) -> Value:
                 row[0][0].place,
             )
     return value_of(arrays.blocks(filled))
+
+
+def as_blocks(rows: Sequence[Sequence[Value]]) -> list[list[Tensor]]:
+    """Each value as a matrix. A bare 0 takes the size that its neighbours leave it."""
+    known = [[arrays.as_matrix(v.tensor, v.row) if v.axes or v.expr else None for v in row] for row in rows]
+    grid = len({len(row) for row in rows}) == 1
+    return [
+        [
+            block or _zeros(_side(row, 0), _side([other[k] for other in known], 1) if grid else ONE)
+            for k, block in enumerate(row)
+        ]
+        for row in known
+    ]
 
 
 def _side(blocks: Sequence[Tensor | None], axis: int) -> Expr:

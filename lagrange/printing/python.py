@@ -1,0 +1,262 @@
+"""A model as a short Python function that solves it with cvxpy."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from textwrap import indent
+
+from lagrange import tree
+from lagrange.algebra.arrays import INFINITY
+from lagrange.algebra.nodes import ZERO, Symbol
+from lagrange.algebra.normal import entry
+from lagrange.algebra.problem import Problem
+from lagrange.analysis.facts import Facts
+from lagrange.analysis.geometric import in_logarithms
+from lagrange.analysis.unproven import Unproven
+from lagrange.errors import LagrangeError
+from lagrange.printing.python_atoms import HELPERS, WITH_HELPERS
+from lagrange.printing.python_notation import PythonNotation, python_names
+from lagrange.printing.python_spellings import for_cvxpy, lets_of
+from lagrange.syntax.elaborate import elaborate, values_of
+from lagrange.syntax.notation import Level
+from lagrange.syntax.traversal import descendants, introduced_names
+from lagrange.syntax.wrapping import WIDTH, wrap
+
+_STEP = "    "
+_ONE = tree.Number(Fraction(1))
+
+
+def to_python(document: tree.Document) -> str:
+    """The function takes the params by name, and returns the optimal value and a dict of variables and outputs."""
+    problem, geometric = elaborate(document), False
+    try:
+        document = for_cvxpy(document, problem)
+    except Unproven:
+        geometric = in_logarithms(problem, Facts()) is not None
+        if not geometric:
+            raise
+    return _Function(document, problem, geometric).source()
+
+
+def _comment(text: str) -> str:
+    words = "".join(filter(str.isprintable, " ".join(text.split())))
+    return f"  # {words}" if words else ""
+
+
+def _enclosed(head: str, body: str, tail: str = "") -> str:
+    """`head` ends with an opening bracket if there is a `tail` to close it."""
+    if len(_STEP + head + body + tail) <= WIDTH:
+        return head + body + tail
+    inside = indent(wrap(body, 0, width=WIDTH - 2 * len(_STEP)), _STEP)
+    return f"{head}{'' if tail else '('}\n{inside}\n{tail or ')'}"
+
+
+class _Function:
+    def __init__(self, document: tree.Document, problem: Problem, geometric: bool) -> None:
+        self.statements, self.geometric = document.statements, geometric
+        self.symbols = {symbol.name: symbol for symbol in problem.symbols}
+        self.names = python_names(introduced_names(document))
+        self.notation = PythonNotation(values_of(document, functions=WITH_HELPERS), self.names, geometric)
+        declarations = (s for s in self.statements if isinstance(s, tree.Declaration))
+        self.declared = {item.name: item for declaration in declarations for item in declaration.items}
+        self.lets = {s.name: s for s in self.statements if isinstance(s, tree.Definition) and s.kind == "let"}
+        self.sources = self._dim_sources()
+        self.domains: list[str] = []
+
+    def source(self) -> str:
+        header = next((s for s in self.statements if isinstance(s, tree.Header)), tree.Header("solve"))
+        parts = [list(self._declarations()), list(self._problem()), list(self._results())]
+        body = "\n\n".join("\n".join(lines) for lines in parts if lines)
+        helpers: list[str] = []
+        while missing := [
+            text for name, text in HELPERS.items() if text not in helpers and _calls(name, body, *helpers)
+        ]:
+            helpers += missing
+        body = "".join(text.lstrip("\n") + "\n" for text in helpers) + body
+        title = _comment(header.title).strip()
+        signature = _enclosed(f"def {python_names([header.name])[header.name]}(", ", ".join(self._parameters()), "):")
+        return f"import cvxpy as cp\nimport numpy as np\n\n\n{title and title + chr(10)}{signature}\n{indent(body, _STEP)}\n"
+
+    def _dim_sources(self) -> dict[str, tuple[str, int, Fraction]]:
+        """For each dim that the data shows: a param, its axis, and how much longer than the dim that axis is."""
+        sources = {}
+        for dim in (s for s in self.symbols.values() if s.kind == "dim" and s.definition is None):
+            for param in (s for s in self.symbols.values() if s.kind == "param" and s.definition is None):
+                for position, axis in enumerate(param.axes):
+                    if dim.name not in sources and (excess := (axis.size - entry(dim)).number) is not None:
+                        sources[dim.name] = param.name, position, excess
+        return sources
+
+    def _parameters(self) -> list[str]:
+        required, optional = [], []
+        for name, symbol in self.symbols.items():
+            if symbol.kind in ("param", "dim") and symbol.definition is None and name not in self.sources:
+                required.append(self.names[name])
+            elif symbol.kind == "param":
+                optional.append(f"{self.names[name]}={self._plain_default(name)}")
+        return [*required, *optional, "**options"]
+
+    def _plain_default(self, name: str) -> str | None:
+        symbol, default = self.symbols[name], self.declared[name].default
+        if symbol.axes or default is None or any(isinstance(part, tree.Name) for part in descendants(default)):
+            return None
+        return self.notation.write(default)
+
+    def _declarations(self) -> Iterator[str]:
+        arrays = [s for s in self.symbols.values() if s.kind == "param" and s.axes and s.definition is None]
+        for kind in ("float", "int"):
+            if names := ", ".join(self.names[s.name] for s in arrays if _dtype(s) == kind):
+                converted = (
+                    f"(np.asarray(a, {kind}) for a in ({names}))" if "," in names else f"np.asarray({names}, {kind})"
+                )
+                yield _enclosed(f"{names} = ", converted)
+        if self.sources:
+            sizes = (
+                f"{self.names[param]}.shape[{axis}]"
+                + (f" {'-' if excess > 0 else '+'} {abs(excess)}" if excess else "")
+                for param, axis, excess in self.sources.values()
+            )
+            yield _enclosed(", ".join(self.names[dim] for dim in self.sources) + " = ", ", ".join(sizes))
+        posed = tuple(s for s in self.statements if isinstance(s, tree.Declaration | tree.Objective | tree.Relation))
+        needed = {let.name for let in lets_of(posed, self.lets)}
+        for statement in self.statements:
+            if isinstance(statement, tree.Declaration):
+                for item in statement.items:
+                    yield from self._variable(item) if statement.kind == "var" else self._datum(item)
+            elif isinstance(statement, tree.Definition) and statement.name in needed:
+                yield self._definition(statement)
+
+    def _datum(self, item: tree.Declared) -> Iterator[str]:
+        symbol, name = self.symbols[item.name], self.names[item.name]
+        if item.default is not None and symbol.kind == "dim":
+            yield f"{name} = {self.notation.write(item.default)}"
+        elif item.default is not None and self._plain_default(item.name) is None:
+            default = self._filled(item, item.default)
+            if symbol.axes and not self.notation.value(item.default).axes:
+                default = f"np.full({self.notation.shape(symbol.axes)}, {default})"
+            given = f"np.asarray({name}, {_dtype(symbol)})" if symbol.axes else name
+            yield _enclosed(f"{name} = ", f"{default} if {name} is None else {given}")
+        if item.shape and symbol.guard is not None:
+            yield _enclosed(f"{name} = ", f"{name} * {self.notation.array(item.shape, symbol.axes, _ONE)}")
+
+    def _variable(self, item: tree.Declared) -> Iterator[str]:
+        symbol, name = self.symbols[item.name], self.names[item.name]
+        members, flags = symbol.values, []
+        signed = symbol.lower is not None and not members and Facts().nonneg(symbol.lower)
+        if len(members) > 2 and (not symbol.integer or members[-1] - members[0] >= len(members)):
+            raise LagrangeError(f"cvxpy has no form for the set of values of {item.name}", "use a range", item.place)
+        if len(members) == 2:
+            flags.append("boolean")
+        elif symbol.integer:
+            flags.append("integer")
+        flags += ["pos" if self.geometric else "nonneg"] * signed + ["symmetric"] * symbol.symmetric
+        arguments = [self.notation.shape(symbol.axes)] * bool(symbol.axes) + [f"{flag}=True" for flag in flags]
+        text = f"cp.Variable({', '.join(arguments)})"
+        if len(members) == 2 and members != (0, 1):
+            text = f"{members[0]} + {members[1] - members[0]} * {text}"
+        if item.shape and symbol.guard is not None:
+            text = f"cp.multiply({self.notation.array(item.shape, symbol.axes, _ONE)}, {text})"
+        yield _enclosed(f"{name} = ", text) + _comment(item.description)
+        self.domains += self._domain(item, symbol, signed and symbol.lower == ZERO)
+
+    def _domain(self, item: tree.Declared, symbol: Symbol, nonneg: bool) -> Iterator[str]:
+        name = self.names[item.name]
+        if symbol.definite:
+            yield f"{name} >> 0"
+        if len(symbol.values) == 2:
+            return
+        if symbol.values:
+            yield from (f"{name} >= {symbol.values[0]}", f"{name} <= {symbol.values[-1]}")
+            return
+        for attribute in item.attributes:
+            signs = (">=", "<=") if len(attribute.values) == 2 else (attribute.kind[0] + "=",)
+            for sign, end in zip(signs, attribute.values, strict=False):
+                value = self.notation.value(end)
+                if not (value.expr in (INFINITY, -INFINITY) or (nonneg and sign == ">=" and not value.expr)):
+                    yield f"{name} {sign} {self._filled(item, end)}"
+
+    def _filled(self, item: tree.Declared, node: tree.Node) -> str:
+        """A bound or a default for all entries: it may use the indices, and is 0 where a filter leaves one out."""
+        symbol, value = self.symbols[item.name], self.notation.value(node)
+        if item.shape is None or (symbol.guard is None and value.expr.free <= set(value.axes)):
+            return self.notation.write(node)
+        if value.rank == len(symbol.axes):
+            return f"{self.notation.write(node, Level.PRODUCT)} * {self.notation.array(item.shape, symbol.axes, _ONE)}"
+        leading = item.shape.bindings[: len(symbol.axes) - value.rank]
+        return self.notation.array(tree.Loops(leading, item.shape.condition), symbol.axes, node)
+
+    def _definition(self, definition: tree.Definition) -> str:
+        if definition.loops:
+            text = self.notation.array(definition.loops, self.notation.values[id(definition)].axes, definition.value)
+        else:
+            text = self.notation.write(definition.value)
+        return _enclosed(f"{self.names[definition.name]} = ", text)
+
+    def _problem(self) -> Iterator[str]:
+        rows = [(domain, "") for domain in self.domains]
+        relations = [s for s in self.statements if isinstance(s, tree.Relation)]
+        rows = [(text, relation.label) for relation in relations for text in self._relation(relation)] + rows
+        goal = next(
+            (s for s in self.statements if isinstance(s, tree.Objective)), tree.Objective("minimize", tree.Sum(()))
+        )
+        objective = _enclosed(f"objective = cp.{goal.sense.title()}(", self.notation.write(goal.value), ")")
+        lines = [indent(wrap(text, len(_STEP), width=WIDTH - 8), _STEP) + "," + _comment(label) for text, label in rows]
+        # A perspective adds to the list while the list is being built.
+        adding = any("_perspective(" in line for line in lines)
+        yield from ["constraints = []"] * adding
+        head = f"constraints {'+=' if adding else '='} ["
+        yield "\n".join([head, *lines, "]"]) if lines else head + "]"
+        yield objective
+        yield "problem = cp.Problem(objective, constraints)"
+        yield f"problem.solve({'gp=True, ' * self.geometric}**options)"
+
+    def _relation(self, relation: tree.Relation) -> Iterator[str]:
+        for k, sign in enumerate(relation.relations):
+            sides = relation.sides[k : k + 2]
+            with self.notation.within(relation.loops or tree.Loops(())) as clauses:
+                left, right = map(self.notation.write, sides)
+            if not any(map(self.notation.unknown, sides)):
+                left = f"cp.Constant({left})"
+            yield f"*({left} {sign} {right} {clauses})" if clauses else f"{left} {sign} {right}"
+
+    def _results(self) -> Iterator[str]:
+        variables = [name for name, symbol in self.symbols.items() if symbol.kind == "var"]
+        yield "if problem.status not in cp.settings.SOLUTION_PRESENT:"
+        yield f"{_STEP}return problem.value, {{}}"
+        posed = (s for s in self.statements if isinstance(s, tree.Objective | tree.Relation))
+        used = {part.name for statement in posed for part in _names(statement, self.lets)}
+        variables = [name for name in variables if name in used]
+        if own := [self.names[name] for name in variables]:
+            yield _enclosed(f"{', '.join(own)} = ", ", ".join(f"{name}.value" for name in own))
+        self.notation.solved = True
+        outputs = self._outputs(variables)
+        for definition in (*lets_of(tuple(outputs), self.lets), *outputs):
+            yield self._definition(definition)
+        shown = [*variables, *(output.name for output in outputs)]
+        yield _enclosed("return problem.value, {", ", ".join(f'"{name}": {self.names[name]}' for name in shown), "}")
+
+    def _outputs(self, variables: Sequence[str]) -> Sequence[tree.Definition]:
+        """Those that need no multiplier."""
+        data = (name for name, symbol in self.symbols.items() if symbol.kind != "var")
+        known, outputs = {*data, *variables, *self.lets, "inf"}, []
+        for output in (s for s in self.statements if isinstance(s, tree.Definition) and s.kind == "output"):
+            indices = {part.index for part in descendants(output) if isinstance(part, tree.Binding)}
+            if {part.name for part in _names(output, {})} <= known | indices:
+                known.add(output.name)
+                outputs.append(output)
+        return outputs
+
+
+def _names(statement: tree.Statement, lets: dict[str, tree.Definition]) -> Iterator[tree.Name]:
+    for root in (statement, *lets_of((statement,), lets)):
+        yield from (part for part in descendants(root) if isinstance(part, tree.Name))
+
+
+def _calls(function: str, *texts: str) -> bool:
+    return any(re.search(rf"(?<![\w.]){function}\(", text) for text in texts)
+
+
+def _dtype(symbol: Symbol) -> str:
+    return "int" if symbol.integer and not symbol.values else "float"

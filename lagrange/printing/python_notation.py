@@ -1,0 +1,309 @@
+"""Expressions in Python: cvxpy where they hold variables, and NumPy where they do not."""
+
+from __future__ import annotations
+
+import keyword
+import unicodedata
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from fractions import Fraction
+
+from lagrange import tree
+from lagrange.algebra.nodes import ZERO, Expr, Index, Tensor
+from lagrange.errors import LagrangeError
+from lagrange.printing.fold import fold_tensor
+from lagrange.printing.offsets import shifted, split_constant
+from lagrange.printing.python_atoms import CVXPY, HELPERS, NUMPY
+from lagrange.syntax.notation import Level, Notation, Written, is_quotient
+from lagrange.syntax.stacks import as_blocks, is_matrix
+from lagrange.syntax.traversal import descendants
+from lagrange.syntax.values import Value, quote
+
+_ONE = tree.Number(Fraction(1))
+_IN_USE = {"cp", "np", "sum", "range", "int", "float", "constraints", "objective", "problem", "options", *HELPERS}
+
+
+class NoCvxpyForm(LagrangeError):
+    def __init__(self, node: tree.Node) -> None:
+        super().__init__(f"cvxpy has no form for {quote(node)}", "lagrange solve does not need one", node.place)
+
+
+def python_names(names: Collection[str]) -> dict[str, str]:
+    """Python's name for each of the model's: an underscore is added where the name itself will not do."""
+    chosen: dict[str, str] = {}
+    for name in sorted(names):
+        own = "".join(c if f"_{c}".isidentifier() else "_" for c in unicodedata.normalize("NFKC", name))
+        own = own if own.isidentifier() else f"_{own}"
+        while keyword.iskeyword(own) or own in _IN_USE or (own != name and (own in names or own in chosen.values())):
+            own += "_"
+        chosen[name] = own
+    return chosen
+
+
+class PythonNotation(Notation):
+    """A vector has one axis, whether row or column. An index counts from 0 where the model's counts from 1."""
+
+    def __init__(self, values: Mapping[int, Value], names: Mapping[str, str], geometric: bool = False) -> None:
+        self.values, self.names, self.geometric = values, names, geometric
+        self.solved = False
+        """After the solve, variables stand for their values."""
+        self.lowered: frozenset[str] = frozenset()
+        """The indices in scope that are 1 less than the model's."""
+
+    def value(self, node: tree.Node) -> Value:
+        # Sizes are written from the algebra, and their nodes were never elaborated.
+        return self.values.get(id(node)) or Value(ZERO)
+
+    def unknown(self, node: tree.Node) -> bool:
+        return not self.solved and any(
+            self.value(part).expr.variables for part in descendants(node) if isinstance(part, tree.Name)
+        )
+
+    def module(self, *nodes: tree.Node) -> str:
+        return "cp" if any(map(self.unknown, nodes)) else "np"
+
+    def size(self, expr: Expr) -> str:
+        return self.write(fold_tensor(Tensor(expr)))
+
+    def shape(self, axes: Sequence[Index]) -> str:
+        sizes = ", ".join(self.size(axis.size) for axis in axes)
+        return sizes if len(axes) == 1 else f"({sizes})"
+
+    def zero(self, node: tree.Node) -> str:
+        """Of the node's shape. It stays an expression of cvxpy, so that a constraint on it is not a mere bool."""
+        axes = self.value(node).axes
+        zero = f"np.zeros({self.shape(axes)})" if axes else "0"
+        return f"cp.Constant({zero})" if self.unknown(node) else zero
+
+    def number(self, node: tree.Number) -> Written:
+        if is_quotient(node):
+            return f"{node.value.numerator} / {node.value.denominator}", Level.PRODUCT
+        return str(node.value) if node.spelling.isdigit() or not node.spelling else node.spelling, Level.ATOM
+
+    def name(self, node: tree.Name) -> Written:
+        text = self.names.get(node.name, "np.inf")
+        return (f"{text} + 1", Level.SUM) if node.name in self.lowered else (text, Level.ATOM)
+
+    def text(self, node: tree.Text) -> Written:
+        return f'"{node.text}"' if node.text.isalpha() else repr(node.text), Level.ATOM
+
+    def _raised_by(self, node: tree.Node) -> Fraction:
+        """The constant part of an expression, counting the 1 that each lowered index lacks."""
+        terms, constant = split_constant(node)
+        return constant + sum(sign for sign, term in terms if isinstance(term, tree.Name) and term.name in self.lowered)
+
+    def moved(self, node: tree.Node, by: Fraction | int = 0) -> str:
+        """The expression plus a number, with all its constants gathered."""
+        terms, _ = split_constant(node)
+        text = ""
+        for sign, term in shifted(tree.Sum(tuple(terms)), self._raised_by(node) + by).terms:
+            own = (
+                self.names.get(term.name, "np.inf") if isinstance(term, tree.Name) else self.write(term, Level.PRODUCT)
+            )
+            text += (f" {'+' if sign > 0 else '-'} " if text else "" if sign > 0 else "-") + own
+        return text
+
+    def position(self, node: tree.Node, axis: Index, by: int = 0) -> str:
+        """Where the model's index lies in the array."""
+        return self.moved(tree.Sum(((1, node), (-1, fold_tensor(Tensor(axis.lo))))), by)
+
+    def product(self, node: tree.Product) -> Written:
+        chain = [("*", node.first), *node.rest]
+        tests = [
+            part
+            for sign, part in chain
+            if isinstance(part, tree.Comparison | tree.Logic) and "/" not in sign and not self.value(part).axes
+        ]
+        chain = [(sign, part) for sign, part in chain if all(part is not test for test in tests)]
+        written = self._chain(node, chain if chain and "/" not in chain[0][0] else [("*", _ONE), *chain])
+        if not tests:
+            return written
+        # The factor may guard an index that would otherwise be out of range.
+        condition = " and ".join(self.condition(test, Level.NOT) for test in tests)
+        return f"{written[0]} if {condition} else {self.zero(node)}", Level.OR
+
+    def _chain(self, node: tree.Product, chain: Sequence[tuple[str, tree.Node]]) -> Written:
+        (_, first), *rest = chain
+        text = self.write(first, Level.PRODUCT if rest and not isinstance(first, tree.Product) else Level.POWER)
+        level, rank, unknown = Level.PRODUCT, self.value(first).rank, self.unknown(first)
+        for sign, part in rest:
+            right, moves = self.value(part), self.unknown(part)
+            if moves and (unknown or "/" in sign) and not self.geometric:
+                raise NoCvxpyForm(node)
+            unknown |= moves
+            if rank and right.axes and ((sign == ".*" and unknown) or (sign == "*" and right.row)):
+                function = "multiply" if sign == ".*" else "outer"
+                text, level = f"{'cp' if unknown else 'np'}.{function}({text}, {self.write(part)})", Level.ATOM
+                rank = rank if sign == ".*" else 2
+                continue
+            matrices = bool(rank and right.axes) and sign in ("*", "@")
+            text, level = f"{text} {'@' if matrices else sign[-1]} {self.write(part, Level.POWER)}", Level.PRODUCT
+            rank = rank + right.rank - 2 if matrices else max(rank, right.rank)
+        return text, level
+
+    def power(self, node: tree.Power) -> Written:
+        exponent = self.value(node.exponent)
+        if self.unknown(node.exponent) or (self.unknown(node.base) and exponent.axes):
+            raise NoCvxpyForm(node)
+        whole = exponent.expr.number is not None and exponent.expr.number.denominator == 1
+        if self.unknown(node.base) and whole and not self.geometric:
+            raise NoCvxpyForm(node)
+        if self.value(node).axes and not self.unknown(node) and not isinstance(node.exponent, tree.Number):
+            return f"np.float_power({self.listed((node.base, node.exponent))})", Level.ATOM
+        return f"{self.write(node.base, Level.ATOM)} ** {self.write(node.exponent, Level.ATOM)}", Level.POWER
+
+    def transpose(self, node: tree.Transpose) -> Written:
+        if self.value(node).rank < 2:
+            return self.written(node.operand)
+        return self.write(node.operand, Level.ATOM) + ".T", Level.ATOM
+
+    def subscript(self, node: tree.Subscript) -> Written:
+        indices = []
+        for index, axis in zip(node.indices, self.value(node.base).axes, strict=False):
+            if not isinstance(index, tree.Span):
+                indices.append(self.position(index, axis))
+            elif index.lo is None or index.hi is None:
+                indices.append(":")
+            else:
+                start = self.position(index.lo, axis)
+                indices.append(f"{'' if start == '0' else start}:{self.position(index.hi, axis, 1)}")
+        return f"{self.write(node.base, Level.ATOM)}[{', '.join(indices)}]", Level.ATOM
+
+    def comparison(self, node: tree.Comparison) -> Written:
+        if self.value(node).axes:
+            links = zip(node.sides, node.relations, node.sides[1:], strict=False)
+            return " * ".join(["1", *(f"({self.chain((a, b), (sign,))})" for a, sign, b in links)]), Level.PRODUCT
+        by = -min(map(self._raised_by, node.sides), key=abs) if self.lowered else 0
+        first, *rest = (self.moved(side, by) for side in node.sides)
+        return first + "".join(f" {a} {b}" for a, b in zip(node.relations, rest, strict=True)), Level.COMPARISON
+
+    def write(self, node: tree.Node, least: Level = Level.SUM) -> str:
+        if isinstance(node, tree.Comparison | tree.Logic) and not self.value(node).axes:
+            return f"(1 if {self.condition(node)} else 0)"
+        return super().write(node, least)
+
+    def condition(self, node: tree.Node, least: Level = Level.OR) -> str:
+        return super().write(node, least if isinstance(node, tree.Comparison | tree.Logic) else Level.SUM)
+
+    def call(self, node: tree.Call) -> Written:
+        name, unknown, first = node.function, self.unknown(node), node.arguments[0]
+        inside = self.arguments(node)
+        if name in ("ones", "zeros", "eye"):
+            return f"np.{name}({f'({inside})' if len(node.arguments) > 1 else inside})", Level.ATOM
+        if name in ("max", "min") and len(node.arguments) > 1:
+            name += "imum"
+        if not unknown and name in NUMPY:
+            return f"{NUMPY[name]}({inside})", Level.ATOM
+        if name in HELPERS and name not in NUMPY:
+            return f"{name}({inside})", Level.ATOM
+        if name == "sum" and isinstance(first, tree.Call) and first.function == "square" and not node.keywords:
+            name, inside = "sum_squares", self.arguments(first)
+        elif name == "quad_form":
+            inside += ", assume_PSD=True"
+        elif name == "dot":
+            if all(map(self.unknown, node.arguments)):
+                raise NoCvxpyForm(node)
+            name = "vdot"
+        elif name in ("vec", "reshape"):
+            shape = [self.shape(self.value(node).axes)] if name == "reshape" else []
+            order = [
+                *(self.write(v) for v in (*node.arguments, *dict(node.keywords).values()) if isinstance(v, tree.Text))
+            ]
+            inside = ", ".join([self.write(first), *shape, "order=" + "".join(order or '"F"')])
+        elif name not in CVXPY or (unknown and self._varies_by_entry(node)):
+            raise NoCvxpyForm(node)
+        return f"cp.{name}({inside})" + ("" if unknown else ".value"), Level.ATOM
+
+    def _varies_by_entry(self, node: tree.Call) -> bool:
+        """cvxpy takes one exponent or threshold for all entries."""
+        return node.function in ("power", "huber") and any(self.value(part).axes for part in node.arguments[1:])
+
+    def stack(self, node: tree.Stack) -> Written:
+        module = self.module(node)
+        if module == "np" and not any(self.value(p).axes for p in _leaves(node)):
+            return f"np.array({self._nested(node)})", Level.ATOM
+        if not is_matrix(node):
+            return f"{module}.hstack([{self.listed(node.items)}])", Level.ATOM
+        rows = [row.items for row in node.items if isinstance(row, tree.Stack)]
+        if not any(self.value(p).axes for row in rows for p in row):
+            return f"cp.bmat({self._nested(node)})", Level.ATOM
+        sized = as_blocks([[self.value(part) for part in row] for row in rows])
+        lines = (", ".join(map(self._block, row, blocks)) for row, blocks in zip(rows, sized, strict=True))
+        return (
+            f"{'cp.bmat' if module == 'cp' else 'np.block'}([{', '.join(f'[{line}]' for line in lines)}])",
+            Level.ATOM,
+        )
+
+    def _nested(self, node: tree.Node) -> str:
+        return f"[{', '.join(map(self._nested, node.items))}]" if isinstance(node, tree.Stack) else self.write(node)
+
+    def _block(self, node: tree.Node, block: Tensor) -> str:
+        value = self.value(node)
+        if not value.axes:
+            return (
+                f"{self.write(node, Level.PRODUCT)} * np.eye(1)"
+                if value.expr
+                else f"np.zeros({self.shape(block.axes)})"
+            )
+        return self.write(node, Level.ATOM) + ("" if value.rank == 2 else "[None, :]" if value.row else "[:, None]")
+
+    @contextmanager
+    def within(self, loops: tree.Loops) -> Iterator[str]:
+        """The `for` and `if` clauses; meanwhile the indices are in scope."""
+        outer, clauses = self.lowered, []
+        for binding in loops.bindings:
+            assert binding.span.hi is not None
+            clauses.append(self._clause(binding.index, binding.span.lo or _ONE, binding.span.hi))
+        if loops.condition is not None:
+            clauses.append(f"if {self.condition(loops.condition)}")
+        yield " ".join(clauses)
+        self.lowered = outer
+
+    def _clause(self, index: str | None, lo: tree.Node, hi: tree.Node) -> str:
+        lowering = int(self.moved(lo) != "0")
+        start, stop = self.moved(lo, -lowering), self.moved(hi, 1 - lowering)
+        self.lowered |= {index} if index and lowering else set()
+        return f"for {self.names[index] if index else '_'} in range({stop if start == '0' else f'{start}, {stop}'})"
+
+    def reduction(self, node: tree.Reduction) -> Written:
+        with self.within(node.loops) as clauses:
+            terms = f"{self.write(node.body)} {clauses}"
+        if node.function != "sum":
+            module, axis = self.module(node.body), ", axis=0" if self.value(node).axes else ""
+            return f"{module}.{node.function}({module}.stack([{terms}]){axis})", Level.ATOM
+        if node.loops.condition is None and all(
+            b.span.lo in (None, _ONE) and self._is_dim(b) for b in node.loops.bindings
+        ):
+            return f"sum({terms})", Level.ATOM
+        zero = self.zero(node)
+        return f"sum({terms})" if zero == "0" else f"sum(({terms}), {zero})", Level.ATOM
+
+    def _is_dim(self, binding: tree.Binding) -> bool:
+        """Whether the range ends at a size, so that it is never empty."""
+        return isinstance(binding.span.hi, tree.Name) and not self.value(binding.span.hi).expr.free
+
+    def comprehension(self, node: tree.Comprehension) -> Written:
+        return self.array(node.loops, self.value(node).axes, node.body), Level.ATOM
+
+    def array(self, loops: tree.Loops, axes: Sequence[Index], body: tree.Node) -> str:
+        """The body at every point of the box `axes`, and 0 where the loops leave a point out."""
+        outer, clauses, tests = self.lowered, [], []
+        for binding, axis in zip(loops.bindings, axes, strict=False):
+            lo, hi = binding.span.lo or _ONE, binding.span.hi
+            assert hi is not None
+            if self.value(lo).expr.free or self.value(hi).expr.free:
+                clauses.append(self._clause(binding.index, fold_tensor(Tensor(axis.lo)), fold_tensor(Tensor(axis.hi))))
+                tests.append(tree.Comparison((lo, tree.Name(binding.index or ""), hi), ("<=", "<=")))
+            else:
+                clauses.append(self._clause(binding.index, lo, hi))
+        conditions = [self.condition(test, Level.NOT) for test in (*tests, *filter(None, [loops.condition]))]
+        text = self.write(body) + (f" if {' and '.join(conditions)} else {self.zero(body)}" if conditions else "")
+        self.lowered = outer
+        unknown = self.unknown(body)
+        for clause in reversed(clauses):
+            text = f"cp.stack([{text} {clause}])" if unknown else f"[{text} {clause}]"
+        return text if unknown else f"np.array({text})"
+
+
+def _leaves(node: tree.Node) -> list[tree.Node]:
+    return [leaf for item in node.items for leaf in _leaves(item)] if isinstance(node, tree.Stack) else [node]

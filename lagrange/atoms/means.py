@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lagrange.algebra import arrays, ranges
 from lagrange.algebra.nodes import ZERO, Apply, Expr, Tensor
 from lagrange.algebra.normal import summed
 from lagrange.atoms import arguments
@@ -18,6 +19,7 @@ from lagrange.atoms.base import (
     Workspace,
     function,
 )
+from lagrange.atoms.exponential import LOG
 from lagrange.atoms.power import HALF, POWER
 
 if TYPE_CHECKING:
@@ -63,6 +65,40 @@ class GeoMean(Mean):
         return bound
 
 
+class WeightedGeoMean(Mean):
+    """The second argument holds the weights, which need not add up to 1."""
+
+    name = "geo_mean"
+
+    def curvature(self, call: Apply, known: Known) -> int:
+        return CONCAVE if known.positive(call.args[1].expr) else NEITHER
+
+    def needs(self, call: Apply, known: Known) -> str:
+        return "the weights of geo_mean must be positive: declare them > 0"
+
+    def value(self, *args: Array) -> Array:
+        from scipy.special import xlogy
+
+        u, weights = args
+        return np.asarray(np.exp(xlogy(weights / weights.sum(axis=1, keepdims=True), u).sum(axis=1)))
+
+    def gradient(self, call: Apply) -> tuple[Tensor, ...]:
+        u, weights = call.args[0].fresh(), call.args[1]
+        return (u.with_entry(self(*call.args) * weights.at(*u.axes) / arrays.sum_of(weights) / u.expr),)
+
+    def conjugate(self, call: Apply, weight: Expr, space: Workspace) -> Conjugate:
+        z, weights = space.unknown(call.args[0].axes), call.args[1]
+        per_weight = self(z.with_entry(z.expr / weights.at(*z.axes)), weights)
+        space.require(weight - arrays.sum_of(weights) * per_weight, "<=")
+        return Conjugate((z.with_entry(-z.expr),), ZERO)
+
+    def lower(self, cones: Builder, scale: Affine, *args: Any) -> Affine:
+        (u, weights), bound = args, cones.unknown(scale.shape)
+        logs = LOG.lower(cones, bound[:, None].broadcast_to(u.shape), u)
+        cones.nonneg((logs * (weights / weights.sum(axis=1, keepdims=True))).sum(1))
+        return bound
+
+
 class HarmonicMean(Mean):
     name = "harmonic_mean"
 
@@ -87,13 +123,18 @@ class HarmonicMean(Mean):
         return bound
 
 
-GEO_MEAN, HARMONIC_MEAN = GeoMean(), HarmonicMean()
+GEO_MEAN, WEIGHTED_GEO_MEAN, HARMONIC_MEAN = GeoMean(), WeightedGeoMean(), HarmonicMean()
 
 
 @function("geo_mean")
-def geo_mean(x: Tensor) -> Tensor:
-    """The n-th root of the product of the n entries."""
-    return Tensor(GEO_MEAN(arguments.vector(x)))
+def geo_mean(x: Tensor, p: Tensor | None = None) -> Tensor:
+    """The n-th root of the product of the n entries; with weights, the product of x .^ (p/sum(p))."""
+    x = arguments.vector(x)
+    if p is None:
+        return Tensor(GEO_MEAN(x))
+    if not ranges.same_shape(x.axes, arguments.data(p, "weights").axes):
+        raise arguments.Misuse("needs one weight for each entry", "give two vectors of one size")
+    return Tensor(WEIGHTED_GEO_MEAN(x, p))
 
 
 @function("harmonic_mean")

@@ -12,7 +12,7 @@ from lagrange.syntax.parser import parse_document, parse_expression
 
 DATA = """
 dim m, n
-param a[n] > 0, w[m], A[m, n], G[n, n], P[n, n] pd, Q[n, n] psd
+param a[n] > 0, k[n] > 0, w[m], A[m, n], G[n, n], P[n, n] pd, Q[n, n] psd
 param steep > 1, root > 0 < 1, level >= 0 < 1
 """
 SHAPES = {"x": "[n]", "y": "[n]", "t": "", "R": "[m, n]", "S": "[n, n] symmetric"}
@@ -29,7 +29,7 @@ def sample_data():
     G, low = rng.normal(size=(3, 3)), rng.normal(size=(3, 2))
     arrays = {"a": rng.uniform(0.5, 2, 3), "w": np.array([1.5, -0.5]), "A": rng.normal(size=(2, 3)), "G": G}
     matrices = {"P": G @ G.T + np.eye(3), "Q": low @ low.T}
-    return {"m": 2, "n": 3, "steep": 1.7, "root": 0.3, "level": 0.5, **arrays, **matrices}
+    return {"m": 2, "n": 3, "steep": 1.7, "root": 0.3, "level": 0.5, "k": np.array([1, 2, 4]), **arrays, **matrices}
 
 
 def sample_point(rng, positive):
@@ -108,11 +108,12 @@ CURVED = [
     convex("rel_entr(x, y)", lambda v: cp.rel_entr(v.x, v.y), True),
     convex("rel_entr(x, a)", lambda v: cp.rel_entr(v.x, v.a), True),
     convex("kl_div(a, y)", lambda v: cp.kl_div(v.a, v.y), True),
-    convex("xexp(x)", lambda v: cp.xexp(v.x), True),
+    convex("xexp(x)", lambda v: cp.xexp(cp.pos(v.x)), True),
     convex("logistic(x)", lambda v: cp.logistic(v.x)),
     convex("log_sum_exp(x)", lambda v: cp.log_sum_exp(v.x)),
     convex("log_sum_exp(R, axis=1)", lambda v: cp.log_sum_exp(v.R, axis=1)),
     concave("geo_mean(x)", lambda v: cp.geo_mean(v.x), True),
+    concave("geo_mean(x, k)", lambda v: cp.geo_mean(v.x, v.k), True),
     concave("harmonic_mean(x)", lambda v: cp.harmonic_mean(v.x), True),
     convex("inv_prod(x)", lambda v: cp.inv_prod(v.x), True),
     convex("norm(x)", lambda v: cp.norm(v.x)),

@@ -33,6 +33,7 @@ CALLS = [
     (atoms.LOG_SUM_EXP, [WIDE]),
     *((atoms.NORM, [WIDE, p]) for p in (2, 3, np.e)),
     *((atoms.GEO_MEAN, [np.arange(1, n + 1)]) for n in (1, 2, 5)),
+    (atoms.WEIGHTED_GEO_MEAN, [[1, 2, 5], [0.3, 2, 1]]),
     (atoms.HARMONIC_MEAN, [[1, 2, 5]]),
     (atoms.SIGMA_MAX, [WIDE]),
     (atoms.NUCLEAR, [WIDE]),

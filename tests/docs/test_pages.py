@@ -1,6 +1,6 @@
 """Runs the examples on the README and the pages of docs/, from top to bottom, in a folder that holds examples/.
 
-- `opt` blocks must be whole models, unless marked `opt fragment`.
+- `opt` blocks must be whole models, unless marked `opt fragment`; `opt dual-of=MODEL` must be that model's dual.
 - A block of any language marked `file=NAME` is saved under that name, for later blocks.
 - `python` blocks share their names; those with `>>>` are compared with the output that they show.
 - In `console` blocks each `$` line is run, and its output and errors are compared with the lines below it, if any.
@@ -79,7 +79,8 @@ def test_examples_run_as_shown(page, tmp_path, monkeypatch, run):
         if "fragment" in marks:
             continue
         if language == "opt":
-            lagrange.parse(body)
+            model, primal = lagrange.parse(body), re.search(r"dual-of=(\S+)", marks)
+            assert not primal or str(model) == str(lagrange.load(primal[1]).dual())
         elif language == "python":
             run_python(body, names, page)
         elif language == "console":

@@ -38,6 +38,7 @@ from lagrange.evaluation.operands import (
     volume,
 )
 from lagrange.evaluation.reading import Run, Subscript, read_dense, read_sparse
+from lagrange.evaluation.running import running_sum
 
 Values = Mapping[str, Any]
 """Dims, params and variables by name: numbers, arrays or scipy's sparse arrays. Position 0 is an axis's `lo`."""
@@ -131,7 +132,11 @@ class Evaluator:
         summed, scope = self.box_of(term.bound), scope.without(term.bound)
         if not volume(summed):
             return scalar(0)
-        operands = self.factors(term.factors, scope)
+        if summed and (running := running_sum(self, term, scope)):
+            operands = [*self.factors(running.outer.factors, scope), running.operand(self, scope, absolute)]
+            del summed[running.index]
+        else:
+            operands = self.factors(term.factors, scope)
         if absolute:
             operands = [mapped(operand, np.abs) for operand in operands]
         if not term.free and not term.bound:

@@ -5,17 +5,21 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from lagrange.numeric.program import Program
 from lagrange.numeric.scaling import is_tame
 from lagrange.numeric.solvers import Settings
+from lagrange.numeric.standard_form import restated
 
 Units = Literal["given", "balanced", "fitted"]
 
 _TIGHT = 1e-13
 _WHOLE_MATRICES = {"chordal_decomposition_enable": False}
 _CAUTIOUS = {"max_step_fraction": 0.8, "max_iter": 500, "static_regularization_constant": 1e-11, **_WHOLE_MATRICES}
-_LARGE_MATRIX = 60
-"""Past this order a step of an interior-point method costs more than a whole first-order solve."""
+_COSTLY_ORDER = 40
+"""For a full matrix past this order, a few steps of an interior-point method cost as much as a first-order solve."""
+_FULL = 0.3
 
 
 @dataclass(frozen=True)
@@ -30,11 +34,17 @@ class Attempt:
         return f"{self.settings.solver} with {remarks}" if remarks else self.settings.solver
 
 
+def has_costly_matrix(program: Program) -> bool:
+    """Whether a semidefinite cone is large, and too full to be split into small ones."""
+    used = (np.diff(program.A.indptr) > 0) | (program.b != 0)
+    matrices = [rows for cones, rows in program.parts() if cones.kind == "psd" and cones.order > _COSTLY_ORDER]
+    return any(used[rows].mean(1).max() > _FULL for rows in matrices)
+
+
 def attempts(program: Program, solver: str | None) -> list[Attempt]:
     """A solver that is named is the only one tried."""
     first: Units = "given" if is_tame(program) else "balanced"
     second: Units = "balanced" if first == "given" else "given"
-    largest = max((cones.order for cones in program.cones if cones.kind == "psd"), default=0)
     if solver:
         names = [solver]
     elif program.curved:
@@ -42,7 +52,7 @@ def attempts(program: Program, solver: str | None) -> list[Attempt]:
     else:
         names = ["CLARABEL", "PIQP"] if program.P.nnz else ["HIGHS", "CLARABEL"]
     plan = [Attempt(Settings(name), first) for name in names]
-    if largest and "CLARABEL" in names:
+    if "CLARABEL" in names and program.rows_of("psd").any():
         plan.append(Attempt(Settings("CLARABEL", options=_WHOLE_MATRICES), first, "no chordal decomposition"))
     options = {name: _WHOLE_MATRICES if name == "CLARABEL" else {} for name in names}
     plan += [Attempt(Settings(name, options=options[name]), units) for units in (second, "fitted") for name in names]
@@ -50,8 +60,12 @@ def attempts(program: Program, solver: str | None) -> list[Attempt]:
     if "CLARABEL" in names:
         every: tuple[Units, ...] = (first, "fitted", second)
         plan += [Attempt(Settings("CLARABEL", _TIGHT, _CAUTIOUS), units, "shorter steps") for units in every]
-    if program.curved and not solver:
-        plan.insert(
-            0 if largest > _LARGE_MATRIX else len(plan), Attempt(Settings("SCS", options={"max_iters": 20_000}), first)
-        )
+    if solver or not program.curved:
+        return plan
+    costly, inequality = has_costly_matrix(program), restated(program)
+    plan.insert(0 if costly else len(plan), Attempt(Settings("SCS", options={"max_iters": 10_000}), first))
+    if inequality is not None:
+        remark = "its matrices as the multipliers of a matrix inequality"
+        place = 0 if costly and not has_costly_matrix(inequality.program) else 1
+        plan.insert(place, Attempt(Settings("CLARABEL", restate=True), first, remark))
     return plan

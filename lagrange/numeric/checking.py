@@ -18,7 +18,7 @@ from lagrange.numeric.entries import Family, bounds, family
 
 Point = Mapping[str, Array]
 
-NOISE_FLOOR = 1e-2
+NOISE_FLOOR = 0.1
 """A solver knows a small entry only relative to the large ones, so each counts as at least this share of them."""
 
 

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from lagrange.algebra.nodes import Apply, Bracket, Expr, Index, Ref, Tensor, Term
 from lagrange.atoms.base import atom_of
-from lagrange.conic.affine import Affine
+from lagrange.conic.affine import Affine, concatenate
 from lagrange.conic.builder import Builder
 from lagrange.evaluation.contraction import times
 from lagrange.evaluation.domains import has_domain
@@ -35,6 +35,7 @@ from lagrange.evaluation.operands import (
     volume,
 )
 from lagrange.evaluation.reading import read_dense
+from lagrange.evaluation.running import RunningSum, running_sum
 from lagrange.evaluation.supports import scope_at
 
 WORTH_AN_AUXILIARY = 10_000
@@ -144,6 +145,10 @@ class Linearizer:
 
     def _add(self, result: _Sum, term: Term, weight: float, scope: Scope) -> None:
         unknown = unknown_of(term)
+        running = running_sum(self.evaluator, term, scope)
+        if running and running.inner.variables and not has_domain(unknown):
+            self._add_running(result, running, weight, scope)
+            return
         if isinstance(unknown, Ref) and self._add_in_stages(result, term, weight, scope):
             return
         weights = self.weights(term, weight, self.evaluator.box(unknown, scope), scope)
@@ -179,6 +184,15 @@ class Linearizer:
         ones = Affine.of(np.ones(volume(batch.box)))
         scale = ones if call.scale is None else self.argument(Tensor(call.scale), batch)
         return atom.lower(self.cones, scale, *unknowns, *data)
+
+    def _add_running(self, result: _Sum, running: RunningSum, weight: float, scope: Scope) -> None:
+        """Through columns for the totals, each the one before it plus an entry."""
+        entries = self.affine(Expr({running.inner: Fraction(1)}), running.box, scope)
+        totals = concatenate([np.zeros((1, *entries.shape[1:])), self.cones.unknown(entries.shape)])
+        self.cones.zero(totals[:-1] + (entries if running.upwards else entries[::-1]) - totals[1:])
+        which = running.read(self.evaluator, np.arange(totals.size).reshape(totals.shape), scope)
+        weights = repeated(self.weights(running.outer, weight, which.box, scope), result.box)
+        result.add_rows(weights, totals, which.array[tuple(weights.positions[axis] for axis in which.axes)])
 
     def _add_in_stages(self, result: _Sum, term: Term, weight: float, scope: Scope) -> bool:
         """A*(B*x) through columns for B*x, where multiplying it out would fill the matrix."""

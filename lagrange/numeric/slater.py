@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from lagrange.evaluation.operands import Array
+from lagrange.numeric.attempts import has_costly_matrix
 from lagrange.numeric.cones import inside, inward, rotation
 from lagrange.numeric.program import Program
 from lagrange.numeric.scaling import Scaling
@@ -19,7 +20,8 @@ def strictly_feasible(restrictions: Program, scaling: Scaling, deadline: float) 
     program = scaling.applied(restrictions)
     equations, inequalities = program.rows_of("zero"), program.rows_of("nonneg")
     direction = np.where(inequalities, 0, inward(program))
-    solution = run(program.loosened(direction), Settings("CLARABEL", 1e-9), deadline)
+    settings = Settings("SCS", 1e-9, {"max_iters": 2_000}) if has_costly_matrix(program) else Settings("CLARABEL", 1e-9)
+    solution = run(program.loosened(direction), settings, deadline)
     if solution.x is None or solution.z is None:
         return None
     x, margin = solution.x[:-1], -solution.x[-1]

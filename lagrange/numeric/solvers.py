@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -16,6 +16,7 @@ from lagrange.errors import LagrangeError
 from lagrange.evaluation.operands import Array
 from lagrange.numeric.isolation import isolated
 from lagrange.numeric.program import Cones, Program, Solution
+from lagrange.numeric.standard_form import restated
 
 QUICK_SIZE = 5_000
 """A continuous program with fewer nonzeros is solved in a moment, so it need not be interruptible."""
@@ -38,6 +39,8 @@ class Settings:
     solver: str
     accuracy: float = 1e-10
     options: Mapping[str, Any] = field(default_factory=dict)
+    restate: bool = False
+    """Whether to solve for matrix variables as multipliers, where that is possible."""
 
 
 @cache
@@ -80,6 +83,8 @@ def run(program: Program, settings: Settings, deadline: float) -> Solution:
         return Solution("limit")
     if not program.q.size:
         return Solution("optimal", np.zeros(0), np.zeros_like(program.b))
+    if settings.restate and (other := restated(program)):
+        return other.undone(run(other.program, replace(settings, restate=False), deadline))
     problem, x = as_cvxpy(program)
     options = _options(settings, max(deadline - time.monotonic(), 1e-3))
     with warnings.catch_warnings(action="ignore"):

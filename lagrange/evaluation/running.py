@@ -1,0 +1,63 @@
+"""Running sums, such as that of x[k] for k in 1..t, which take one pass and not one for each t."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lagrange.algebra.nodes import Bracket, Expr, Index, Term
+from lagrange.algebra.ranges import isolate
+from lagrange.evaluation.operands import Box, Dense, Scope, dense, spread, volume
+from lagrange.evaluation.reading import Run, read_dense
+
+if TYPE_CHECKING:
+    from lagrange.evaluation.evaluate import Evaluator
+
+_SMALL_TRIANGLE = 10_000
+
+
+@dataclass(frozen=True)
+class RunningSum:
+    """A term as `outer` times the sum of `inner` over `index`, up to `end` or down to it."""
+
+    index: Index
+    upwards: bool
+    end: Expr
+    inner: Term
+    outer: Term
+    box: Box
+    """Of `inner`, with the index first."""
+
+    def read(self, evaluator: Evaluator, totals: NDArray[Any], scope: Scope) -> Dense:
+        """At the end; `totals[k]` is the sum of the first k entries, in the order that they are added."""
+        span, end = evaluator.span(self.index), dense(evaluator.operand(self.end, scope))
+        taken = np.floor(end.array) - span.start + 1 if self.upwards else span.stop - np.ceil(end.array)
+        count = Dense(np.clip(np.nan_to_num(taken), 0, len(span)).astype(np.intp), end.axes)
+        return read_dense(totals, [count, *(Run(axis, 0, size) for axis, size in list(self.box.items())[1:])])
+
+    def operand(self, evaluator: Evaluator, scope: Scope, absolute: bool) -> Dense:
+        entries = spread(evaluator.term(self.inner, 1, scope, absolute), self.box)
+        totals = np.cumsum(entries if self.upwards else entries[::-1], axis=0)
+        return self.read(evaluator, np.concatenate([np.zeros_like(totals[:1]), totals]), scope)
+
+
+def running_sum(evaluator: Evaluator, term: Term, scope: Scope) -> RunningSum | None:
+    """If one inequality is all that ties a summed index to its end, and the triangle is large."""
+    for test, _ in term.factors:
+        if not isinstance(test, Bracket) or test.relation != ">=":
+            continue
+        for index in term.bound:
+            solved = isolate(test.expr, index)
+            if solved is None or not solved[1].free:
+                continue
+            inner = Term(tuple(item for item in term.factors if index in item[0].free and item[0] is not test))
+            box, ends = {**evaluator.box_of([index]), **evaluator.box(inner, scope)}, evaluator.box(solved[1], scope)
+            triangle = box[index] * volume(ends)
+            if box.keys().isdisjoint(ends) and triangle > max(_SMALL_TRIANGLE, volume(box)):
+                outer = tuple(item for item in term.factors if index not in item[0].free)
+                others = tuple(other for other in term.bound if other is not index)
+                return RunningSum(index, solved[0] < 0, solved[1], inner, Term(outer, others), box)
+    return None

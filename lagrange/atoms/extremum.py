@@ -70,6 +70,16 @@ class Maximum(Atom):
         return bound
 
 
+def guard_of(call: Apply) -> Expr:
+    """Where the entries of the first argument count, for an atom whose second argument is an optional mask."""
+    return call.args[1].at(*call.args[0].axes) if len(call.args) > 1 else ONE
+
+
+def counted(u: Array, mask: Array | None = None) -> Array:
+    """A row for each member of the batch, with -inf at the entries that do not count."""
+    return by_batch(u if mask is None else np.where(mask, u, -np.inf))
+
+
 class Max(Atom):
     """Over all axes of its argument; a second argument is 1 at the entries that count, and 0 elsewhere."""
 
@@ -92,12 +102,10 @@ class Max(Atom):
         return known.positive(call.args[0].expr)
 
     def value(self, *args: Array) -> Array:
-        counts = by_batch(args[1]) != 0 if len(args) > 1 else True
-        return np.asarray(by_batch(args[0]).max(axis=1, where=counts, initial=-np.inf))
+        return np.asarray(counted(*args).max(axis=1, initial=-np.inf))
 
     def conjugate(self, call: Apply, weight: Expr, space: Workspace) -> Conjugate:
-        axes = call.args[0].axes
-        guard = call.args[1].at(*axes) if len(call.args) > 1 else None
+        axes, guard = call.args[0].axes, guard_of(call)
         z = space.unknown(axes, where=guard)
         space.require(-z.expr, "<=", axes, where=guard)
         space.require(arrays.sum_of(z) - weight, "==")

@@ -26,6 +26,7 @@ from lagrange.atoms.base import (
     spread,
 )
 from lagrange.atoms.layout import vec
+from lagrange.atoms.power import as_fraction
 from lagrange.errors import LagrangeError
 
 if TYPE_CHECKING:
@@ -39,6 +40,13 @@ def check_count(k: Array, n: int) -> None:
         raise LagrangeError(
             f"cannot add up the {k[wrong][0]:g} largest or smallest of {n} values", f"give a count from 0 to {n}"
         )
+
+
+def _cancelled(k: Expr, weight: Expr) -> Expr:
+    """k*weight. The weight of a mean divides by k, and the product does not cancel a sum by itself."""
+    top, bottom = as_fraction(weight)
+    ratio = k.parts()[0] / bottom.parts()[0] if k else k
+    return ratio * top if ratio * bottom == k else k * weight
 
 
 class SumLargest(Atom):
@@ -61,7 +69,7 @@ class SumLargest(Atom):
         z = space.unknown(call.args[0].axes)
         space.require(-z.expr, "<=", z.axes)
         space.require(z.expr - weight, "<=", z.axes)
-        space.require(arrays.sum_of(z) - call.args[1].expr * weight, "==")
+        space.require(arrays.sum_of(z) - _cancelled(call.args[1].expr, weight), "==")
         return Conjugate((z,), ZERO)
 
     def lower(self, cones: Builder, scale: Affine, *args: Any) -> Affine:

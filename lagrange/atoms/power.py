@@ -42,7 +42,7 @@ _MOST_BITS = 40_000
 _STEEP, _ROOT, _RECIPROCAL = "above 1", "between 0 and 1", "below 0"
 
 
-def _as_fraction(p: Expr) -> tuple[Expr, Expr]:
+def as_fraction(p: Expr) -> tuple[Expr, Expr]:
     """A numerator and a denominator, the latter a sum that divides in p, or 1."""
     for term in p.terms:
         for factor, exponent in term.factors:
@@ -53,18 +53,18 @@ def _as_fraction(p: Expr) -> tuple[Expr, Expr]:
 
 def conjugate_exponent(p: Expr) -> Expr:
     """q with 1/p + 1/q = 1."""
-    top, bottom = _as_fraction(p)
+    top, bottom = as_fraction(p)
     return top / (top - bottom)
 
 
 def exceeds(large: Expr, small: Expr, known: Known) -> bool:
     """Whether large > small is proven, where either may be a quotient such as p/(p - 1)."""
-    top, bottom = _as_fraction(large - small)
+    top, bottom = as_fraction(large - small)
     return known.positive(large - small) or any(known.positive(top * k) and known.positive(bottom * k) for k in (1, -1))
 
 
 def _less_one(p: Expr) -> Expr:
-    top, bottom = _as_fraction(p)
+    top, bottom = as_fraction(p)
     return (top - bottom) / bottom
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from lagrange.algebra import arrays
 from lagrange.algebra.nodes import ONE, Apply, Expr, Tensor
 from lagrange.algebra.normal import summed
+from lagrange.algebra.rewrite import assume
 from lagrange.atoms.arguments import along, entrywise
 from lagrange.atoms.base import (
     CONVEX,
@@ -17,12 +18,10 @@ from lagrange.atoms.base import (
     Conjugate,
     Known,
     Workspace,
-    by_batch,
     function,
-    own_axes,
-    spread,
 )
 from lagrange.atoms.exponential import ENTR, EXP, LOG
+from lagrange.atoms.extremum import MAX, counted, guard_of
 
 if TYPE_CHECKING:
     from lagrange.atoms.base import Array
@@ -57,12 +56,16 @@ class Logistic(Atom):
 
 
 class LogSumExp(Atom):
+    """A second argument is 1 at the entries that count, and 0 elsewhere."""
+
     name = "log_sum_exp"
     shape, direction = CONVEX, INCREASING
 
     def simplify(self, call: Apply) -> Expr | None:
-        (u,) = call.args
-        if call.scale is None and all(axis.size == ONE for axis in u.axes):
+        u, *mask = call.args
+        if mask and mask[0].expr == ONE:
+            return self(u, scale=call.scale)
+        if not mask and call.scale is None and all(axis.size == ONE for axis in u.axes):
             return u.at(*(axis.lo for axis in u.axes))
         return None
 
@@ -72,25 +75,27 @@ class LogSumExp(Atom):
     def value(self, *args: Array) -> Array:
         from scipy.special import logsumexp
 
-        return np.asarray(logsumexp(by_batch(args[0]), axis=1))
+        return np.asarray(logsumexp(counted(*args), axis=1))
 
     def recession(self, *args: Array) -> tuple[Array, Array]:
-        return by_batch(args[0]).max(axis=1), np.zeros(len(args[0]))
+        return MAX.value(*args), np.zeros(len(args[0]))
 
     def gradient(self, call: Apply) -> tuple[Tensor, ...]:
-        terms = entrywise(EXP, call.args[0])
+        terms = entrywise(lambda u, counts=ONE: counts * EXP(u), *call.args)
         return (terms.with_entry(terms.expr / arrays.sum_of(terms.fresh())),)
 
     def conjugate(self, call: Apply, weight: Expr, space: Workspace) -> Conjugate:
-        z = space.unknown(call.args[0].axes)
+        guard = guard_of(call)
+        z = space.unknown(call.args[0].axes, where=guard)
         space.require(arrays.sum_of(z) - weight, "==")
-        return Conjugate((z,), -summed(ENTR(z.expr, scale=weight), z.axes))
+        return Conjugate((z,), -summed(guard * ENTR(assume(z.expr, guard), scale=weight), z.axes))
 
     def lower(self, cones: Builder, scale: Affine, *args: Any) -> Affine:
-        (u,) = args
-        bound, shares = cones.unknown(scale.shape), cones.unknown(u.shape)
-        cones.exp(u - spread(bound, u), spread(scale, u), shares)
-        cones.nonneg(scale - shares.sum(own_axes(u)))
+        counts = np.nonzero(args[1] if len(args) > 1 else np.ones(args[0].shape))
+        owner = counts[0]
+        bound, shares = cones.unknown(scale.shape), cones.unknown(owner.shape)
+        cones.exp(args[0][counts] - bound[owner], scale[owner], shares)
+        cones.nonneg(scale - shares.scattered(owner, scale.shape))
         return bound
 
 

@@ -13,6 +13,7 @@ from lagrange.atoms import arguments
 from lagrange.atoms.base import (
     CONCAVE,
     INCREASING,
+    NEITHER,
     Atom,
     Conjugate,
     Known,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -27,12 +28,22 @@ class Given:
 
 
 def label_of(key: object) -> str:
-    """7, 7.0 and " 7" are one label."""
-    return str(int(key)) if isinstance(key, float) and key.is_integer() else str(key).strip()
+    """7, 7.0 and " 7" are one label, as are texts that differ only in how an accent or a space is stored."""
+    if isinstance(key, float) and (key.is_integer() or math.isnan(key)):
+        return "" if math.isnan(key) else str(int(key))
+    return unicodedata.normalize("NFC", str(key)).replace("\u00a0", " ").strip()
+
+
+def _labels(keys: Iterable[object], symbol: Symbol) -> list[str]:
+    labels = [label_of(key) for key in keys]
+    if "" in labels:
+        cause = f"the data for {symbol.name} has no label for its entry {labels.index('') + 1}"
+        raise LagrangeError(cause, "fill in the label", symbol.place)
+    return labels
 
 
 def distinct_labels(keys: Iterable[object], symbol: Symbol) -> Labels:
-    labels = pd.Index([label_of(key) for key in keys])
+    labels = pd.Index(_labels(keys, symbol))
     if labels.has_duplicates:
         raise _repeated(symbol, labels[labels.duplicated()][0])
     return tuple(labels)
@@ -108,6 +119,8 @@ def _from_series(series: pd.Series[Any], symbol: Symbol) -> Given:
 
 def _from_frame(frame: pd.DataFrame, symbol: Symbol) -> Given:
     rank, width = len(symbol.axes), frame.shape[1]
+    if (order := labels_first(list(frame.columns), symbol)) != list(range(width)):
+        frame = frame.iloc[:, order]
     if width == 1 and frame.index.nlevels >= rank:
         return _from_series(frame.iloc[:, 0], symbol)
     rows = _own_labels(frame.index, symbol)
@@ -128,8 +141,21 @@ def _names_axis(heading: object, symbol: Symbol, position: int) -> bool:
 
 def headings_of(axis: Index) -> set[str]:
     """What a column of an axis's labels may be headed, in lower case: `plants`, `plant`, or the index's letter."""
-    words = [axis.letter, *axis.hi.names, *(name.removesuffix("s") for name in axis.hi.names)]
-    return {word.casefold() for word in words if word}
+    words = [word for name in axis.hi.names for word in (name, name.removesuffix("s")) if len(word) > 1]
+    return {word.casefold() for word in (axis.letter, *words) if word}
+
+
+def labels_first(headings: Sequence[object], symbol: Symbol) -> list[int]:
+    """The positions of a table's columns, led by those that are headed by the symbol's axes, in their order."""
+    rest, leading = list(range(len(headings))), []
+    for axis in symbol.axes:
+        words = headings_of(axis)
+        named = next((k for k in rest if str(headings[k]).casefold() in words), None)
+        if named is None:
+            break
+        rest.remove(named)
+        leading.append(named)
+    return leading + rest
 
 
 def _is_long(frame: pd.DataFrame, symbol: Symbol) -> bool:
@@ -164,7 +190,7 @@ def _leaves(value: Any, keys: tuple[Any, ...], symbol: Symbol) -> Iterable[tuple
 def _from_records(keys: Sequence[Iterable[Any]], entries: Any, symbol: Symbol) -> Given:
     """One entry, or one row of entries, for each combination of labels; those left out are NaN."""
     values = _dense(entries, symbol)
-    factors = [pd.factorize(np.array([label_of(key) for key in column], object)) for column in keys]
+    factors = [pd.factorize(np.array(_labels(column, symbol), object)) for column in keys]
     labels = [tuple(names) for _, names in factors]
     shape = (*map(len, labels), *values.shape[1:])
     require_room(symbol.name, shape, symbol.place)

@@ -19,7 +19,7 @@ from lagrange.algebra.nodes import Symbol
 from lagrange.algebra.problem import Problem
 from lagrange.data.binding import inputs, require_declared
 from lagrange.data.formats import format_of, read_problem
-from lagrange.data.given import Given, headings_of, label_of
+from lagrange.data.given import Given, headings_of, label_of, labels_first
 from lagrange.data.labels import listed, looks_up
 from lagrange.data.samples import Samples, Selection, classes_of, is_libsvm, read_samples
 from lagrange.data.tables import SPREADSHEETS, Table, counts_rows, read_lines, read_table
@@ -175,6 +175,7 @@ def _as_frame(table: Table, symbol: Symbol, columns: list[str] | None = None) ->
     rank = len(symbol.axes)
     if len(names) > 1 and not names[0] and counts_rows(table.cells[""].tolist()):
         names = names[1:]
+    names = [names[position] for position in labels_first(names, symbol)]
     frame = pd.DataFrame({name: table.values(name) for name in names})
     for name in names[min(rank, len(names) - 1) :] if len(frame) > 1 else names[-1:]:
         faulty = np.isnan(table.numbers(name)) & ~table.missing(name)

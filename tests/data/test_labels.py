@@ -30,6 +30,7 @@ def test_every_form_is_aligned_by_label(cost):
     [
         LONG.to_csv(index=False),
         LONG.to_csv(),
+        LONG.set_axis(["Plant", "Market", "cost"], axis=1)[["cost", "Market", "Plant"]].to_csv(index=False),
         LONG.to_csv(index=False, header=False, sep=";"),
         WIDE.to_csv(),
         WIDE.to_csv(index_label="plant", sep="\t"),
@@ -54,6 +55,7 @@ def test_years_head_a_wide_table(tmp_path):
     ("cost", "message"),
     [
         (WIDE.rename(index={"Rome": "Roma"}), "cost lacks Rome, which supply has, and has Roma"),
+        (WIDE.rename(index={"Rome": np.nan}), "no label for its entry 1"),
         (LONG[:3], r"cost\[Oslo, Bath\] is missing"),
         (pd.concat([LONG, LONG[:1]], ignore_index=True), "repeats the label Rome, Cork"),
         (pd.concat([WIDE, WIDE[:1]]), "repeats the label Rome"),
@@ -78,6 +80,16 @@ def test_a_shuffled_frame_and_its_series_stay_together():
     frame = pd.DataFrame({"u": [1.0, 2, 3], "v": [4.0, 5, 6], "y": [7.0, 8, 9]}).iloc[[2, 0, 1]]
     values = lagrange.load("ridge").bind({"X": frame[["u", "v"]], "y": frame["y"].iloc[::-1]}).values
     assert (values["y"] - values["X"][:, 0]).tolist() == [6, 6, 6]
+
+
+def test_features_named_like_the_dims_stay_features():
+    soil = pd.DataFrame({"N": [90, 85], "P": [42, 58], "K": [43, 41]})
+    assert lagrange.load("ridge").bind({"X": soil, "y": [1, 2]}).values["X"].tolist() == soil.to_numpy().tolist()
+
+
+def test_labels_that_look_alike_are_alike():
+    model = lagrange.parse("dim n; param a[n], b[n]; var x; minimize x^2")
+    assert model.bind({"a": {"São Luís": 1}, "b": {"Sa\u0303o\u00a0Lui\u0301s ": 2}}).labels == {"n": ("São Luís",)}
 
 
 def test_labels_that_are_the_indices_mean_them():

@@ -103,10 +103,27 @@ def content(expr: Expr) -> Fraction:
     return Fraction(top or 1, math.lcm(*(weight.denominator for weight in weights)))
 
 
+def shared_factors(expr: Expr) -> Powers:
+    """The factors that every term has, to the same power, and that can stand outside the sum."""
+    first, *others = expr.terms
+    return tuple(
+        item
+        for item in first.factors
+        if not isinstance(item[0], Bracket) and all(item in term.factors for term in others)
+        if all(item[0].free.isdisjoint(term.bound) for term in expr.terms)
+    )
+
+
 def hold(expr: Expr) -> Expr:
     """`expr` as one product with no sum of its own, so that multiplying by it does not multiply out."""
     if len(expr.terms) <= 1 and not any(term.bound for term in expr.terms):
         return expr
+    shared = () if expr.variables else shared_factors(expr)
+    if shared:
+        rest = total(monomial(w, [*t.factors, *((f, -k) for f, k in shared)], t.bound) for t, w in expr.terms.items())
+        held = hold(rest)
+        ((term, weight),) = held.terms.items()
+        return Expr({Term(shared + term.factors): weight})
     size = content(expr)
     leading = [weight for term, weight in expr.terms.items() if term.variables or not expr.variables]
     if size.denominator != 1 and any(abs(weight) != size for weight in leading):

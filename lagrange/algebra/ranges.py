@@ -2,18 +2,32 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
 from fractions import Fraction
 
 from lagrange.algebra.nodes import ZERO, Apply, Bracket, Expr, Factor, Index, Ref, Term, total
 
+_MOST_RESIDUES = 64
+
 
 def is_integer(expr: Expr) -> bool:
-    return all(
-        weight.denominator == 1 and all(power > 0 and _is_integer(f) for f, power in term.factors)
-        for term, weight in expr.terms.items()
-    )
+    if not all(power > 0 and _is_integer(factor) for term in expr.terms for factor, power in term.factors):
+        return False
+    period = math.lcm(*(weight.denominator for weight in expr.terms.values()))
+    if period == 1:
+        return True
+    # A polynomial such as n*(n - 1)/2 is whole everywhere if it is so over one period.
+    factors = list({factor: None for term in expr.terms for factor, _ in term.factors})
+    if period ** len(factors) > _MOST_RESIDUES or any(term.bound for term in expr.terms):
+        return False
+    for residues in itertools.product(range(period), repeat=len(factors)):
+        at = dict(zip(factors, residues, strict=True))
+        value = sum((w * math.prod(at[f] ** k for f, k in term.factors) for term, w in expr.terms.items()), Fraction(0))
+        if value.denominator != 1:
+            return False
+    return True
 
 
 def _is_integer(factor: Factor) -> bool:

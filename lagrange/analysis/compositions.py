@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from fractions import Fraction
+from typing import NamedTuple
 
 from lagrange.algebra.arrays import concatenate
 from lagrange.algebra.nodes import ONE, Apply, Expr, Index, Tensor, as_expr, lone
-from lagrange.algebra.normal import apply, summed
+from lagrange.algebra.normal import apply, bracket, summed
 from lagrange.algebra.rewrite import multiply_out
-from lagrange.algebra.terms import Split, call_of, partition, product_of, splits
+from lagrange.algebra.terms import Split, call_of, common_guard, partition, product_of, splits
+from lagrange.analysis.collecting import collect
 from lagrange.analysis.facts import Facts
 from lagrange.analysis.mirror import mirrors
 from lagrange.analysis.unproven import Unproven, sign_advice
@@ -24,38 +26,59 @@ def of_logarithm(call: Apply, facts: Facts) -> Expr | None:
     argument = call.args[0].expr
     if determinant := call_of(argument, DET):
         return FUNCTIONS["log_det"](determinant.args[0]).expr
-    unknown, constant = partition(argument)
+    unknown, constant = partition(collect(argument))
     parts = list(splits(unknown))
     calls = [call_of(product_of(part.unknown), EXP) for part in parts]
     if not parts or not all(calls):
         return None
-    for weight in [part.data for part in parts] + ([constant] if constant else []):
-        if not facts.positive(weight):
-            if len(parts) > 1 or (weight is not constant and not facts.nonneg(-weight)):
-                raise Unproven("{} is convex only if {} > 0", lone(call), weight, mend=sign_advice(weight))
+    exponents = []
+    for part, own in zip(parts, calls, strict=True):
+        guard, weight = common_guard(part.data)
+        if own is None or not _is_positive(weight, call, facts):
             return None
-    exponents = [
-        Tensor(own.args[0].expr + apply(LOG, part.data), part.bound)
-        for part, own in zip(parts, calls, strict=True)
-        if own
-    ]
-    return log_of_sum(exponents, constant)
+        exponents.append(Summands(Tensor(own.args[0].expr + apply(LOG, weight), part.bound), guard))
+    return log_of_sum(exponents, constant) if not constant or _is_positive(constant, call, facts) else None
 
 
-def log_of_sum(exponents: list[Tensor], constant: Expr) -> Expr:
-    """The logarithm of a constant plus the exponentials of all the entries of some arrays."""
-    if constant and len(exponents) == 1 and not exponents[0].axes:
-        return apply(LOGISTIC, exponents[0].expr - apply(LOG, constant)) + apply(LOG, constant)
-    arrays = ([Tensor(apply(LOG, constant))] if constant else []) + exponents
-    if len(arrays) == 1:
-        return apply(LOG_SUM_EXP, arrays[0]) if arrays[0].axes else arrays[0].expr
-    flat = [array if len(array.axes) <= 1 else Tensor(apply(LOG_SUM_EXP, array)) for array in arrays]
-    return apply(LOG_SUM_EXP, concatenate(flat))
+def _is_positive(weight: Expr, within: Apply, facts: Facts) -> bool:
+    """False if it is known not to be; if it is not known, the model is refused."""
+    if not facts.positive(weight) and not facts.nonneg(-weight):
+        raise Unproven("{} is convex only if {} > 0", lone(within), weight, mend=sign_advice(weight))
+    return facts.positive(weight)
+
+
+class Summands(NamedTuple):
+    """The exponentials of an array's entries, where a guard holds."""
+
+    exponent: Tensor
+    guard: Expr = ONE
+
+    def logarithm(self) -> Expr:
+        array = self.exponent
+        if self.guard == ONE and not array.axes:
+            return array.expr
+        return apply(LOG_SUM_EXP, array.with_entry(self.guard * array.expr), array.with_entry(self.guard))
+
+
+def log_of_sum(summands: list[Summands], constant: Expr) -> Expr:
+    """The logarithm of a constant plus some exponentials."""
+    (first, guard), *others = summands
+    if constant and not others and not first.axes and guard == ONE:
+        return apply(LOGISTIC, first.expr - apply(LOG, constant)) + apply(LOG, constant)
+    if not constant and not others:
+        return summands[0].logarithm()
+    parts = [Summands(Tensor(apply(LOG, constant)))] * bool(constant) + summands
+    parts = [part if len(part.exponent.axes) <= 1 else Summands(Tensor(part.logarithm())) for part in parts]
+    values = concatenate([part.exponent.with_entry(part.guard * part.exponent.expr) for part in parts])
+    if all(part.guard == ONE for part in parts):
+        return apply(LOG_SUM_EXP, values)
+    present = concatenate([part.exponent.with_entry(part.guard) for part in parts]).at(*values.axes)
+    return Summands(values, bracket(present, "!=")).logarithm()
 
 
 def root_of_squares(radicand: Expr, facts: Facts) -> Expr | None:
     """The 2-norm that is the square root of a convex quadratic in convex form, if it is one."""
-    unknown, constant = partition(radicand)
+    unknown, constant = partition(collect(radicand))
     arrays = []
     for part in splits(unknown):
         call = part.single

@@ -7,13 +7,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from lagrange.algebra.nodes import ONE, Apply, Expr, Factor, lone
-from lagrange.algebra.normal import map_children
+from lagrange.algebra.normal import apply, map_children
 from lagrange.algebra.problem import Constraint, Problem
 from lagrange.algebra.rewrite import rewrite
 from lagrange.algebra.terms import is_affine, splits
+from lagrange.analysis.collecting import collect_throughout
 from lagrange.analysis.facts import Facts
 from lagrange.analysis.spellings import recognize
 from lagrange.analysis.unproven import Unproven, sign_advice
+from lagrange.atoms import ENTR, LOG
 from lagrange.atoms.base import CONCAVE, CONVEX, NEITHER, atom_of
 from lagrange.errors import LagrangeError, Place
 
@@ -35,7 +37,7 @@ def convex_form(problem: Problem, facts: Facts) -> Problem:
 
 
 def convex_expression(expr: Expr, facts: Facts) -> Expr:
-    return without_data_scales(recognize(expr, facts), facts)
+    return tidied(recognize(expr, facts), facts)
 
 
 @contextmanager
@@ -65,10 +67,20 @@ def _bare(part: Expr) -> Expr:
     return part * (1 / next(iter(part.terms.values())))
 
 
+def tidied(expr: Expr, facts: Facts) -> Expr:
+    """Convex form again, after a substitution or a product."""
+    return collect_throughout(without_data_scales(expr, facts))
+
+
 def without_data_scales(expr: Expr, facts: Facts) -> Expr:
     """Each perspective whose scale is positive data, written as the plain function that it is."""
 
     def rule(factor: Factor) -> Expr | None:
+        if isinstance(factor, Apply) and factor.function is ENTR and factor.scale is not None:
+            amount = factor.args[0].expr
+            if factor.scale.variables and not amount.variables and facts.nonneg(amount):
+                # y*entr(a/y) is a*log(y/a).
+                return without_data_scales(apply(LOG, factor.scale, scale=amount), facts) if amount else None
         if isinstance(factor, Apply) and factor.scale is not None and not factor.scale.variables:
             inner = map_children(factor, lambda child: without_data_scales(child, facts))
             if inner.factor is None or not isinstance(inner.factor, Apply):

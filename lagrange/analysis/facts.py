@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import itertools
+import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Protocol
@@ -18,12 +20,14 @@ from lagrange.analysis.intervals import ANYTHING, NONNEG, POSITIVE, Interval, be
 from lagrange.analysis.mirror import mirrors
 from lagrange.atoms import INV, PINV, SQRTM
 from lagrange.atoms.base import atom_of
+from lagrange.atoms.weight import WEIGHT
 
 ROUNDING = 1e-10
 """An eigenvalue this small beside the largest counts as 0."""
 INVERTIBLE = 1e-7
 """Data is inverted only if its eigenvalues are no further apart than this."""
 LARGEST_EXACT_MATRIX = 40
+LARGEST_POLYNOMIAL = 12
 
 
 class Evidence(Protocol):
@@ -75,6 +79,8 @@ class Facts:
             return False
         if any(holds(self.interval(lower)) for lower in self._lowered(expr)):
             return True
+        if self._by_corners(expr, strict):
+            return True
         if self.evidence is None or "inf" in expr.names:
             return False
         if not expr.variables:
@@ -89,6 +95,27 @@ class Facts:
             if not sign or not self.nonneg(part.data * sign):
                 return False
         return self._has_sign(data, strict)
+
+    def _by_corners(self, expr: Expr, strict: bool) -> bool:
+        """A small polynomial that is linear in one bounded factor has the sign that it has at that factor's ends."""
+        if not 1 < len(expr.terms) <= LARGEST_POLYNOMIAL or expr.height:
+            return False
+        uses = Counter(factor for term in expr.terms for factor, _ in term.factors)
+        declared = Facts(None, self.domains)
+        for factor, count in uses.most_common():
+            own = Expr({term: w for term, w in expr.terms.items() if (factor, 1) in term.factors})
+            span = self._factor_interval(factor)
+            ends = [end for end in (span.low, span.high) if not math.isinf(end[0])]
+            if count < 2 or len(own.terms) != count or not ends or isinstance(factor, Bracket):
+                continue
+            slope = own / lone(factor)
+            corners = [(expr - own + slope * Fraction(value), excluded) for value, excluded in ends]
+            if len(ends) == 1:
+                corners.append((slope if span.low in ends else -slope, True))
+            if not all(declared._has_sign(corner, strict and not excluded) for corner, excluded in corners):
+                return False
+            return not strict or any(declared.positive(corner) for corner, _ in corners)
+        return False
 
     def _lowered(self, expr: Expr) -> list[Expr]:
         """`expr` with one symbol at the declared bound that makes it least, for bounds that are no numbers."""
@@ -146,6 +173,8 @@ class Facts:
             return self.interval(factor.expr)
         if isinstance(factor, Apply):
             atom = atom_of(factor)
+            if atom is WEIGHT:
+                return self.interval(factor.args[0].expr)
             if factor.scale is None and atom.positive(factor, self):
                 return POSITIVE
             return {1: NONNEG, -1: -NONNEG, 0: ANYTHING}[atom.sign(factor, self)]

@@ -8,8 +8,9 @@ from lagrange.algebra.nodes import ZERO, Apply, Expr, Factor, Group, Ref, Symbol
 from lagrange.algebra.normal import apply, map_children
 from lagrange.algebra.problem import Constraint, Problem
 from lagrange.algebra.rewrite import inline_lets
-from lagrange.algebra.terms import partition, splits
-from lagrange.analysis.compositions import log_of_sum
+from lagrange.algebra.terms import common_guard, partition, splits
+from lagrange.analysis.collecting import collect
+from lagrange.analysis.compositions import Summands, log_of_sum
 from lagrange.analysis.facts import Facts
 from lagrange.atoms import EXP, LOG, MAX, MAXIMUM, NORM, POWER, SQUARE
 
@@ -63,23 +64,26 @@ class _Change:
             raise _NotPosynomial
         if not constraint.expr.variables:
             return constraint
-        small = total(part.expr for part in splits(constraint.expr) if self.facts.nonneg(part.data))
-        large = small - constraint.expr
+        small = total(
+            part.expr for part in splits(collect(constraint.expr, linear_too=True)) if self.facts.nonneg(part.data)
+        )
+        large = small - collect(constraint.expr, linear_too=True)
         if not small and constraint.cone == "<=" and self.facts.nonneg(large):
             return dataclasses.replace(constraint, expr=ZERO - 1, sides=None)
         sides = self.log(small), self.log(large)
         return dataclasses.replace(constraint, expr=sides[0] - sides[1], sides=None)
 
     def log(self, expr: Expr) -> Expr:
-        unknown, constant = partition(expr)
+        unknown, constant = partition(collect(expr, linear_too=True))
         if not expr or (constant and not self.facts.positive(constant)):
             raise _NotPosynomial
         if not unknown:
             return self._log_data(constant)
         exponents = []
         for part in splits(unknown):
-            entry = self._log_data(part.data) + total(self._log_factor(factor) * k for factor, k in part.unknown)
-            exponents.append(Tensor(entry, part.bound))
+            guard, weight = common_guard(part.data)
+            entry = self._log_data(weight) + total(self._log_factor(factor) * k for factor, k in part.unknown)
+            exponents.append(Summands(Tensor(entry, part.bound), guard))
         return log_of_sum(exponents, constant)
 
     def _log_data(self, data: Expr) -> Expr:
@@ -100,7 +104,7 @@ class _Change:
                 return self.log(first.expr) * 2
             if factor.function is NORM:
                 order = inline_lets(factor.args[1].expr)
-                return log_of_sum([first.with_entry(self.log(first.expr) * order)], ZERO) / order
+                return log_of_sum([Summands(first.with_entry(self.log(first.expr) * order))], ZERO) / order
             if factor.function is MAXIMUM or (factor.function is MAX and len(factor.args) == 1):
                 return map_children(factor, self.log)
         raise _NotPosynomial

@@ -12,6 +12,7 @@ from lagrange.algebra.nodes import ONE, ZERO, Expr, Factor, Index, Ref, Symbol, 
 from lagrange.algebra.normal import apply, bracket, entry, summed
 from lagrange.algebra.rewrite import multiply_out, walk
 from lagrange.algebra.terms import Split, is_affine, product_of, splits
+from lagrange.analysis.collecting import collect
 from lagrange.analysis.facts import Facts
 from lagrange.analysis.mirror import mirrors
 from lagrange.analysis.unproven import Unproven, sign_advice
@@ -61,7 +62,7 @@ def _term_by_term(quadratic: Expr, facts: Facts) -> Expr | None:
         if atom is None:
             return None
         results.append(atom * weight)
-    return total(results)
+    return collect(total(results))
 
 
 def _square_or_form(term: Term, facts: Facts) -> Expr | None:
@@ -164,7 +165,7 @@ def _complete_squares(parts: Sequence[Split], facts: Facts) -> Expr | None:
             cells.pop(first, None)
         combination = lone(first) + total(lone(column) * cell / pivot for column, cell in edge.items())
         squares.append(pivot * apply(SQUARE, combination))
-    return summed(total(squares), parts[0].bound)
+    return collect(summed(total(squares), parts[0].bound))
 
 
 def stacked_form(parts: Sequence[Split], variables: Sequence[Symbol] = ()) -> tuple[Tensor, Tensor] | None:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from fractions import Fraction
 
-from lagrange.algebra.nodes import ONE, Apply, Expr, Factor, Group, Powers, Ref, Tensor, as_expr, lone, total
+from lagrange.algebra.nodes import ONE, Apply, Expr, Factor, Group, Index, Powers, Ref, Tensor, as_expr, lone, total
 from lagrange.algebra.normal import apply, hold, map_children, product, summed
 from lagrange.algebra.rewrite import multiply_out, number_of, walk
 from lagrange.algebra.terms import Split, call_of, product_of, splits
 from lagrange.analysis import compositions, quadratics
 from lagrange.analysis.facts import Facts
 from lagrange.analysis.unproven import Unproven, sign_advice
-from lagrange.atoms import ABS, ENTR, EXP, INV, LOG, NORM, POWER, SQUARE
+from lagrange.atoms import ABS, ENTR, EXP, INV, LOG, NORM, POWER, QUAD_FORM, SQUARE
 from lagrange.atoms.base import FUNCTIONS, atom_of
 from lagrange.atoms.power import power
 
@@ -22,7 +22,7 @@ def recognize(expr: Expr, facts: Facts) -> Expr:
     if not expr.variables:
         return expr
     results: list[Expr] = []
-    over: dict[Powers, list[Expr]] = {}
+    over: dict[tuple[Powers, tuple[Index, ...]], list[Expr]] = {}
     pending = list(splits(expr))[::-1]
     while pending:
         part = pending.pop()
@@ -32,13 +32,14 @@ def recognize(expr: Expr, facts: Facts) -> Expr:
             pending += list(splits(simpler))[::-1]
         elif (divisor := _quadratic_divisor(part)) is not None:
             top = product_of([item for item in part.unknown if item not in divisor])
-            if any(not factor.free.isdisjoint(part.bound) for factor, _ in divisor):
-                results.append(_quadratic_over(part.data * top, divisor, facts, part))
-            else:
-                over.setdefault(divisor, []).append(part.with_unknown(top))
+            family = tuple(index for index in part.bound if any(index in factor.free for factor, _ in divisor))
+            top = summed(part.data * top, [index for index in part.bound if index not in family])
+            over.setdefault((divisor, family), []).append(top)
         else:
             results.append(_recognize_term(part, facts))
-    results += [_quadratic_over(total(tops), divisor, facts) for divisor, tops in over.items()]
+    results += [
+        summed(_quadratic_over(total(tops), divisor, facts), family) for (divisor, family), tops in over.items()
+    ]
     return total(results)
 
 
@@ -76,28 +77,22 @@ def _holds_function(factor: Factor) -> bool:
     return isinstance(factor, Apply)
 
 
-def _quadratic_over(top: Expr, divisor: Powers, facts: Facts, family: Split | None = None) -> Expr:
+def _quadratic_over(top: Expr, divisor: Powers, facts: Facts) -> Expr:
     atoms = quadratics.as_atoms(top, facts)
     if not divisor:
         return total(_with_recognized_arguments(part, facts) for part in splits(atoms))
     bottom = multiply_out(lone(divisor[0][0]))
-    whole = summed(top * product_of(divisor), family.bound if family else ())
-    sign = _sign_of(bottom, whole, facts)
+    sign = _sign_of(bottom, top * product_of(divisor), facts)
     scale = recognize(bottom * sign, facts)
     results = []
-    for part in splits(summed(atoms, [i for i in (family.bound if family else ()) if i not in bottom.free])):
+    for part in splits(atoms):
         call = part.single
-        if not isinstance(call, Apply) or not atom_of(call).even or call.scale is not None:
+        if isinstance(call, Apply) and call.function in (SQUARE, QUAD_FORM) and call.scale is None:
+            args = [arg.with_entry(recognize(arg.expr, facts)) for arg in call.args]
+            results.append(part.with_unknown(apply(call.function, *args, scale=scale)) * sign)
+        else:
             results.append(_recognize_quotient(part, product_of(divisor), facts))
-            continue
-        args = [arg.with_entry(recognize(arg.expr, facts)) for arg in call.args]
-        bound = part.bound
-        if call.function is SQUARE:
-            # One cone for a whole sum of squares is smaller than one for each, and so is its dual.
-            inner = tuple(index for index in bound if index not in part.data.free)
-            args, bound = [Tensor(args[0].expr, inner)], tuple(index for index in bound if index not in inner)
-        results.append(summed(part.data * apply(call.function, *args, scale=scale), bound) * sign)
-    return summed(total(results), [i for i in (family.bound if family else ()) if i in bottom.free])
+    return total(results)
 
 
 def _recognize_quotient(part: Split, reciprocal: Expr, facts: Facts) -> Expr:
@@ -227,8 +222,11 @@ def _outermost(item: tuple[Factor, int], facts: Facts) -> Expr | None:
     """A power of a factor as calls of atoms, whose arguments are left as they were written."""
     factor, exponent = item
     if exponent == 1:
-        if not isinstance(factor, Apply) or factor.scale is not None:
+        if not isinstance(factor, Apply):
             return None
+        if factor.scale is not None:
+            plain = not factor.scale.variables and facts.positive(factor.scale)
+            return atom_of(factor).unscaled(factor, factor.scale) if plain else None
         composed = compositions.of_logarithm(factor, facts) if factor.function is LOG else None
         return composed or lone(factor)
     base = multiply_out(lone(factor))

@@ -11,7 +11,7 @@ from lagrange.algebra.nodes import ONE, ZERO, Expr, Index, Ref, Symbol, Tensor, 
 from lagrange.algebra.normal import entry, narrowed, substitute
 from lagrange.algebra.problem import Cone, Constraint
 from lagrange.algebra.rewrite import assume, brackets_of, replace
-from lagrange.analysis.convexity import without_data_scales
+from lagrange.analysis.convexity import tidied
 from lagrange.analysis.facts import Evidence, Facts
 
 Role = Literal["multiplier", "slope", "scale", "bound"]
@@ -129,7 +129,7 @@ class Board:
 
     def put(self, name: str, value: Tensor) -> None:
         def changed(expr: Expr) -> Expr:
-            return without_data_scales(replace(expr, {name: value}), self.facts) if name in expr.names else expr
+            return tidied(replace(expr, {name: value}), self.facts) if name in expr.names else expr
 
         def in_rows(rows: list[Constraint]) -> list[Constraint]:
             return [

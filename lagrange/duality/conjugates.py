@@ -2,74 +2,47 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Container
 
-from lagrange.algebra import ranges
 from lagrange.algebra.arrays import inner, is_symmetric
 from lagrange.algebra.nodes import ONE, Apply, Expr, Index, Symbol, Tensor, lone, total
 from lagrange.algebra.normal import entry, summed
 from lagrange.algebra.problem import Cone
 from lagrange.algebra.rewrite import assume
-from lagrange.algebra.terms import common_guard, is_affine, splits
-from lagrange.analysis.convexity import without_data_scales
+from lagrange.algebra.terms import is_affine, splits
+from lagrange.analysis.collecting import Collection, Weighted, weighted
+from lagrange.analysis.convexity import tidied
 from lagrange.analysis.facts import Facts
 from lagrange.atoms import POS, QUAD_FORM
 from lagrange.atoms.base import Conjugate, atom_of
 from lagrange.duality.board import Board, Equals, Role, condition
 
 
-@dataclass
-class Weighted:
-    """The sum over `family` of weight * call."""
-
-    call: Apply
-    family: tuple[Index, ...]
-    weight: Expr
-
-    def aligned(self, call: Apply, family: tuple[Index, ...], weight: Expr) -> Expr | None:
-        """The weight of an equal atom, on this one's indices."""
-        if call.function is not self.call.function or call.names != self.call.names:
-            return None
-        for order in itertools.permutations(family):
-            if ranges.same_shape(order, self.family) and Tensor(lone(call), order).at(*self.family).factor == self.call:
-                return Tensor(weight, order).at(*self.family)
-        return None
-
-
-def linearize(lagrangian: Expr, variables: Collection[str], board: Board) -> Expr:
+def linearize(lagrangian: Expr, variables: Container[str], board: Board) -> Expr:
     """An expression affine in the variables whose supremum over new unknowns on the board is the Lagrangian."""
     affine: list[Expr] = []
-    waiting: dict[frozenset[str], list[Weighted]] = {}
+    waiting = Collection()
 
     def sort_out(expr: Expr) -> None:
-        for part in splits(expr, variables):
-            call = part.single
-            if not isinstance(call, Apply):
-                affine.append(part.expr)
-                continue
-            family = tuple(index for index in part.bound if index in call.free)
-            weight = summed(part.data, [index for index in part.bound if index not in family])
-            alike = waiting.setdefault(call.names, [])
-            for other in alike:
-                if (more := other.aligned(call, family, weight)) is not None:
-                    other.weight += more
-                    break
+        for part in splits(expr, [name for name in expr.variables if name in variables]):
+            if isinstance(part.single, Apply):
+                waiting.add(weighted(part))
             else:
-                alike.append(Weighted(call, family, weight))
+                affine.append(part.expr)
 
     sort_out(lagrangian)
     # Outer atoms go first, since an inner one takes its weight from them and may have a twin outside.
-    while atoms := [atom for alike in waiting.values() for atom in alike]:
-        deepest = max(_depth(atom.call) for atom in atoms)
+    while atoms := list(waiting):
+        deepest = max(_depth(_call(atom)) for atom in atoms)
         for atom in atoms:
-            alike = waiting[atom.call.names]
-            if _depth(atom.call) == deepest and any(other is atom for other in alike):
-                alike[:] = [other for other in alike if other is not atom]
-                if atom.weight:
-                    sort_out(_Conjugation(atom, board).supremum(alike))
+            if _depth(_call(atom)) == deepest and waiting.take(atom):
+                sort_out(_Conjugation(atom, board).supremum(waiting))
     return total(affine)
+
+
+def _call(atom: Weighted) -> Apply:
+    assert isinstance(atom.function.factor, Apply)
+    return atom.function.factor
 
 
 def _depth(call: Apply) -> int:
@@ -82,8 +55,10 @@ class _Conjugation:
     """The workspace of one family of atoms."""
 
     def __init__(self, atom: Weighted, board: Board) -> None:
-        self.board, self.call, self.family = board, atom.call, atom.family
-        self.guard, self.weight = common_guard(atom.weight)
+        self.board, self.call, self.family = board, _call(atom), atom.family
+        if any(axis in self.family for arg in self.call.args for axis in arg.axes):
+            self.call = Apply(self.call.function, tuple(arg.fresh() for arg in self.call.args), self.call.scale)
+        self.guard, self.weight = atom.guard, atom.weight
         self.made: list[str] = []
         self.first_constraint = len(board.constraints)
         self.role: Role = "slope"
@@ -109,9 +84,9 @@ class _Conjugation:
 
     def require(self, expr: Expr, cone: Cone, axes: tuple[Index, ...] = (), *, where: Expr | None = None) -> None:
         guard = self.guard * (ONE if where is None else where)
-        self.board.require(condition(without_data_scales(expr, self.known), cone, self.family + axes, guard))
+        self.board.require(condition(tidied(expr, self.known), cone, self.family + axes, guard))
 
-    def supremum(self, twins: list[Weighted]) -> Expr:
+    def supremum(self, twins: Collection) -> Expr:
         """What the atom is the supremum of; a twin that shares its unknown is taken out of `twins`."""
         call, atom = self.call, atom_of(self.call)
         curvature = atom.curvature(call, self.known)
@@ -135,24 +110,19 @@ class _Conjugation:
                 self.require(
                     slope.expr * -(curvature * atom.monotonicity(call, position, self.known)), "<=", slope.axes
                 )
-        value = total(pairing) - self._penalty(without_data_scales(found.penalty, self.known), curvature)
+        value = total(pairing) - self._penalty(tidied(found.penalty, self.known), curvature)
         self._keep_points(found, self.weight * curvature)
         conditions = tuple(self.board.constraints[self.first_constraint :])
         left, right = (summed(self.guard * side, self.family) for side in (written, value))
         self.board.note("{}", Equals(Tensor(left), Tensor(right), tuple(self.made), conditions))
         return right
 
-    def _take_opposite(self, twins: list[Weighted]) -> Expr | None:
+    def _take_opposite(self, twins: Collection) -> Expr | None:
         """The weight of pos(-u), if this is pos(u) and both are in the Lagrangian."""
         if self.call.function is not POS or not is_affine(self.call.args[0].expr):
             return None
-        opposite = Weighted(Apply(POS, (Tensor(-self.call.args[0].expr),)), self.family, self.weight)
-        for position, twin in enumerate(twins):
-            weight = opposite.aligned(twin.call, twin.family, twin.weight)
-            if weight and common_guard(weight)[0] == self.guard:
-                del twins[position]
-                return common_guard(weight)[1]
-        return None
+        opposite = lone(Apply(POS, (Tensor(-self.call.args[0].expr),)))
+        return twins.take(Weighted(opposite, self.family, self.guard, self.weight))
 
     def _penalty(self, penalty: Expr, curvature: int) -> Expr:
         """For a perspective, the penalty times the scale, kept affine in the scale by one more unknown."""

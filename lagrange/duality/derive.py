@@ -17,7 +17,8 @@ from lagrange.analysis.unproven import Unproven
 from lagrange.duality.board import Board, Step
 from lagrange.duality.conjugates import linearize
 from lagrange.duality.domains import settle
-from lagrange.duality.elimination import eliminate_defined
+from lagrange.duality.elimination import eliminate_defined, fix_scales
+from lagrange.duality.gathering import expand_shifted_squares, gather_forms
 from lagrange.duality.lagrangian import lagrangian, multiplier_of
 from lagrange.duality.naming import Renaming, choose_names, reversed_unknowns
 from lagrange.duality.normalizing import normalize_exponentials
@@ -88,7 +89,7 @@ def derive(problem: Problem, evidence: Evidence | None = None) -> Derivation:
     for source in (None, evidence) if evidence else (None,):
         facts = Facts(source)
         try:
-            return dualize(problem, convex_form(problem, facts), facts)
+            return dualize(problem, convex_form(problem, facts), facts, for_solver=evidence is not None)
         except Unproven as error:
             failure = error
         facts = Facts(source)
@@ -101,12 +102,18 @@ def derive(problem: Problem, evidence: Evidence | None = None) -> Derivation:
     raise refusal(failure) from None
 
 
-def dualize(problem: Problem, primal: Problem, facts: Facts) -> Derivation:
-    """The dual of `primal`, which is `problem` in convex form."""
+def dualize(problem: Problem, primal: Problem, facts: Facts, for_solver: bool = False) -> Derivation:
+    """The dual of `primal`, which is `problem` in convex form.
+
+    A book inverts a matrix that holds multipliers; a solver gets the same function without that semidefinite cone.
+    """
     board = Board(facts.evidence)
     for constraint in primal.constraints:
         board.declare(multiplier_of(constraint), "multiplier")
-    affine = linearize(lagrangian(primal), {variable.name for variable in primal.variables}, board)
+    variables = {variable.name: variable for variable in primal.variables}
+    gathered = expand_shifted_squares(lagrangian(primal), variables, board)
+    gathered = gather_forms(gathered, variables, board, with_multipliers=not for_solver)
+    affine = linearize(gathered, variables, board)
     minimize_over(affine, primal.variables, board)
     board.stage = "function"
     _tidy(board, multipliers=False)
@@ -139,6 +146,7 @@ def _tidy(board: Board, multipliers: bool) -> None:
     while (
         eliminate_defined(board, multipliers)
         or tighten(board, multipliers)
+        or fix_scales(board)
         or (multipliers and normalize_exponentials(board))
     ):
         settle(board, settled)

@@ -40,7 +40,7 @@ def lagrangian_display(problem: Problem, source: tree.Document | None = None) ->
     """The objective as `source` has it, then a term for each constraint; with no source, all from the algebra."""
     folder = folder_for(problem)
     multipliers = [multiplier_of(constraint) for constraint in problem.constraints]
-    folder.taken = {*folder.taken, *(symbol.name for symbol in multipliers)}
+    folder.taken.update(symbol.name for symbol in multipliers)
     written = [s.value for s in source.statements if isinstance(s, tree.Objective)] if source else []
     terms = list(_terms(written[0] if written else folder.scalar(folder.prepared(problem.objective), {})))
     if not problem.objective and multipliers:

@@ -4,21 +4,14 @@ from __future__ import annotations
 
 import dataclasses
 
-from lagrange.algebra.nodes import ONE, Apply, Expr, Ref, Symbol, Tensor
+from lagrange.algebra.nodes import ONE, Ref, Symbol, Tensor
 from lagrange.algebra.problem import Constraint
-from lagrange.algebra.rewrite import walk
 from lagrange.algebra.terms import call_of, is_affine, partition
+from lagrange.analysis.collecting import has_hidden_domain
 from lagrange.analysis.facts import Facts
 from lagrange.atoms import ABS
-from lagrange.atoms.base import atom_of
 from lagrange.duality.board import Board
 from lagrange.duality.isolating import isolate
-
-
-def has_hidden_domain(expr: Expr) -> bool:
-    """Whether `expr` restricts the unknowns just by being finite."""
-    calls = [factor for factor in walk(expr) if isinstance(factor, Apply) and factor.variables]
-    return any(call.scale is not None or atom_of(call).restricted for call in calls)
 
 
 def settle(board: Board, settled: dict[int, Constraint]) -> None:

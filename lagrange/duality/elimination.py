@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from lagrange.algebra.nodes import ONE, Apply, Expr, Symbol, Tensor
+from lagrange.algebra.nodes import ONE, Apply, Expr, Factor, Symbol, Tensor
 from lagrange.algebra.normal import apply
 from lagrange.algebra.problem import Constraint
-from lagrange.algebra.rewrite import negation, walk
-from lagrange.algebra.terms import is_affine
+from lagrange.algebra.rewrite import negation, rewrite, walk
+from lagrange.algebra.terms import is_affine, partition
+from lagrange.analysis.convexity import tidied
 from lagrange.atoms import ABS
 from lagrange.duality.board import Board, Equals, bare, condition, domain_conditions
 from lagrange.duality.isolating import Isolated, as_formula, isolate
@@ -20,6 +21,30 @@ def in_scales(board: Board) -> set[str]:
     exprs = [board.objective, *(constraint.expr for constraint in board.constraints)]
     calls = [f for expr in exprs if "|" in expr.key() for f in walk(expr) if isinstance(f, Apply)]
     return {name for call in calls if call.scale is not None for name in call.scale.variables}
+
+
+def fix_scales(board: Board) -> bool:
+    """Puts the number for a scale in the objective that an equation fixes, as sum(a) == 1 does; whether there was one."""
+    if "|" not in board.objective.key():
+        return False
+    fixed: dict[Expr, Expr] = {}
+    for row in board.constraints:
+        moving, data = partition(row.expr)
+        if row.cone == "==" and not row.axes and row.guard == ONE and len(moving.terms) == 1:
+            (weight,) = moving.terms.values()
+            if board.facts.positive(-data / weight):
+                fixed[moving / weight] = -data / weight
+
+    def rule(factor: Factor) -> Expr | None:
+        if isinstance(factor, Apply) and factor.scale in fixed:
+            return apply(factor.function, *factor.args, scale=fixed[factor.scale])
+        return None
+
+    objective = rewrite(board.objective, rule)
+    if objective == board.objective:
+        return False
+    board.objective = tidied(objective, board.facts)
+    return True
 
 
 def eliminate_defined(board: Board, multipliers: bool) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from lagrange.algebra.nodes import ONE, Apply, Expr, Ref, Symbol, Tensor, total
 from lagrange.algebra.normal import apply
 from lagrange.algebra.terms import partition, splits
+from lagrange.analysis.convexity import tidied
 from lagrange.atoms import EXP, LOG, LOG_SUM_EXP
 from lagrange.duality.board import Board, Equals, bare
 
@@ -42,7 +43,7 @@ def _maximize_out(symbol: Symbol, board: Board) -> bool:
     level = total(piece for piece in exponent.parts() if not piece.free)
     mean = apply(LOG_SUM_EXP, Tensor(exponent - level, part.bound), scale=call.scale)
     best = (mean + level + scale * apply(LOG, rate / cost)) / rate
-    board.objective = others - cost * best - cost / rate * scale
+    board.objective = tidied(others - cost * best - cost / rate * scale, facts)
     board.eliminate(symbol.name, Tensor(best))
     board.note("the best {} makes the exponentials sum to a constant: {}", symbol, Equals(bare(symbol), Tensor(best)))
     return True

@@ -25,8 +25,7 @@ def refusal(error: Unproven) -> NoDual:
     pieces = error.reason.split("{}")
     cause = "".join(piece + text for piece, text in zip(pieces, [*texts, ""], strict=True))
     place = error.place
-    if place is not None and (
-        found := re.search(rf"(?<!\w){re.escape(max(texts, key=len, default=''))}(?!\w)", place.text)
-    ):
+    longest = re.escape(max(texts, key=len, default=""))
+    if place is not None and (found := re.search(rf"(?<!\w){longest}(?!\w)", place.text)):
         place = dataclasses.replace(place, column=found.start() + 1)
     return NoDual(cause, error.mend, place)

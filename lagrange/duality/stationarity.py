@@ -11,6 +11,7 @@ from lagrange.algebra.nodes import ONE, ZERO, Expr, Index, Ref, Symbol, Tensor, 
 from lagrange.algebra.normal import apply, entry, summed
 from lagrange.algebra.rewrite import assume, walk
 from lagrange.algebra.terms import partition
+from lagrange.analysis.convexity import tidied
 from lagrange.atoms import ABS
 from lagrange.duality.board import Board, condition
 
@@ -50,7 +51,7 @@ def minimize_over(affine: Expr, variables: Sequence[Symbol], board: Board) -> No
         axes = lettered_axes(variable, terms[variable.name])
         slope = adjoint(terms[variable.name], variable, axes)
         values.append(_infimum(_on_axes(variable, axes), slope, board))
-    board.objective = total(values)
+    board.objective = tidied(total(values), board.facts)
 
 
 def _on_axes(variable: Symbol, axes: tuple[Index, ...]) -> Symbol:

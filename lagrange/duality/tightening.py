@@ -9,11 +9,11 @@ from lagrange.algebra.nodes import ONE, Apply, Expr, Ref, Symbol, Tensor
 from lagrange.algebra.normal import apply
 from lagrange.algebra.problem import Constraint
 from lagrange.algebra.terms import is_affine, partition, splits
+from lagrange.analysis.collecting import has_hidden_domain
 from lagrange.analysis.facts import Facts
 from lagrange.atoms import MAX, POS
 from lagrange.atoms.base import atom_of
 from lagrange.duality.board import Board, Equals, bare
-from lagrange.duality.domains import has_hidden_domain
 from lagrange.duality.elimination import in_scales
 from lagrange.duality.isolating import as_formula, isolate
 
@@ -50,7 +50,7 @@ def tighten(board: Board, multipliers: bool) -> bool:
         rows = board.uses(name)
         if not priced and _loosen(symbol, rows, board):
             return True
-        if symbol.definite or any(row.cone != "<=" for row in rows) or not rows:
+        if symbol.definite or any(row.cone != "<=" for row in rows):
             continue
         if priced and (not multipliers or all(is_affine(row.expr) for row in rows)):
             continue
@@ -58,13 +58,17 @@ def tighten(board: Board, multipliers: bool) -> bool:
             if not never_rises(-board.objective, name, direction, board.facts):
                 continue
             blocking = [row for row in rows if not never_rises(row.expr, name, direction, board.facts)]
+            end = symbol.lower if direction < 0 else symbol.upper
+            if not blocking and not priced and end is not None:
+                _move(symbol, [], end, direction, board)
+                return True
             if len(blocking) != 1 or (priced and is_affine(blocking[0].expr)):
                 continue
             if len(rows) == 1 and name not in board.objective.names and has_hidden_domain(rows[0].expr):
                 continue
             value = _bound(symbol, blocking[0], direction, board)
             if value is not None and (is_affine(value) or name not in in_scales(board)):
-                _move(symbol, blocking[0], value, direction, board)
+                _move(symbol, blocking, value, direction, board)
                 return True
     return False
 
@@ -113,8 +117,8 @@ def _bound(symbol: Symbol, row: Constraint, direction: int, board: Board) -> Exp
     return ahead - apply(POS, (ahead - value) * direction) * direction
 
 
-def _move(symbol: Symbol, row: Constraint, value: Expr, direction: int, board: Board) -> None:
-    board.drop([row])
+def _move(symbol: Symbol, reached: list[Constraint], value: Expr, direction: int, board: Board) -> None:
+    board.drop(reached)
     behind = symbol.upper if direction < 0 else symbol.lower
     if behind is not None:
         board.require(Constraint((behind - value) * direction, "<=", symbol.axes, symbol.guard or ONE))

@@ -18,12 +18,14 @@ from lagrange.printing.loops import conjunction, loops, with_letters
 from lagrange.printing.network import Unfoldable
 from lagrange.printing.polish import polished
 from lagrange.printing.relations import fold_constraint
+from lagrange.printing.splitting import cutting_brackets
 
 
 def folder_for(problem: Problem) -> Folder:
     """One whose letters avoid the problem's names."""
     names = {symbol.name for symbol in problem.symbols} | {output.name for output in problem.outputs}
-    return Folder(names, Facts())
+    used = [axis for family in (*problem.variables, *problem.constraints) for axis in family.axes]
+    return Folder(names, Facts(), used)
 
 
 def fold_problem(problem: Problem, source: tree.Document) -> tree.Document:
@@ -118,7 +120,9 @@ def fold_family(array: Tensor, folder: Folder) -> tuple[tree.Node, tree.Loops | 
         guard, entry = ONE, guard * entry
     axes = array.axes
     start = max((k + 1 for k, axis in enumerate(axes) if axis.letter), default=0)
-    for count in range(start, len(axes) + 1):
+    # A stack says better than brackets that the first or last period differs.
+    stacked = [0] if any(cutting_brackets(entry, axis) for axis in axes) else []
+    for count in (*stacked, *range(start, len(axes) + 1)):
         scope = with_letters({}, axes[:count], folder.taken)
         filtered = guard.free <= scope.keys()
         body: Expr = folder.prepared(assume(entry, guard) if filtered else guard * entry)

@@ -14,8 +14,8 @@ from lagrange.algebra.rewrite import assume, brackets_of
 from lagrange.algebra.terms import call_of
 from lagrange.atoms import ABS, LOG_DET, MAX, NORM, NUCLEAR, POS, SIGMA_MAX, TR_INV
 from lagrange.printing import layout
-from lagrange.printing.layout import Link, Trimmed, call
-from lagrange.printing.loops import Scope, comparison, loops, with_letters
+from lagrange.printing.layout import Link, call
+from lagrange.printing.loops import Letters, Scope, comparison, loops, with_letters
 from lagrange.printing.network import Piece, Unfoldable
 from lagrange.printing.respelling import BRACKETS, MIN, PERSPECTIVE, QUAD_OVER_LIN, RAISED
 
@@ -26,7 +26,7 @@ EVERY = tree.Span(None, None)
 
 class Folding(Protocol):
     @property
-    def taken(self) -> Any: ...
+    def taken(self) -> Letters: ...
     def scalar(self, expr: Expr, scope: Scope) -> tree.Node: ...
     def array(self, expr: Expr, axes: Axes, scope: Scope) -> tree.Node: ...
     def fold(self, expr: Expr, axes: Axes, scope: Scope, broadcast: bool = False) -> tree.Node: ...
@@ -67,7 +67,7 @@ class Factors:
             if abs(power) != 1:
                 node = tree.Power(layout.chained(piece.chain), layout.number(abs(power)), bool(over))
                 piece = Piece((Link(node),), piece.axes)
-            elif over and own and power == 1 and (inner := _diagonal_of(piece)) is not None:
+            elif over and own and power == 1 and (inner := _diagonal_of(factor, piece)) is not None:
                 piece, bound = Piece((Link(call("trace", inner)),), ()), [i for i in bound if i not in over]
             pieces.append(dataclasses.replace(piece, unknown=unknown, inverted=power < 0))
         return pieces, bound
@@ -75,7 +75,7 @@ class Factors:
     def _norm(self, factor: Factor, power: int, over: Axes, scope: Scope) -> tree.Node | None:
         """The sum of a power of a factor over all its indices, where that is a norm."""
         if power == 2:
-            base = layout.chained(self._piece(factor, over, scope).chain)
+            _, base = layout.signed(layout.chained(self._piece(factor, over, scope).chain))
             return tree.Power(call("norm", base, *[tree.Text("fro")] * (len(over) - 1)), TWO)
         size = call_of(lone(factor, power), ABS)
         if size is not None and len(over) == 1:
@@ -95,6 +95,9 @@ class Factors:
             return self._bracket(factor, over, scope)
         if isinstance(factor, Group):
             return self._oriented(factor.expr, over, scope)
+        if any(axis in scope for arg in factor.args for axis in arg.axes):
+            fresh = tuple(arg.fresh() for arg in factor.args)
+            factor = Apply(factor.function, fresh, factor.scale, factor.indices, factor.symmetric)
         if factor.function is BRACKETS:
             return self._oriented(factor.args[0].expr, over, scope)
         if factor.indices:
@@ -147,15 +150,14 @@ class Factors:
         axes = tuple(index for index, _, _ in running)
         if len(axes) == 2 and axes[0] is axes[1]:
             return Piece((Link(call("diag", node)),), axes[:1])
-        return Piece((Link(node, symmetric=symmetric and len(axes) == 2 and not sliced),), axes)
+        missing = _missing_end(*running[0]) if len(shape) == len(running) == 1 else ""
+        return Piece((Link(node, symmetric=symmetric and len(axes) == 2 and not sliced, missing=missing),), axes)
 
     def _slice(self, index: Index, axis: Index, shift: Expr, scope: Scope) -> tree.Span:
         if not shift and ranges.same_range(index, axis):
             return EVERY
         lo, hi = index.lo + shift, index.hi + shift
-        missing = {(axis.lo + 1, axis.hi): "first", (axis.lo, axis.hi - 1): "last"}.get((lo, hi))
-        ends = self.folder.scalar(lo, scope), self.folder.scalar(hi, scope)
-        return Trimmed(*ends, missing) if missing and axis.lo == ONE else tree.Span(*ends)
+        return tree.Span(self.folder.scalar(lo, scope), self.folder.scalar(hi, scope))
 
     def _entrywise(self, applied: Apply, over: Axes, scope: Scope) -> tree.Node:
         function, first = applied.function, applied.args[0].expr
@@ -195,9 +197,15 @@ class Factors:
         return tree.Reduction(function, self.folder.scalar(assume(values.expr, guard), wider), over)
 
 
-def _diagonal_of(piece: Piece) -> tree.Node | None:
+def _missing_end(index: Index, axis: Index, shift: Expr) -> str:
+    ends = {(axis.lo + 1, axis.hi): "first", (axis.lo, axis.hi - 1): "last"} if axis.lo == ONE else {}
+    return ends.get((index.lo + shift, index.hi + shift), "")
+
+
+def _diagonal_of(factor: Factor, piece: Piece) -> tree.Node | None:
     node = piece.chain[0].node
-    diagonal = len(piece.axes) == 1 and isinstance(node, tree.Call) and node.function == "diag"
+    diagonal = isinstance(factor, Ref | Apply) and len(factor.indices) > 1 and len(piece.axes) == 1
+    diagonal = diagonal and isinstance(node, tree.Call) and node.function == "diag"
     return node.arguments[0] if diagonal and isinstance(node, tree.Call) else None
 
 

@@ -6,22 +6,25 @@ falls back on a written index, so every expression has a spelling.
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import itertools
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from fractions import Fraction
 
 from lagrange import tree
 from lagrange.algebra import ranges
 from lagrange.algebra.arrays import axis_of
-from lagrange.algebra.nodes import ONE, Bracket, Expr, Index, Tensor, Term, total
-from lagrange.algebra.normal import monomial, substitute, summed
+from lagrange.algebra.nodes import ONE, Bracket, Expr, Group, Index, Ref, Tensor, Term, total
+from lagrange.algebra.normal import apart, monomial, substitute, summed
+from lagrange.algebra.rewrite import brackets_of
 from lagrange.algebra.terms import product_of
 from lagrange.analysis.facts import Facts
+from lagrange.atoms.base import common_factor
 from lagrange.printing import layout, network
 from lagrange.printing.factors import Factors
 from lagrange.printing.layout import Item, Link
-from lagrange.printing.loops import Scope, loops, with_letters
+from lagrange.printing.loops import Letters, Scope, loops, with_letters
 from lagrange.printing.network import Piece, Unfoldable
 from lagrange.printing.respelling import respell
 from lagrange.printing.splitting import Segment, Splitter, cutting_brackets
@@ -39,8 +42,8 @@ def fold_tensor(tensor: Tensor, facts: Facts | None = None) -> tree.Node:
 
 
 class Folder:
-    def __init__(self, taken: Collection[str], facts: Facts) -> None:
-        self.taken, self.facts = taken, facts
+    def __init__(self, taken: Collection[str], facts: Facts, used: Iterable[Index] = ()) -> None:
+        self.taken, self.facts = Letters(taken, used), facts
         self.splitter = Splitter()
         self.factors = Factors(self)
 
@@ -113,12 +116,12 @@ class Folder:
         if any(axis.lo != ONE for axis in axes):
             raise Unfoldable
         whole = total(parts)
-        if len(axes) == 1 and len(parts) > 1:
-            segments = Splitter().segments(axes[0], whole) or []
-            if not segments or any(sum(bool(s.decide(part)) for s in segments) > 1 for part in parts):
-                return [item for part in parts for item in self._blocks([part], axes, scope)]
-        sign = -1 if all(weight < 0 for weight in whole.terms.values()) else 1
-        whole *= sign
+        if len(parts) > 1:
+            for segments in (Splitter().segments(axis, whole) or [] for axis in axes):
+                if any(sum(bool(segment.decide(part)) for segment in segments) > 1 for part in parts):
+                    return [item for part in parts for item in self._blocks([part], axes, scope)]
+        sign = common_factor(whole, signed=True)
+        whole /= sign
         cuts = [self.splitter.segments(axis, whole) or [Segment(axis.lo, axis.hi, {})] for axis in axes]
         if any(not cut[0].truths and cutting_brackets(whole, axis) for cut, axis in zip(cuts, axes, strict=True)):
             raise Unfoldable
@@ -140,6 +143,8 @@ class Folder:
 
     def _item(self, part: Expr, axes: Axes, scope: Scope) -> Item:
         ((term, weight),) = part.terms.items()
+        term = apart(term, frozenset((*axes, *scope)))
+        term = _without_own_filters(term, {*axes, *(index for index in term.bound if not index.letter)})
         implied = [index for index in term.bound if not index.letter]
         for count in range(len(implied) + 1):
             for chosen in itertools.combinations(implied, count):
@@ -155,6 +160,14 @@ class Folder:
     def _term(self, term: Term, written: Sequence[Index], axes: Axes, scope: Scope) -> Item:
         if not written:
             return self._product(term, axes, scope)
+        steady = [item for item in term.factors if item[0].free.isdisjoint(written)]
+        if any(not factor.free <= scope.keys() for factor, _ in steady):
+            # An array that is the same for every written index stands outside the sum.
+            shared = tuple(index for index in term.bound if any(index in factor.free for factor, _ in steady))
+            varying = tuple(item for item in term.factors if item not in steady)
+            inner = Group(Expr({Term(varying, tuple(i for i in term.bound if i not in shared)): Fraction(1)}))
+            with contextlib.suppress(Unfoldable):
+                return self._product(Term((*steady, (inner, 1)), shared), axes, scope)
         wider = with_letters(scope, written, self.taken)
         folded = tuple(index for index in term.bound if index not in written)
         tests = [f for f, _ in term.factors if isinstance(f, Bracket) and f.free <= wider.keys()]
@@ -194,12 +207,25 @@ class Folder:
 def _is_compound(piece: Piece) -> bool:
     """Whether a scalar is big enough for a coefficient to read better in front of it than under it."""
     node = piece.chain[0].node
-    return len(piece.chain) > 1 or isinstance(node.base if isinstance(node, tree.Power) else node, tree.Call)
+    base = node.base if isinstance(node, tree.Power) else node
+    return len(piece.chain) > 1 or (isinstance(base, tree.Call) and base.function in ("norm", "sum", "trace", "dot"))
 
 
 def _times(scalar: Item, chain: layout.Chain, rank: int) -> Item:
     top = scalar.top + ((layout.chained(scalar.chain),) if scalar.chain else ())
     return dataclasses.replace(scalar, top=top, chain=chain, rank=rank)
+
+
+def _without_own_filters(term: Term, folded: set[Index]) -> Term:
+    """An array is 0 outside its filter anyway, so matrix notation can leave that unsaid."""
+    own = [
+        test
+        for factor, power in term.factors
+        if isinstance(factor, Ref) and factor.symbol.guard is not None and power > 0
+        for test in brackets_of(Tensor(factor.symbol.guard, factor.symbol.axes).at(*factor.indices))
+        if not test.free.isdisjoint(folded)
+    ]
+    return Term(tuple(item for item in term.factors if item[0] not in own), term.bound) if own else term
 
 
 def _from_one(term: Term, written: Sequence[Index]) -> Term | None:

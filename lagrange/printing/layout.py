@@ -25,6 +25,8 @@ class Link:
     symmetric: bool = False
     summed_over: str = ""
     """For the sum of a vector, the key of its range."""
+    missing: str = ""
+    """For a slice of all of a vector but one end: "first" or "last"."""
 
     @property
     def turned(self) -> Link:
@@ -128,7 +130,12 @@ def merged(items: list[Item]) -> list[Item]:
             if found is not None:
                 items[position:] = [found[0], *(i for i in items[position + 1 :] if all(i is not u for u in found[1]))]
             position += 1
-    return items
+    return [_without_inner_sign(item) for item in items]
+
+
+def _without_inner_sign(item: Item) -> Item:
+    sign, node = signed(item.chain[0].written) if len(item.chain) == 1 else (1, ZERO)
+    return item if sign > 0 else dataclasses.replace(item, weight=-item.weight, chain=(Link(node),))
 
 
 Merge = tuple[Item, list[Item]] | None
@@ -142,7 +149,8 @@ def _inside(group: Sequence[Item], chains: Sequence[Chain], rank: int) -> tuple[
     """The sum of the chains with the items' signs, and the sign that was taken out in front of it."""
     sign = -1 if all(item.weight < 0 for item in group) else 1
     pairs = zip(group, chains, strict=True)
-    return sign, summation([Item(Fraction(sign if i.weight > 0 else -sign), chain=c, rank=rank) for i, c in pairs])
+    inside = summation([Item(Fraction(sign if i.weight > 0 else -sign), chain=c, rank=rank) for i, c in pairs])
+    return sign * signed(inside)[0], signed(inside)[1]
 
 
 def _same_front(first: Item, others: list[Item]) -> Merge:
@@ -238,31 +246,22 @@ def _difference(first: Item, others: list[Item]) -> Merge:
     for other in others:
         if _alike(first, other) and other.weight == -first.weight and len(other.chain) == 1:
             for later, earlier in ((first, other), (other, first)):
-                whole = _differenced(later.chain[0].node, earlier.chain[0].node)
+                whole = _differenced(later.chain[0], earlier.chain[0])
                 if whole is not None:
                     return dataclasses.replace(later, chain=(Link(call("diff", whole)),)), [other]
     return None
 
 
-@dataclass(frozen=True, eq=False)
-class Trimmed(tree.Span):
-    """A slice of all of a vector but its first entry, or its last."""
-
-    missing: str = ""
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, tree.Span) and (self.lo, self.hi) == (other.lo, other.hi)
-
-    def __hash__(self) -> int:
-        return hash((self.lo, self.hi))
-
-
-def _differenced(later: Node, earlier: Node) -> Node | None:
-    if isinstance(later, tree.Stack) and isinstance(earlier, tree.Stack):
-        padded = later.items[-1] == ZERO == earlier.items[0] and later.items[:-1] == earlier.items[1:]
-        return tree.Stack((ZERO, *later.items)) if padded else None
-    if isinstance(later, tree.Subscript) and isinstance(earlier, tree.Subscript) and later.base == earlier.base:
-        ends = [s.missing for node in (later, earlier) for s in node.indices if isinstance(s, Trimmed)]
-        if ends == ["first", "last"] and len(later.indices) == 1:
-            return later.base
+def _differenced(later: Link, earlier: Link) -> Node | None:
+    high, low = later.node, earlier.node
+    if isinstance(high, tree.Stack) and isinstance(low, tree.Stack):
+        padded = high.items[-1] == ZERO == low.items[0] and high.items[:-1] == low.items[1:]
+        return tree.Stack((ZERO, *high.items)) if padded else None
+    if isinstance(high, tree.Subscript) and isinstance(low, tree.Subscript) and high.base == low.base:
+        return high.base if (later.missing, earlier.missing) == ("first", "last") else None
     return None
+
+
+def signed(node: Node) -> tuple[int, Node]:
+    """A negation as its sign and its operand."""
+    return node.terms[0] if isinstance(node, tree.Sum) and len(node.terms) == 1 else (1, node)

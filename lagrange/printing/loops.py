@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from lagrange import tree
 from lagrange.algebra import ranges
@@ -15,14 +15,24 @@ Scope = Mapping[Index, str]
 Scalar = Callable[[Expr, Scope], tree.Node]
 
 
-def with_letters(scope: Scope, indices: Sequence[Index], taken: Collection[str]) -> dict[Index, str]:
+class Letters(set[str]):
+    """The names that an index may not have; `habits` are the letters that the model uses up to each size."""
+
+    def __init__(self, taken: Collection[str], used: Iterable[Index] = ()) -> None:
+        super().__init__(taken)
+        self.habits: dict[Expr, dict[str, None]] = {}
+        for index in used:
+            if index.letter:
+                self.habits.setdefault(index.hi, {})[index.letter] = None
+
+
+def with_letters(scope: Scope, indices: Sequence[Index], taken: Letters) -> dict[Index, str]:
     """The scope with a letter for each index: its own, unless that is in use."""
     wider = dict(scope)
     for index in indices:
         wishes = {other.letter for other in indices if other is not index}
-        spare = (letter for letter in "ijkl" if letter not in wishes)
-        if index.letter in ("t", "s"):
-            spare = (letter for letter in "ksr" if letter not in wishes)
+        usual = "ksr" if index.letter in ("t", "s") else "ijkl"
+        spare = (letter for letter in [*taken.habits.get(index.hi, ()), *usual] if letter not in wishes)
         numbered = (f"{index.letter or 'i'}{number}" for number in itertools.count(1))
         options = itertools.chain([index.letter] if index.letter else [], spare, numbered)
         wider[index] = next(letter for letter in options if letter not in taken and letter not in wider.values())

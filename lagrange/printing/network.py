@@ -104,6 +104,9 @@ def _sum_out(
         return 1 if vector.unknown else 2, Piece(front + vector.chain, (others[0],), unknown), (index,)
     if others[0] in bound and sum(others[0] in piece.axes for piece in pieces) == len(matrices[0]):
         return 0, Piece((Link(_sum_of_all(matrices[0])),), (), unknown), (index, others[0])
+    if (pair := _halves(matrices[0])) is not None:
+        product = pair[0].along(others[0], index) + pair[1].along(index, others[0])
+        return 4, Piece((Link(call("diag", chained(product))),), (others[0],), unknown), (index,)
     return 4, Piece((*front, Link(ones(index))), (others[0],), unknown), (index,)
 
 

@@ -63,9 +63,8 @@ def sides(constraint: Constraint) -> tuple[Expr, str, Expr]:
         return curved, "<=", curved - expr
     unknown, data = partition(expr)
     if not unknown or not data:
-        defines = len(expr.terms) == 2 and any(
-            isinstance((p * p.terms[t]).factor, Ref) for p in expr.parts() for t in p.terms
-        )
+        plain = [len(t.factors) == 1 and isinstance(t.factors[0][0], Ref) and not t.bound for t in expr.terms]
+        defines = len(plain) == 2 and any(plain)
         if (relation == "==" and not defines) or not _positive(expr) or _positive(expr) == expr:
             upright = leaning(expr) > 0 or (leaning(expr) == 0 and next(iter(expr.terms.values()), 1) > 0)
             return (expr, relation, ZERO) if upright else (-expr, _OPPOSITE[relation], ZERO)

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from fractions import Fraction
 
-from lagrange.algebra.nodes import Apply, Expr, Factor, Function, Group, Index, Ref, Tensor, as_expr, lone, total
+from lagrange.algebra.nodes import ONE, Apply, Expr, Factor, Function, Group, Index, Ref, Tensor, as_expr, lone, total
 from lagrange.algebra.normal import apply, hold, map_children, summed
-from lagrange.algebra.rewrite import rewrite
-from lagrange.algebra.terms import call_of, leaning, splits
+from lagrange.algebra.rewrite import assume, rewrite
+from lagrange.algebra.terms import call_of, is_affine, leaning, splits
 from lagrange.analysis.facts import Facts
 from lagrange.atoms import (
     ABS,
     ENTR,
     EXP,
+    INV,
     LOG,
     LOG_SUM_EXP,
     LOGISTIC,
+    MATRIX_FRAC,
     MAX,
     MAXIMUM,
     NORM,
@@ -24,6 +26,7 @@ from lagrange.atoms import (
     SQUARE,
 )
 from lagrange.atoms.base import FUNCTIONS, Atom
+from lagrange.atoms.weight import WEIGHT
 
 
 class Written(Function):
@@ -98,19 +101,31 @@ def _plain(function: Function, *args: Tensor) -> Expr:
 def _spelt(call: Apply, facts: Facts) -> Expr:
     atom = call.function
     assert isinstance(atom, Atom)
-    if atom.even and leaning(call.args[0].expr) < 0:
+    if (atom.even or atom is MATRIX_FRAC) and leaning(call.args[0].expr) < 0:
         call = Apply(atom, (call.args[0].with_entry(-call.args[0].expr), *call.args[1:]), call.scale)
+    first = call.args[0]
+    if atom is ABS and not is_affine(first.expr) and facts.nonneg(first.expr):
+        return respell(first.expr, facts)
+    if atom in (SQUARE, NORM) and (size := call_of(first.expr, ABS)) and is_affine(size.args[0].expr):
+        return _spelt(Apply(atom, (first.with_entry(size.args[0].expr), *call.args[1:]), call.scale), facts)
     if call.scale is not None:
         return _with_scale(call, call.scale, facts)
     args = _arguments(call, facts)
     first = args[0]
+    if atom is WEIGHT:
+        return bracketed(first.expr)
     if atom is SQUARE:
         return bracketed(first.expr) ** 2
     if atom is QUAD_FORM:
         i, j = first.axes[0].fresh(), first.axes[0].fresh()
         return summed(bracketed(first.at(i)) * bracketed(args[1].at(i, j)) * bracketed(first.at(j)), (i, j))
+    if atom is MATRIX_FRAC and len(first.axes) == 1 and facts.pd(call.args[1]):
+        i, j = Index(first.axes[0].lo, first.axes[0].hi), Index(first.axes[0].lo, first.axes[0].hi)
+        inverse = lone(Apply(INV, (args[1],), None, (i.expr, j.expr), symmetric=True))
+        return summed(bracketed(first.at(i)) * inverse * bracketed(first.at(j)), (i, j))
     if atom is LOG_SUM_EXP:
-        return _plain(LOG, Tensor(summed(_plain(EXP, Tensor(first.expr)), first.axes)))
+        guard = call.args[1].at(*first.axes) if len(args) > 1 else ONE
+        return _plain(LOG, Tensor(summed(guard * _plain(EXP, Tensor(assume(first.expr, guard))), first.axes)))
     if atom is LOGISTIC:
         return _plain(LOG, Tensor(1 + _plain(EXP, first)))
     if atom is NORM and len(first.axes) > 2:
@@ -152,7 +167,7 @@ def _with_scale(call: Apply, scale: Expr, facts: Facts) -> Expr:
     signed = facts.nonneg(scale) and bool(scale.variables)
     if atom in (SQUARE, QUAD_FORM):
         if signed:
-            return respell(apply(atom, *call.args), facts) / bracketed(written)
+            return respell(apply(atom, *call.args), facts) / written
         if atom is QUAD_FORM:
             root, row = FUNCTIONS["sqrtm"](call.args[1]), Index(first.axes[0].lo, first.axes[0].hi)
             first = Tensor(summed(root.at(row, *first.axes) * first.expr, first.axes), (row,))

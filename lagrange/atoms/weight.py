@@ -1,0 +1,37 @@
+"""A sum of data kept as one factor, so that a weight such as 1 - a has one sign."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from typing import TYPE_CHECKING
+
+from lagrange.algebra.nodes import ONE, Apply, Expr
+from lagrange.algebra.normal import monomial, shared_factors
+from lagrange.atoms.base import Atom, Known, sign_of
+
+if TYPE_CHECKING:
+    from lagrange.atoms.base import Array
+
+
+class Weight(Atom):
+    name = "weight"
+
+    def simplify(self, call: Apply) -> Expr | None:
+        inside = call.args[0].expr
+        if len(inside.terms) <= 1:
+            return inside
+        sizes = {abs(weight) for weight in inside.terms.values()}
+        common = monomial(sizes.pop() if len(sizes) == 1 else Fraction(1), shared_factors(inside))
+        return None if common == ONE else common * self(inside / common)
+
+    def sign(self, call: Apply, known: Known) -> int:
+        return sign_of(call.args[0].expr, known)
+
+    def positive(self, call: Apply, known: Known) -> bool:
+        return known.positive(call.args[0].expr)
+
+    def value(self, *args: Array) -> Array:
+        return args[0]
+
+
+WEIGHT = Weight()

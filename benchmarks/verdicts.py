@@ -21,6 +21,7 @@ from lagrange.numeric.solve import solve
 
 DECADES = (1, 2, 4, 6, 6)
 """One run of each case for each of these: its factors lie within so many powers of ten of 1."""
+WEIGHTS = 10.0 ** np.arange(-4, 9)
 TOLERANCE = 2e-6
 
 
@@ -92,7 +93,7 @@ def svm_bounds(X, y, C, report):
     return alpha.sum() - np.sum((X.T @ (y * alpha)) ** 2) / 2, min(hinges)
 
 
-def awkward_svms(weights=tuple(10.0 ** np.arange(-4, 9)), seed=0):
+def awkward_svms(weights=WEIGHTS, seed=0):
     model = lagrange.load("svm")
     for C, duplicates, offset, apart in itertools.product(weights, (False, True), (0, 1e4), (0.5, 3)):
         random = np.random.default_rng([seed, round(np.log10(C)) + 4, duplicates])

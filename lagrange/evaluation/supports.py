@@ -25,12 +25,12 @@ from lagrange.evaluation.operands import (
 if TYPE_CHECKING:
     from lagrange.evaluation.evaluate import Evaluator
 
-_COMPARISONS = {">=": operator.ge, ">": operator.gt, "==": operator.eq, "!=": operator.ne}
+COMPARISONS = {">=": operator.ge, ">": operator.gt, "==": operator.eq, "!=": operator.ne}
 
 
 def holds(test: Bracket, values: Any) -> Any:
     """A difference of two like infinities counts as 0."""
-    return _COMPARISONS[test.relation](_numbers(values), 0)
+    return COMPARISONS[test.relation](_numbers(values), 0)
 
 
 def _numbers(values: Any) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from lagrange.algebra.nodes import Apply, Bracket, Expr, Index, Ref, Tensor, Term
+from lagrange.algebra.normal import apart
 from lagrange.atoms.base import atom_of
 from lagrange.conic.affine import Affine, concatenate
 from lagrange.conic.builder import Builder
@@ -106,7 +107,8 @@ class Linearizer:
             if not term.variables:
                 result.add_constant(self.evaluator.term(term, as_float(weight), scope))
             elif volume(self.evaluator.box_of(term.bound)):
-                self._add(result, term, as_float(weight), scope.without(term.bound))
+                own = apart(term, frozenset(index for index in term.bound if index in box))
+                self._add(result, own, as_float(weight), scope.without(own.bound))
         return result.total(self.cones.width)
 
     def argument(self, tensor: Tensor, batch: Batch) -> Affine:

@@ -83,8 +83,9 @@ class Table(Mapping[str, Any]):
         return {name: _plain(item.array) for name, item in self.labelled.items()}
 
     def fractions(self) -> dict[str, Any]:
-        """Exact entries as text, such as `8/3`."""
-        return {name: item.array.astype(str).tolist() for name, item in self.labelled.items()}
+        """The arrays that are exact, with entries such as `8/3`."""
+        exact = {name: item.array for name, item in self.labelled.items() if item.array.dtype == object}
+        return {name: array.astype(str).tolist() for name, array in exact.items()}
 
 
 def _plain(value: Any) -> Any:

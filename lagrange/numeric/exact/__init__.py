@@ -1,0 +1,1 @@
+"""Proofs of optimality in rational arithmetic, for linear and quadratic programs."""

@@ -1,0 +1,103 @@
+"""A finding, as a report in the model's own names and units."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from lagrange.data.instance import Instance
+from lagrange.numeric import sensitivity
+from lagrange.numeric.attainment import attainment_notes
+from lagrange.numeric.certificates import conflict_certificate, descent_certificate
+from lagrange.numeric.checking import Checker
+from lagrange.numeric.effort import Candidate, Effort
+from lagrange.numeric.report import Certificate, Report, Side, Status
+from lagrange.numeric.results import Tables
+from lagrange.numeric.verdict import Finding, Judge, Pair
+
+
+class Reporter:
+    def __init__(self, judge: Judge, instance: Instance) -> None:
+        self.judge, self.derivation, self.instance = judge, judge.derivation, instance
+        self.tables = Tables(instance, judge.evaluator)
+
+    def report(self, finding: Finding) -> Report:
+        judge, problem, pair = self.judge, self.derivation.problem, finding.pair
+        if self.derivation.geometric and finding.duality == "unbounded" and self.derivation.primal.sign > 0:
+            reason = (
+                "The objective comes as near to 0 as you like, but no point attains that: a variable needs a bound."
+            )
+            finding = Finding("unknown", reason, ("failed", "infeasible"))
+        first, second = (pair.primal, pair.dual) if pair else (judge.primal.best, judge.dual.best)
+        report = Report(
+            problem.sense,
+            self._side(judge.primal, finding.statuses[0], first),
+            self._side(judge.dual, finding.statuses[1], second),
+            finding.duality,
+            finding.reason,
+            certificate=self._certificate(finding.statuses[0]),
+            qualification=finding.qualification,
+            notes=(*self.instance.notes, *self._notes(finding)),
+        )
+        if pair is not None:
+            report = self._with_prices(report, pair)
+        named = zip(problem.constraints, report.multipliers.labelled.values(), strict=False)
+        point = {own.multiplier.name: item.array for own, item in named if own.multiplier is not None}
+        point |= {name: item.array for name, item in report.primal.variables.labelled.items()}
+        return replace(report, outputs=self.tables.formulas({own.name: own.value for own in problem.outputs}, point))
+
+    def _value(self, value: float) -> float:
+        with np.errstate(over="ignore"):
+            return self.derivation.value_sign * float(np.exp(value)) if self.derivation.geometric else value + 0.0
+
+    def _side(self, effort: Effort, status: Status, candidate: Candidate | None) -> Side:
+        if candidate is None or status not in ("optimal", "local"):
+            return Side(status, solver=effort.claims[0][0] if effort.claims else None, seconds=effort.seconds)
+        point, violation = candidate.checked.point, candidate.checked.violation
+        if self.derivation.geometric and effort is self.judge.primal:
+            point = {name: np.exp(logarithm) for name, logarithm in point.items()}
+            violation = Checker(self.derivation.problem, self.judge.evaluator).check(point).violation
+        variables = self.tables.variables(effort.problem, point)
+        return Side(
+            status, self._value(candidate.checked.value), variables, violation, candidate.solver, effort.seconds
+        )
+
+    def _with_prices(self, report: Report, pair: Pair) -> Report:
+        problem, tables, solution = self.derivation.problem, self.tables, pair.primal.solution
+        priced = solution is not None and solution.z is not None
+        costs = sensitivity.reduced_costs(pair, self.judge.primal.lowered) if priced else {}
+        low, high = sorted(map(self._value, pair.interval))
+        proven = report.duality == "strong" or (report.duality == "unknown" and self.judge.primal.affine)
+        return replace(
+            report,
+            multipliers=tables.constraints(problem, sensitivity.own_multipliers(pair)),
+            shadow_prices=tables.constraints(problem, sensitivity.shadow_prices(pair)),
+            reduced_costs=tables.variables(problem, costs),
+            active=tables.active(self.derivation.primal, pair.primal.checked),
+            recovered=tables.formulas(self.derivation.recovered, pair.dual.checked.point),
+            interval=(low, high) if proven and math.isfinite(high - low) else None,
+        )
+
+    def _certificate(self, status: Status) -> Certificate | None:
+        primal = self.judge.primal
+        if status == "infeasible" and primal.conflict is not None:
+            return conflict_certificate(primal, primal.conflict, self.tables)
+        if status == "unbounded" and primal.descent is not None:
+            return descent_certificate(primal, primal.descent, self.tables, self.derivation.geometric)
+        return None
+
+    def _notes(self, finding: Finding) -> Iterator[str]:
+        for assumption in self.derivation.assumptions:
+            yield f"The dual relies on this: {assumption}."
+        if self.derivation.geometric:
+            yield "This geometric program was dualized in the logarithms of its variables; values are in its own units."
+        if finding.pair is None:
+            return
+        for name, candidate in (("primal", finding.pair.primal), ("dual", finding.pair.dual)):
+            if candidate.method:
+                yield f"The first solve of the {name} fell short of the check; its point is from {candidate.method}."
+        if finding.duality != "unknown":
+            yield from attainment_notes(self.judge, finding.pair, finding.qualification is not None)

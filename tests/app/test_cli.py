@@ -9,7 +9,7 @@ import pytest
 
 from lagrange.models import built_ins
 
-COMMAND = [sys.executable, "-c", "from lagrange.app.cli import main; main()"]
+COMMAND = [sys.executable, "-m", "lagrange"]
 
 
 @pytest.fixture(autouse=True)

@@ -1,0 +1,20 @@
+"""The start of the `lagrange` command, and of `python -m lagrange`."""
+
+import gc
+import sys
+
+
+def main() -> None:
+    # Importing makes only objects that last, so collecting among them would only slow the start and the exit.
+    gc.disable()
+    try:
+        from lagrange.app import cli
+    except KeyboardInterrupt:
+        sys.exit(130)
+    gc.freeze()
+    gc.enable()
+    cli.main()
+
+
+if __name__ == "__main__":
+    main()

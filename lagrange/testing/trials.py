@@ -1,0 +1,114 @@
+"""One instance, with the value that a dual must have on it and the value that a hand dual has."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from lagrange.algebra.problem import Problem
+from lagrange.analysis.convexity import convex_form
+from lagrange.analysis.facts import Facts
+from lagrange.analysis.unproven import Unproven
+from lagrange.data.binding import bind, inputs
+from lagrange.data.instance import Instance
+from lagrange.duality.refusal import NoDual, refusal
+from lagrange.errors import LagrangeError
+from lagrange.evaluation.evidence import DataEvidence
+from lagrange.numeric.report import Side
+from lagrange.numeric.solve import solve
+
+_ALLOWANCE = 10
+"""Each of the two values is known only to the solves' tolerance; they agree within this many times that."""
+_BEYOND_DOUBT = 1e-2
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A side without an optimum has an infinite value."""
+
+    instance: Instance
+    sign: int
+    """1 if the primal minimizes, and -1 if it maximizes."""
+    tol: float
+    primal: float
+    wanted: float
+    """The Lagrange dual's optimum, which is the primal's unless there is a duality gap."""
+    found: float | None = None
+    """None if the hand dual was not solved, for the reason in `trouble`."""
+    trouble: str = ""
+    convex: bool = True
+    undefined: bool = False
+    """Whether its formulas have no value on this data, as with the inverse of a singular matrix."""
+
+    def near(self, a: float, b: float, magnified: float = 1) -> bool:
+        allowed = _ALLOWANCE * self.tol
+        return math.isclose(a, b, rel_tol=allowed, abs_tol=allowed * max(1, abs(magnified)))
+
+    @property
+    def agrees(self) -> bool:
+        return self.found is not None and self.near(self.found, self.wanted)
+
+    @property
+    def differs(self) -> bool:
+        return self.found is not None and not self.agrees
+
+    @property
+    def passes_primal(self) -> bool:
+        if self.found is None or self.near(self.found, self.primal):
+            return False
+        return self.sign * (self.found - self.primal) > 0
+
+    @property
+    def size(self) -> int:
+        return sum(np.size(value) for value in self.instance.values.values())
+
+    def data(self) -> dict[str, Any]:
+        """As JSON holds it."""
+        values = self.instance.values.items()
+        return {name: np.asarray(own.toarray() if sparse.issparse(own) else own).tolist() for name, own in values}
+
+
+def value_of(side: Side, sign: int) -> float | None:
+    """`sign` is 1 for a side that minimizes."""
+    if side.status in ("infeasible", "unbounded"):
+        return sign * math.inf * (1 if side.status == "infeasible" else -1)
+    return None if side.value is None else float(side.value)
+
+
+def shared_instance(dual: Problem, instance: Instance) -> Instance:
+    """The primal's data, for the dual. Sizes go by the arrays' shapes, so the dual may name them as it likes."""
+    declared = inputs(dual)
+    params = {name for name, own in declared.items() if own.kind == "param" and name in instance.values}
+    implied = {dim for name in params for axis in declared[name].axes for dim in axis.size.names} - params
+    return bind(dual, {name: instance.values[name] for name in declared.keys() & instance.values.keys() - implied})
+
+
+def _require_convex(dual: Problem, instance: Instance) -> None:
+    for variable in dual.variables:
+        if variable.integer or variable.values:
+            raise NoDual(f"{variable.name} takes separate values", "multipliers are continuous", variable.place)
+    try:
+        convex_form(dual, Facts(DataEvidence(instance.values)))
+    except Unproven as error:
+        raise refusal(error) from None
+
+
+def tried(trial: Trial, dual: Problem, instance: Instance, seconds: float) -> Trial:
+    """With the hand dual's optimum, or else a value of it that is far past the primal's."""
+    try:
+        _require_convex(dual, instance)
+        report = solve(dual, instance, tol=trial.tol, time_limit=seconds)
+    except NoDual as error:
+        return replace(trial, trouble=str(error), convex=False)
+    except LagrangeError as error:
+        return replace(trial, trouble=str(error), undefined=True)
+    value = value_of(report.primal, dual.sign)
+    if value is not None:
+        refutes = dual.sign * (trial.primal - value) > _BEYOND_DOUBT * max(1, abs(trial.primal))
+        if report.primal.status != "local" or refutes:
+            return replace(trial, found=value)
+    return replace(trial, trouble=report.reason)

@@ -1,7 +1,7 @@
 """The way in to the Unicode, LaTeX and Markdown writers.
 
-Each takes an expression, a statement or a whole document. With the `source` that declares its names, a part knows
-its shapes, and the sum of a vector is written as a product with ones.
+Each takes an expression, a statement, a displayed function or a whole document. With the `source` that declares its
+names, a part knows its shapes, and the sum of a vector is written as a product with ones.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from lagrange import tree
 from lagrange.errors import LagrangeError
+from lagrange.printing.display import Display
 from lagrange.printing.latex import Latex, escape_text
 from lagrange.printing.markdown import data_table, displayed, escape_markdown
 from lagrange.printing.mathematics import Mathematics
@@ -19,13 +20,15 @@ from lagrange.syntax.elaborate import values_of
 from lagrange.syntax.values import Value
 from lagrange.syntax.wrapping import WIDTH
 
-Printable = tree.Node | tree.Statement | tree.Document
+Printable = tree.Node | tree.Statement | tree.Document | Display
 
 
 def to_unicode(item: Printable, source: tree.Document | None = None, width: int = WIDTH) -> str:
     notation = Unicode(*_context(item, source))
     if isinstance(item, tree.Document):
         return notation.lay_out(notation.rows(item.statements), width)
+    if isinstance(item, Display):
+        return "\n".join([notation.display(item, width), *item.notes])
     return _inline(notation, item)
 
 
@@ -34,6 +37,8 @@ def to_latex(item: Printable, source: tree.Document | None = None) -> str:
     notation = Latex(*_context(item, source))
     if isinstance(item, tree.Document):
         return notation.lay_out(notation.rows(item.statements))
+    if isinstance(item, Display):
+        return notation.display(item)
     return _inline(notation, item)
 
 
@@ -41,7 +46,7 @@ def to_latex_paragraph(item: Printable, source: tree.Document | None = None) -> 
     """For text mode, to paste into a paper: the title, if there is one, and a display."""
     title = _title(item)
     heading = f"\\noindent\\textbf{{{escape_text(title)}}}\n" if title else ""
-    return f"{heading}\\[\n{to_latex(item, source)}\n\\]\n"
+    return f"{heading}\\[\n{to_latex(item, source)}\n\\]\n" + "".join(escape_text(note) + "\n" for note in _notes(item))
 
 
 def to_markdown(item: Printable, source: tree.Document | None = None) -> str:
@@ -49,6 +54,7 @@ def to_markdown(item: Printable, source: tree.Document | None = None) -> str:
     blocks = [
         f"### {escape_markdown(title)}" if title else "",
         displayed(to_latex(item, source)),
+        *map(escape_markdown, _notes(item)),
         data_table(item, Latex(item)) if isinstance(item, tree.Document) else "",
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
@@ -64,8 +70,14 @@ def _title(item: Printable) -> str:
     return next((statement.title for statement in statements if isinstance(statement, tree.Header)), "")
 
 
+def _notes(item: Printable) -> tuple[str, ...]:
+    return item.notes if isinstance(item, Display) else ()
+
+
 def _context(item: Printable, source: tree.Document | None) -> tuple[tree.Document | None, Mapping[int, Value]]:
     source, parts = (item, ()) if isinstance(item, tree.Document) else (source, _expressions(item))
+    if source is not None and isinstance(item, Display) and item.auxiliaries:
+        source = tree.Document((*source.statements, tree.Declaration("var", item.auxiliaries)))
     if source is not None:
         # A part may use names that its source does not declare; it is then written without shapes.
         with suppress(LagrangeError):
@@ -73,7 +85,9 @@ def _context(item: Printable, source: tree.Document | None) -> tuple[tree.Docume
     return source, {}
 
 
-def _expressions(item: tree.Node | tree.Statement) -> tuple[tree.Node, ...]:
+def _expressions(item: tree.Node | tree.Statement | Display) -> tuple[tree.Node, ...]:
+    if isinstance(item, Display):
+        return (item.value, *(side for condition in item.conditions for side in _expressions(condition)))
     if isinstance(item, tree.Node):
         return (item,)
     if isinstance(item, tree.Relation):

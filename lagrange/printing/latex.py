@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from lagrange import tree
+from lagrange.printing.display import Display
 from lagrange.printing.mathematics import GREEK, Mathematics, Row
 from lagrange.syntax.notation import Level, Written, is_quotient
 from lagrange.syntax.stacks import is_matrix
@@ -39,11 +40,11 @@ _MOST_MATRIX_COLUMNS = 10
 _LONGEST_COLUMN = 6
 _LINE = 54
 """In the widths of a letter; with its head and note, a row then fits the text of an article."""
-_PIECE = re.compile(
-    r"\\(?:begin|left)\b|\\(?:end|right)\b|\\[Bb]ig[lr]|, \\quad |,\\; | [-+=] | \\[a-z]+eq? |\\.|[{}()]"
-)
+_PIECE = re.compile(r"\\(?:begin|left|end|right)\b|, \\quad |,\\; | [-+=] | \\[a-z]+eq? |\\.|[{}()]")
 _SCRIPT = re.compile(r"[_^]\{((?:[^{}]|\{[^{}]*\})*)\}")
-_SILENT = re.compile(r"\\(?:math[a-z]+|operatorname|text|[Bb]ig[lr]|left|right|substack|t?frac)(?![a-zA-Z])|[{} ]")
+_SILENT = re.compile(r"\\(?:math[a-z]+|operatorname|text|Big[lr]|left|right|substack|t?frac|[,;])")
+_SPACED = re.compile(r" [-+=] |\\(?:[lg]e|odot|in|quad|dots|[a-z]+eq)\b")
+_NARROW = re.compile(r"\\[lr][Vv]ert|[(),]")
 
 
 def escape_text(text: str) -> str:
@@ -70,13 +71,14 @@ def _letters(text: str, font: str) -> str:
 def _width(text: str) -> float:
     """Roughly how wide it is on the page."""
     text = re.sub(r"\\begin\{.*?\}(.*?)(?:\\\\.*?)?\\end\{.*?\}", r"[\1]", text)
-    text = re.sub(r"\\sum(_\{[^{}]*\})\^\{[^{}]*\}", r"\1", text)
-    scripts = sum(0.7 * _width(script.partition("\\\\")[0]) for script in _SCRIPT.findall(text))
-    glyphs = _SILENT.sub("", re.sub(r"\\(?:[lr]Vert|[lr]vert|,|;)|[(),]", "", _SCRIPT.sub("", text)))
-    spaced = len(re.findall(r" [-+=] |\\(?:[lg]e|odot|in|quad|dots|[a-z]+eq)\b", text))
-    return (
-        scripts + len(re.sub(r"\\[a-zA-Z]+", "x", glyphs)) + 1.3 * spaced + 0.6 * len(re.findall(r"[(),]|Vert", text))
+    limits = [limit.partition("\\\\")[0] for limit in re.findall(r"\\sum" + _SCRIPT.pattern, text)]
+    text = re.sub(rf"\\sum(?:{_SCRIPT.pattern})+", "", text)
+    width = sum(max(3.2, 0.8 * _width(limit)) for limit in limits) + sum(
+        0.75 * _width(s) for s in _SCRIPT.findall(text)
     )
+    text = _SILENT.sub("", _SCRIPT.sub("", text))
+    width += 1.3 * len(_SPACED.findall(text)) + 0.75 * len(_NARROW.findall(text))
+    return width + len(re.findall(r"\\[a-zA-Z]+|[^{} ]", _NARROW.sub("", text)))
 
 
 def _breaks(text: str) -> Iterator[tuple[int, int]]:
@@ -120,6 +122,7 @@ class Latex(Mathematics):
         "<<": r"\preceq",
         ">>": r"\succeq",
         "pd": r"\succ",
+        "nd": r"\prec",
         ".*": r" \odot ",
         "./": r" \oslash ",
         "..": "{:}",
@@ -142,6 +145,8 @@ class Latex(Mathematics):
         "function": "#1",
         "tag": r"#1\colon #2",
         "range": r"#1 = #2, \dots, #3",
+        "star": "^{*}",
+        "extremum": r"\#1_{#2}",
         "gap": r", \quad ",
         "comma": r",\; ",
         "for": r"#1, \quad #2",
@@ -286,18 +291,52 @@ class Latex(Mathematics):
             return self.fence(rf"\begin{{array}}{{{'c' * columns}}} {body} \end{{array}}", "[]"), Level.ATOM
         return rf"\begin{{bmatrix}} {body} \end{{bmatrix}}", Level.ATOM
 
+    def display(self, display: Display) -> str:
+        head, value = self.formula(display)
+        room, cases = max(_LINE + 8 - _width(head), _LINE / 2), self.cases(display)
+        lines = _continued(value, room - 3 * bool(cases))
+        if cases and display.otherwise is not None:
+            conditions = [rf"\text{{{word} }} {condition}" for word, condition in cases]
+            otherwise = self.write(display.otherwise)
+            if len(lines) == 1 and _width(value) + max(map(_width, conditions)) + 8 <= room:
+                rows = [f"{'' if k else value} & {text}" for k, text in enumerate(conditions)]
+                rows.append(rf"{otherwise} & \text{{otherwise}}")
+            else:
+                rows = [*lines, *(rf"\qquad {line}" for text in conditions for line in _continued(text, room - 8))]
+                rows.append(rf"{otherwise} \quad \text{{otherwise}}")
+            body = " \\\\\n".join(rf"\displaystyle {row}" if r"\sum" in row else _guarded(row) for row in rows)
+            lines = [f"\\begin{{cases}}\n{body}\n\\end{{cases}}"]
+        equation = [f"{head} = {{}} & {_unary(lines[0])}", *(f"& {line}" for line in lines[1:])]
+        return _aligned([*equation, *_lines(self.provisos(display))])
+
     def lay_out(self, rows: Sequence[Row]) -> str:
         """For mathematics mode."""
-        noted = max((_width(row.note) for row in rows), default=0)
-        lines = []
-        for row in rows:
-            first, *more = broken(row.body, max(_LINE - noted, _LINE / 2))
-            # After an ampersand a minus would be spaced as a subtraction.
-            first = "{-}" + first[1:] if first.startswith("-") else first
-            head = rf"\text{{{row.head}}} \quad " if row.head else ""
-            lines += [f"{head}& {first}", *(rf"& \quad {'{}' * (line[0] in '+-')}{line}" for line in more)]
-            lines[-1] += f" && {row.note}" if row.note else ""
-        return "\\begin{aligned}\n" + " \\\\\n".join(lines) + "\n\\end{aligned}"
+        return _aligned(_lines(rows))
+
+
+def _aligned(lines: Sequence[str]) -> str:
+    return "\\begin{aligned}\n" + " \\\\\n".join(lines) + "\n\\end{aligned}"
+
+
+def _continued(formula: str, room: float) -> list[str]:
+    first, *more = broken(formula, room)
+    return [first, *(rf"\quad {'{}' * (line[0] in '+-')}{line}" for line in more)]
+
+
+def _unary(line: str) -> str:
+    """After an ampersand a minus would be spaced as a subtraction."""
+    return "{-}" + line[1:] if line.startswith("-") else line
+
+
+def _lines(rows: Sequence[Row]) -> list[str]:
+    noted = max((_width(row.note) + 2 for row in rows if row.note), default=0)
+    lines = []
+    for row in rows:
+        first, *more = _continued(row.body, max(_LINE - noted, _LINE / 2))
+        head = rf"\text{{{row.head}}} \quad " if row.head else ""
+        lines += [f"{head}& {_unary(first)}", *(f"& {line}" for line in more)]
+        lines[-1] += f" && {row.note}" if row.note else ""
+    return lines
 
 
 def _guarded(row: str) -> str:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from lagrange import tree
+from lagrange.printing.display import Display
 from lagrange.printing.offsets import shifted
 from lagrange.syntax.notation import Level, Notation, Written
 from lagrange.syntax.values import Value
@@ -230,6 +231,29 @@ class Mathematics(Notation):
             lines += [self.form("gap").join(plain)] if plain else []
             sections["subject to"] += [(line, "") for line in lines]
         return [Row("" if k else head, *line) for head, lines in sections.items() for k, line in enumerate(lines)]
+
+    def formula(self, display: Display) -> tuple[str, str]:
+        """The two sides of a function's equation."""
+        name, starred, _ = display.head.function.partition("*")
+        head = f"{self.write(tree.Name(name))}{self.form('star') * len(starred)}{self.bracket(self.listed(display.head.arguments))}"
+        if not display.auxiliaries:
+            return head, self.write(display.value)
+        over = ", ".join(self.write(tree.Name(item.name)) for item in display.auxiliaries)
+        return head, f"{self.form('extremum', display.bound, over)} {self.write(display.value, Level.PRODUCT)}"
+
+    def cases(self, display: Display) -> list[tuple[str, str]]:
+        """The conditions of a function that has no auxiliaries, each after its word; none if it has any."""
+        shown = () if display.auxiliaries or display.otherwise is None else display.conditions
+        return [("and" if k else "if", self.relation(condition)) for k, condition in enumerate(shown)]
+
+    def provisos(self, display: Display) -> list[Row]:
+        """What stands below the equation and its cases."""
+        conditions = [] if self.cases(display) else list(map(self.relation, display.conditions))
+        conditions += [bound for item in display.auxiliaries for bound in self.bounds(item)]
+        word = "subject to" if display.auxiliaries else "if"
+        rows = [Row("" if k else word, condition) for k, condition in enumerate(conditions)]
+        bounds = [bound for item in display.domain for bound in self.bounds(item)]
+        return [*rows, Row("with", self.form("gap").join(bounds))] if bounds else rows
 
     def relation(self, relation: tree.Relation) -> str:
         return self.ranging(self.chain(relation.sides, relation.relations), relation.loops)

@@ -12,31 +12,35 @@ from lagrange.algebra.arrays import INFINITY
 from lagrange.algebra.nodes import ZERO, Symbol
 from lagrange.algebra.normal import entry
 from lagrange.algebra.problem import Problem
-from lagrange.analysis.facts import Facts
+from lagrange.analysis.facts import Evidence, Facts
 from lagrange.analysis.geometric import in_logarithms
 from lagrange.analysis.unproven import Unproven
 from lagrange.errors import LagrangeError
+from lagrange.printing.fold import fold_tensor
 from lagrange.printing.python_atoms import HELPERS, WITH_HELPERS
 from lagrange.printing.python_notation import PythonNotation, python_names
 from lagrange.printing.python_spellings import for_cvxpy, lets_of
 from lagrange.syntax.elaborate import elaborate, values_of
 from lagrange.syntax.notation import Level
 from lagrange.syntax.traversal import descendants, introduced_names
+from lagrange.syntax.values import quote
 from lagrange.syntax.wrapping import WIDTH, wrap
 
 _STEP = "    "
 _ONE = tree.Number(Fraction(1))
 
 
-def to_python(document: tree.Document) -> str:
+def to_python(document: tree.Document, evidence: Evidence | None = None) -> str:
     """The function takes the params by name, and returns the optimal value and a dict of variables and outputs."""
     problem, geometric = elaborate(document), False
     try:
-        document = for_cvxpy(document, problem)
-    except Unproven:
-        geometric = in_logarithms(problem, Facts()) is not None
+        document = for_cvxpy(document, problem, Facts(evidence))
+    except Unproven as error:
+        geometric = in_logarithms(problem, Facts(evidence)) is not None
         if not geometric:
-            raise
+            subjects = (quote(fold_tensor(subject)) for subject in error.subjects)
+            reason = re.sub("{}", lambda _: next(subjects), error.reason)
+            raise LagrangeError(f"cvxpy takes convex models only: {reason}", error.mend, error.place) from None
     return _Function(document, problem, geometric).source()
 
 
@@ -49,7 +53,7 @@ def _enclosed(head: str, body: str, tail: str = "") -> str:
     """`head` ends with an opening bracket if there is a `tail` to close it."""
     if len(_STEP + head + body + tail) <= WIDTH:
         return head + body + tail
-    inside = indent(wrap(body, 0, width=WIDTH - 2 * len(_STEP)), _STEP)
+    inside = indent(wrap(body, len(_STEP), width=WIDTH - 2 * len(_STEP)), _STEP)
     return f"{head}{'' if tail else '('}\n{inside}\n{tail or ')'}"
 
 
@@ -75,9 +79,9 @@ class _Function:
         ]:
             helpers += missing
         body = "".join(text.lstrip("\n") + "\n" for text in helpers) + body
-        title = _comment(header.title).strip()
         signature = _enclosed(f"def {python_names([header.name])[header.name]}(", ", ".join(self._parameters()), "):")
-        return f"import cvxpy as cp\nimport numpy as np\n\n\n{title and title + chr(10)}{signature}\n{indent(body, _STEP)}\n"
+        lines = [_comment(header.title).strip(), signature, indent(body, _STEP)]
+        return "import cvxpy as cp\nimport numpy as np\n\n\n" + "\n".join(filter(None, lines)) + "\n"
 
     def _dim_sources(self) -> dict[str, tuple[str, int, Fraction]]:
         """For each dim that the data shows: a param, its axis, and how much longer than the dim that axis is."""
@@ -154,7 +158,7 @@ class _Function:
         flags += ["pos" if self.geometric else "nonneg"] * signed + ["symmetric"] * symbol.symmetric
         arguments = [self.notation.shape(symbol.axes)] * bool(symbol.axes) + [f"{flag}=True" for flag in flags]
         text = f"cp.Variable({', '.join(arguments)})"
-        if len(members) == 2 and members != (0, 1):
+        if len(members) == 2 and list(members) != [Fraction(0), Fraction(1)]:
             text = f"{members[0]} + {members[1] - members[0]} * {text}"
         if item.shape and symbol.guard is not None:
             text = f"cp.multiply({self.notation.array(item.shape, symbol.axes, _ONE)}, {text})"

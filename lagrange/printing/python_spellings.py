@@ -18,9 +18,8 @@ from lagrange.syntax.elaborate import values_of
 from lagrange.syntax.traversal import descendants
 
 
-def for_cvxpy(document: tree.Document, problem: Problem) -> tree.Document:
+def for_cvxpy(document: tree.Document, problem: Problem, facts: Facts) -> tree.Document:
     """Statements that cvxpy takes as they are stay so; the others are written anew from the convex form."""
-    facts = Facts()
     convex = convex_form(problem, facts)
     notation = PythonNotation(values_of(document), python_names(problem.reserved))
     pairs = zip(problem.constraints, convex.constraints, strict=True)

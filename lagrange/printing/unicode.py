@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from textwrap import indent
 
 from lagrange import tree
+from lagrange.printing.display import Display
 from lagrange.printing.mathematics import GREEK, ONE, Mathematics, Row
 from lagrange.syntax.notation import Level, Written
 from lagrange.syntax.wrapping import WIDTH, wrap
@@ -34,6 +36,7 @@ class Unicode(Mathematics):
         "<<": "⪯",
         ">>": "⪰",
         "pd": "≻",
+        "nd": "≺",
         "in": "∈",
         ".*": " ⊙ ",
         "./": " ⊘ ",
@@ -51,6 +54,8 @@ class Unicode(Mathematics):
         "total": "1ᵀ#1",
         "function": "#1",
         "range": "#1 = #2..#3",
+        "star": "*",
+        "extremum": "#1_{#2}",
         "gap": ",  ",
         "comma": ", ",
         "for": "#1  for #2",
@@ -159,6 +164,27 @@ class Unicode(Mathematics):
             text = self.write(node.arguments[0])
             return "√" + (text if len(text) == 1 else self.bracket(text)), Level.POWER
         return super().call(node)
+
+    def display(self, display: Display, width: int = WIDTH) -> str:
+        head, value = self.formula(display)
+        margin, cases = len(head) + 3, self.cases(display)
+        lines = wrap(value, 2, width=width - margin - 2).split("\n")
+        if cases and display.otherwise is not None:
+            conditions = [f"{word} {condition}" for word, condition in cases]
+            otherwise = self.write(display.otherwise)
+            column = max(len(value), len(otherwise)) + 3
+            if margin + column + max(map(len, conditions)) + 2 > width:
+                lines += [
+                    "  " + line for text in conditions for line in wrap(text, 4, width=width - margin - 4).split("\n")
+                ]
+                column = len(otherwise) + 3
+            else:
+                lines = [("" if k else value).ljust(column) + text for k, text in enumerate(conditions)]
+            lines.append(otherwise.ljust(column) + "otherwise")
+            brace = ["⎰", "⎱"] if len(lines) == 2 else ["⎧", "⎨", *"⎪" * (len(lines) - 3), "⎩"]
+            lines = [f"{piece} {line}" for piece, line in zip(brace, lines, strict=True)]
+        equation = f"{head} = " + ("\n" + " " * margin).join(lines)
+        return "\n".join(filter(None, [equation, indent(self.lay_out(self.provisos(display), width - 2), "  ")]))
 
     def lay_out(self, rows: Sequence[Row], width: int = WIDTH) -> str:
         margin = max((len(row.head) + 2 for row in rows if row.head), default=0)

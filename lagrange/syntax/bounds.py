@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Sequence
 from itertools import combinations, product
 
 from lagrange import tree
@@ -31,6 +33,20 @@ def check_index(scope: Scope, value: Expr, axis: Index, node: tree.Subscript, wr
     loops = [index for index in scope.indices.values() if index in needed or ranges.least(index.size) < 1]
     loops += sorted(needed.difference(loops), key=lambda index: index.serial)
     scope.checks.append(IndexCheck(value, axis, tuple(loops), scope.guard, quote(node), written.place or node.place))
+
+
+def essential(checks: Sequence[IndexCheck]) -> tuple[IndexCheck, ...]:
+    """Of the plain numbers on one range, only the least and the greatest need checking."""
+    kept, plain = [], defaultdict[str, list[IndexCheck]](list)
+    for check in checks:
+        if check.value.number is not None and not check.loops and check.guard == ONE:
+            plain[check.axis.range_key].append(check)
+        else:
+            kept.append(check)
+    for group in plain.values():
+        group.sort(key=lambda check: check.value.constant)
+        kept += [group[0], group[-1]][: len(group)]
+    return tuple(kept)
 
 
 def _proven(margin: Expr, guard: Expr) -> bool:

@@ -36,7 +36,7 @@ def complaint(source: Source, sentence: Sentence, position: int, expected: set[s
         return LagrangeError(f"no statement starts with {first}", f"did you mean  {meant}?", source.place(first))
     form = _FORMS.get(first.type, _CONSTRAINT_FORM).format(first)
     if position < len(tokens):
-        cause, mend = _misplaced(tokens[position - 1] if position else None, tokens[position], expected)
+        cause, mend = _misplaced(tokens[:position], tokens[position], expected)
         return LagrangeError(cause, mend or form, source.place(tokens[position]))
     last = tokens[-1]
     place = source.at(last.end_line or 1, last.end_column or 1)
@@ -56,7 +56,7 @@ def _statement_word(token: Token) -> str | None:
 
 def _wanted(expected: set[str]) -> str:
     for kind, words in (("NUMBER", "an expression"), ("RPAREN", "an operator or )"), ("RBRACKET", "an operator or ]")):
-        if kind in expected:
+        if kind in expected and (kind == "NUMBER" or "$END" not in expected):
             return words
     for kind, words in (("NAME", "a name"), ("IN", "in"), ("RELATION", "a relation, such as =")):
         if kind in expected and "$END" not in expected:
@@ -64,22 +64,32 @@ def _wanted(expected: set[str]) -> str:
     return "the end of the statement"
 
 
-def _misplaced(before: Token | None, token: Token, expected: set[str]) -> tuple[str, str]:
+def _misplaced(earlier: list[Token], token: Token, expected: set[str]) -> tuple[str, str]:
+    before = earlier[-1] if earlier else None
+    in_brackets = sum((t in ("(", "[")) - (t in (")", "]")) for t in earlier) > 0
     after_operand = before is not None and before.type in _OPERAND_ENDS
     if token.type in OPENERS and after_operand:
         return f"{token} starts a new statement", "put it on a line of its own, or a ; before it"
     if before is not None and before.type in OPENERS and token.type in ("COLON", "RELATION"):
         return f"{token} cannot follow {before}, which is a reserved word", ""
-    if token.value in RESERVED and "NAME" in expected and not after_operand:
+    opens_line = before is None or before.line != token.line
+    if token.value in RESERVED and (opens_line or ("NAME" in expected and not after_operand)):
         return f"{token} is a reserved word, and cannot stand here", f"if it is meant as a name, write {token}_"
     if after_operand and token.type in _OPERAND_STARTS and "STRING" not in expected:
         return f"an operator is missing between {before} and {token}", f"for a product, write  {before}*{token}"
-    if token.type == "COLON" and "RBRACKET" in expected:
+    if token.type == "COLON" and in_brackets:
         return "a : stands for a whole axis, and only by itself", "write a range with two dots, as in x[2..n]"
     if token.type == "RELATION" and before is not None and before.type == "RELATION":
         return f"{before}{token} is not a relation", "write <=, >= or =="
-    if token.type == "RELATION" and ("RPAREN" in expected or "RBRACKET" in expected):
+    if token.type == "RELATION" and in_brackets:
         return f"a comparison with {token} cannot stand here", "as a number, 0 or 1, it needs round brackets: (i == j)"
+    if token.type == "COLON" and earlier and earlier[0].type == "SENSE":
+        return "an objective has no label", "remove it, with its colon"
+    if token.type == "_AND" and not in_brackets:
+        return (
+            "and  joins conditions, not constraints",
+            "give each constraint a line of its own, or put a ; between them",
+        )
     if token.type == "LBRACE":
         return "curly brackets hold the values of a declaration only", "write x[i], and  for i in 1..n"
     return f"found  {token}  where {_wanted(expected)} should stand", ""

@@ -40,6 +40,7 @@ def define(reader: Expressions, statement: tree.Definition) -> Value:
     scope.claim(name, statement.place)
     scope.formulas[name] = reader.seen[id(statement)] = value
     if statement.kind == "let" and not value.expr.variables and "inf" not in value.expr.names:
+        scope.extents[name] = limits.check_let(value.expr, scope.extents)
         symmetric = is_symmetric(value.tensor)
         scope.symbols[name] = Symbol(
             name, "let", value.axes, symmetric=symmetric, definition=value.expr, place=statement.place

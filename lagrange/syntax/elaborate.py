@@ -11,6 +11,7 @@ from lagrange.algebra.problem import Constraint, Output, Problem
 from lagrange.atoms import FUNCTIONS
 from lagrange.errors import LagrangeError
 from lagrange.syntax import limits
+from lagrange.syntax.bounds import essential
 from lagrange.syntax.constraints import constraints_of, name_multipliers
 from lagrange.syntax.declarations import declare, define
 from lagrange.syntax.expressions import Expressions
@@ -106,7 +107,7 @@ def _problem(reader: Expressions, document: tree.Document) -> Problem:
             with _at(statement):
                 outputs.append(Output(statement.name, define(reader, statement).tensor, statement.place))
     sense, place = (goal.sense, goal.place) if goal else ("minimize", None)
-    return Problem(symbols, sense, objective, constraints, tuple(outputs), tuple(scope.checks), reserved, place)
+    return Problem(symbols, sense, objective, constraints, tuple(outputs), essential(scope.checks), reserved, place)
 
 
 def _refuse_repeats(statements: Sequence[tree.Statement]) -> None:

@@ -18,7 +18,8 @@ LARGEST_POWER_OF_TEN = 300
 LARGEST_SIZE = 10**9
 MOST_AXES = 12
 MOST_SUMMED_INDICES = 32
-MOST_PRODUCT_TERMS = 20_000
+MOST_FACTORS = 100
+MOST_PRODUCT_TERMS = 10_000
 LONGEST_FORMULA = 2_000_000
 
 _MOST_BITS = MOST_DIGITS * 10 // 3
@@ -71,11 +72,37 @@ def check_terms(expr: Expr) -> None:
     for term, weight in expr.terms.items():
         check_number(weight)
         check_exponent(Fraction(max((abs(power) for _, power in term.factors), default=0)))
-        if len(term.bound) > MOST_SUMMED_INDICES:
-            raise LagrangeError(
-                f"this product sums over more than {MOST_SUMMED_INDICES} indices at once",
-                "name a part that holds no variable with let",
-            )
+        if len(term.bound) > MOST_SUMMED_INDICES or len(term.factors) > MOST_FACTORS:
+            raise _product_too_long()
+
+
+def _product_too_long() -> LagrangeError:
+    return LagrangeError(
+        f"this product has more than {MOST_FACTORS} factors, or sums over more than {MOST_SUMMED_INDICES} indices",
+        "pass a part of it as data; the product of a vector's entries is geo_mean(x)^n",
+    )
+
+
+def check_let(definition: Expr, known: dict[str, tuple[int, int]]) -> tuple[int, int]:
+    """How many terms, and how many factors in one, a let of data has with the lets in it written out."""
+    terms = factors = 0
+    for term in definition.terms:
+        count, length = 1, 0
+        for factor, _ in term.factors:
+            if isinstance(factor, Ref) and factor.symbol.name in known:
+                own = known[factor.symbol.name]
+            else:
+                inside = (check_let(child, known)[0] for child in children(factor) if not child.names.isdisjoint(known))
+                own = max(1, sum(inside)), 1
+            count, length = count * own[0], length + own[1]
+        terms, factors = terms + count, max(factors, length)
+    if factors > MOST_FACTORS:
+        raise _product_too_long()
+    if terms > max(MOST_PRODUCT_TERMS, len(definition.terms)):
+        raise LagrangeError(
+            f"with the lets in it written out, this has more than {MOST_PRODUCT_TERMS:,} terms", "pass a part as data"
+        )
+    return terms, factors
 
 
 def check_axes(count: int) -> None:

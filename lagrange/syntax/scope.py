@@ -45,6 +45,8 @@ class Scope:
     symbols: dict[str, Symbol] = field(default_factory=dict)
     formulas: dict[str, Value] = field(default_factory=dict)
     """Lets and outputs; a let of data is a symbol too."""
+    extents: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """How large each let of data is when written out."""
     places: dict[str, Place | None] = field(default_factory=dict)
     indices: dict[str, Index] = field(default_factory=dict)
     guard: Expr = ONE

@@ -60,7 +60,9 @@ def _sizes(table: Any, node: tree.Node) -> tuple[int, ...]:
     for sizes, item in zip(others, node.items[1:], strict=True):
         if sizes != first:
             this, that = (" x ".join(map(str, found)) or "1" for found in (sizes, first))
-            raise LagrangeError(f"this row has {this} entries, but the first has {that}", "make them equal", item.place)
+            raise LagrangeError(
+                f"this row has the size {this}, but the first has {that}", "make them equal", item.place
+            )
     return (len(table), *first)
 
 

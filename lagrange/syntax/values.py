@@ -89,7 +89,9 @@ def describe(value: Value) -> str:
 
 
 def contrast(nodes: Sequence[tree.Node], values: Sequence[Value]) -> str:
-    return ", but ".join(f"{quote(node)} {describe(value)}" for node, value in zip(nodes, values, strict=True))
+    shapes = list(map(describe, values))
+    joint = ", and " if len(set(shapes)) == 1 else ", but "
+    return joint.join(f"{quote(node)} {shape}" for node, shape in zip(nodes, shapes, strict=True))
 
 
 def mismatch(action: str, nodes: Sequence[tree.Node], values: Sequence[Value], place: Place | None) -> LagrangeError:

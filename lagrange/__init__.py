@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING, Any
 from lagrange.errors import LagrangeError
 
 if TYPE_CHECKING:
+    from lagrange.explain.conjugate import conjugate
     from lagrange.model import Model, load, parse
     from lagrange.numeric.report import Report
 
-__all__ = ["LagrangeError", "Model", "Report", "load", "parse"]
+__all__ = ["LagrangeError", "Model", "Report", "conjugate", "load", "parse"]
 
 # Each name is imported on first use, so that deriving never waits for the numerical libraries.
 _HOMES = {
     "Model": "lagrange.model",
     "Report": "lagrange.numeric.report",
+    "conjugate": "lagrange.explain.conjugate",
     "load": "lagrange.model",
     "parse": "lagrange.model",
 }

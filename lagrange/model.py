@@ -13,9 +13,13 @@ from lagrange.data.formats import format_of, read_problem
 from lagrange.duality.derive import Derivation, derive
 from lagrange.duality.display import dual_function_display, lagrangian_display
 from lagrange.errors import LagrangeError
+from lagrange.explain.derivation import worked_derivation
+from lagrange.explain.kkt import KKT
+from lagrange.explain.notes import Notes
 from lagrange.files import read_text
 from lagrange.models import built_ins
 from lagrange.printing.document import fold_problem
+from lagrange.printing.formats import to_latex, to_markdown
 from lagrange.syntax.elaborate import elaborate
 from lagrange.syntax.parser import parse_document
 from lagrange.syntax.writer import write_document
@@ -49,6 +53,16 @@ class Model:
 
     def __repr__(self) -> str:
         return str(self)
+
+    def latex(self) -> str:
+        """For mathematics mode; it needs amsmath and amssymb."""
+        return to_latex(self.document)
+
+    def markdown(self) -> str:
+        return to_markdown(self.document)
+
+    def _repr_markdown_(self) -> str:
+        return self.markdown()
 
     @property
     def title(self) -> str:
@@ -87,6 +101,14 @@ class Model:
     def dual(self) -> Model:
         """The Lagrange dual, which takes the same data."""
         return Model(fold_problem(self._derivation.dual, self.document), self.data)
+
+    def derive(self) -> Notes:
+        """The worked derivation, from the standard form to the KKT conditions."""
+        return worked_derivation(self.problem, self.document, self.title)
+
+    def kkt(self) -> KKT[Model]:
+        """The Karush-Kuhn-Tucker conditions, in four groups."""
+        return KKT(self)
 
     def bind(self, data: Data = None, *, notes: Sequence[str] = ()) -> Instance:
         """The data laid over the model's own, and checked against every declaration."""

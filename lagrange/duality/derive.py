@@ -116,10 +116,10 @@ def dualize(problem: Problem, primal: Problem, facts: Facts, for_solver: bool = 
     affine = linearize(gathered, variables, board)
     minimize_over(affine, primal.variables, board)
     board.stage = "function"
-    _tidy(board, multipliers=False)
+    tidy(board, multipliers=False)
     function = _snapshot(board)
     board.stage = "problem"
-    _tidy(board, multipliers=True)
+    tidy(board, multipliers=True)
 
     taken = problem.reserved | {symbol.name for symbol in problem.symbols}
     renaming = Renaming(board.unknowns, choose_names(board, taken), reversed_unknowns(board, primal.sign))
@@ -140,7 +140,7 @@ def dualize(problem: Problem, primal: Problem, facts: Facts, for_solver: bool = 
     return Derivation(problem, primal, dual, multipliers, recovered, assumptions, board, renaming, affine, function)
 
 
-def _tidy(board: Board, multipliers: bool) -> None:
+def tidy(board: Board, multipliers: bool) -> None:
     settled: dict[int, Constraint] = {}
     settle(board, settled)
     while (

@@ -13,7 +13,7 @@ from lagrange.duality.derive import Derivation
 from lagrange.duality.lagrangian import multiplier_of, priced
 from lagrange.duality.refusal import spelt
 from lagrange.printing.display import Display
-from lagrange.printing.document import fold_declared, fold_objective, folder_for
+from lagrange.printing.document import declaring, fold_declared, fold_objective, folder_for
 from lagrange.printing.fold import Folder
 from lagrange.printing.relations import fold_constraint
 
@@ -50,7 +50,8 @@ def lagrangian_display(problem: Problem, source: tree.Document | None = None) ->
         terms += _terms(folder.scalar(folder.prepared(term), {})) if term else ()
     arguments = [*problem.variables, *multipliers]
     value = terms[0][1] if len(terms) == 1 and terms[0][0] > 0 else tree.Sum(tuple(terms))
-    return Display(_head(("L", "Lagrangian"), arguments, folder.taken), value, domain=_restricted(arguments, folder))
+    head = _head(("L", "Lagrangian"), arguments, folder.taken)
+    return Display(head, value, domain=_restricted(arguments, folder), source=declaring(source, arguments, folder))
 
 
 def dual_function_display(derivation: Derivation, source: tree.Document | None = None) -> Display:
@@ -68,6 +69,7 @@ def dual_function_display(derivation: Derivation, source: tree.Document | None =
         auxiliaries=tuple(fold_declared(symbol, folder) for symbol in auxiliaries),
         domain=_restricted(multipliers, folder),
         notes=(*[IN_LOGARITHMS] * derivation.geometric, *_origins(derivation)),
+        source=declaring(source, function.variables, folder),
     )
 
 

@@ -50,11 +50,11 @@ def minimize_over(affine: Expr, variables: Sequence[Symbol], board: Board) -> No
     for variable in variables:
         axes = lettered_axes(variable, terms[variable.name])
         slope = adjoint(terms[variable.name], variable, axes)
-        values.append(_infimum(_on_axes(variable, axes), slope, board))
+        values.append(_infimum(on_axes(variable, axes), slope, board))
     board.objective = tidied(total(values), board.facts)
 
 
-def _on_axes(variable: Symbol, axes: tuple[Index, ...]) -> Symbol:
+def on_axes(variable: Symbol, axes: tuple[Index, ...]) -> Symbol:
     def moved(expr: Expr | None) -> Expr | None:
         return None if expr is None else Tensor(expr, variable.axes).at(*axes)
 

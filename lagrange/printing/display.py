@@ -24,6 +24,22 @@ class Display:
     domain: tuple[tree.Declared, ...] = ()
     """Those of the head's arguments that have attributes."""
     notes: tuple[str, ...] = ()
+    source: tree.Document | None = None
+    """Declares the names, for their shapes."""
+
+    def latex(self) -> str:
+        """For mathematics mode."""
+        from lagrange.printing.formats import to_latex  # The writers import this record.
+
+        return to_latex(self, self.source)
+
+    def markdown(self) -> str:
+        from lagrange.printing.formats import to_markdown
+
+        return to_markdown(self, self.source)
+
+    def _repr_markdown_(self) -> str:
+        return self.markdown()
 
     def __str__(self) -> str:
         head = f"{write_node(self.head)} = "

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 
 from lagrange import tree
@@ -36,6 +36,16 @@ def fold_problem(problem: Problem, source: tree.Document) -> tree.Document:
     body += [relation for constraint in problem.constraints for relation in fold_constraint(constraint, folder)]
     body += [fold_output(output, folder) for output in problem.outputs]
     return tree.Document((*_data_statements(problem, source, folder.splitter.least), *body))
+
+
+def declaring(source: tree.Document | None, symbols: Iterable[Symbol], folder: Folder) -> tree.Document | None:
+    """The declarations and lets of `source`, and a `var` for each of the symbols that it lacks."""
+    if source is None:
+        return None
+    kept = [s for s in source.statements if isinstance(s, tree.Declaration | tree.Definition) and s.kind != "output"]
+    known = {item.name for s in kept if isinstance(s, tree.Declaration) for item in s.items}
+    new = {symbol.name: symbol for symbol in symbols if symbol.name not in known}
+    return tree.Document((*kept, *(tree.Declaration("var", (fold_declared(s, folder),)) for s in new.values())))
 
 
 def fold_objective(problem: Problem, folder: Folder) -> tree.Node:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from lagrange import tree
 from lagrange.algebra.nodes import ONE, ZERO, Apply, Expr, Index, Ref, Tensor, total
@@ -19,8 +19,12 @@ from lagrange.printing.network import Unfoldable
 _OPPOSITE = {"<=": ">=", ">=": "<=", "==": "=="}
 
 
-def fold_constraint(constraint: Constraint, folder: Folder) -> list[tree.Relation]:
-    return [_relation(piece, folder) for piece in _pieces(constraint, folder)]
+Arrangement = Callable[[Constraint], tuple[Expr, str, Expr]]
+
+
+def fold_constraint(constraint: Constraint, folder: Folder, arrange: Arrangement | None = None) -> list[tree.Relation]:
+    """`arrange` chooses the sides, in place of `sides`."""
+    return [_relation(piece, folder, arrange or sides) for piece in _pieces(constraint, folder)]
 
 
 def _pieces(constraint: Constraint, folder: Folder) -> Iterator[Constraint]:
@@ -91,9 +95,9 @@ def _as_norm(constraint: Constraint) -> Constraint:
     return dataclasses.replace(constraint, expr=constraint.expr - size + largest, axes=constraint.axes[:-1])
 
 
-def _relation(constraint: Constraint, folder: Folder) -> tree.Relation:
+def _relation(constraint: Constraint, folder: Folder, arrange: Arrangement) -> tree.Relation:
     constraint = _as_norm(constraint)
-    left, relation, right = sides(constraint)
+    left, relation, right = arrange(constraint)
     left, right = folder.prepared(left), folder.prepared(right)
     matrix = constraint.axes[-2:] if constraint.cone == "<<" else ()
     family = [axis for axis in constraint.axes if axis not in matrix]
@@ -112,7 +116,8 @@ def _relation(constraint: Constraint, folder: Folder) -> tree.Relation:
             continue
         over = loops(written, brackets_of(constraint.guard), scope, folder.scalar) if written else None
         if not written and constraint.guard != ONE:
-            return _relation(Constraint(constraint.expr * constraint.guard, constraint.cone, constraint.axes), folder)
+            unguarded = Constraint(constraint.expr * constraint.guard, constraint.cone, constraint.axes)
+            return _relation(unguarded, folder, arrange)
         return tree.Relation(nodes, (relation,), loops=over)
     raise AssertionError("a constraint with all its indices written out always folds")
 

@@ -1,0 +1,1 @@
+"""Duality explained: worked derivations, KKT conditions and conjugates."""

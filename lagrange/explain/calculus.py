@@ -1,0 +1,204 @@
+"""Derivatives by the product rule and the chain rule, with a named subgradient wherever a function has kinks."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from lagrange.algebra.adjoint import adjoint
+from lagrange.algebra.arrays import inner
+from lagrange.algebra.nodes import ONE, Apply, Expr, Factor, Group, Index, Ref, Symbol, Tensor, lone, total
+from lagrange.algebra.normal import apart, entry, hold, monomial, summed
+from lagrange.algebra.problem import Cone, Constraint
+from lagrange.algebra.rewrite import assume, rewrite
+from lagrange.algebra.terms import common_guard
+from lagrange.analysis.convexity import without_data_scales
+from lagrange.analysis.facts import Facts
+from lagrange.atoms import DET, ENTR, INV, LOG, POWER, XEXP
+from lagrange.atoms.base import NEITHER, atom_of
+from lagrange.duality.board import condition
+from lagrange.duality.refusal import spelt
+from lagrange.errors import LagrangeError
+from lagrange.explain.pen import unused
+
+_CHANGE = "d~"
+
+
+class NoDerivative(LagrangeError):
+    """A function in the model has neither a gradient nor subgradients that can be stated."""
+
+
+@dataclass(frozen=True)
+class Subgradient:
+    """`unknowns` make up a subgradient of `function` exactly if they meet `conditions` and `touching`."""
+
+    function: Tensor
+    unknowns: tuple[Symbol, ...]
+    conditions: tuple[Constraint, ...]
+    touching: Constraint | None
+    """The function less its linear minorant, which is never negative under the conditions, is 0."""
+    edge: bool = False
+    """Whether the unknown is, instead, the price of the edge of the function's domain."""
+
+
+class Differential:
+    """The change in an expression as its variables change, gathered from the outside in."""
+
+    def __init__(self, facts: Facts, taken: Collection[str], convex: bool) -> None:
+        self.facts, self.taken, self.convex = facts, set(taken), convex
+        self.subgradients: list[Subgradient] = []
+        self._changes: dict[str, list[Expr]] = {}
+        self._helpers: set[str] = set()
+
+    def add(self, expr: Expr, weight: Expr = ONE, bound: tuple[Index, ...] = ()) -> None:
+        """Adds the change in the sum over `bound` of weight * expr, with the weight held fixed."""
+        for term, number in _spelt_out(expr).terms.items():
+            term = apart(term, weight.free.union(bound))
+            for position, (factor, power) in enumerate(term.factors):
+                if factor.variables:
+                    others = [*term.factors[:position], (factor, power - 1), *term.factors[position + 1 :]]
+                    rest = monomial(number * power, [item for item in others if item[1]])
+                    self._add_factor(factor, weight * rest, bound + term.bound)
+
+    def slope(self, variable: Symbol, axes: tuple[Index, ...]) -> Expr:
+        """The derivative in variable[axes]; of a symmetric variable, its symmetric part."""
+        return adjoint(total(self._changes.get(variable.name, ())), _change_in(variable), axes)
+
+    def _add_factor(self, factor: Factor, weight: Expr, bound: tuple[Index, ...]) -> None:
+        if isinstance(factor, Ref):
+            change = lone(Ref(_change_in(factor.symbol), factor.indices))
+            self._changes.setdefault(factor.symbol.name, []).append(summed(weight * change, bound))
+        elif isinstance(factor, Group):
+            self.add(factor.expr, weight, bound)
+        elif isinstance(factor, Apply):
+            for slope, argument in self._slopes(factor, weight, bound):
+                self.add(argument.at(*slope.axes), slope.expr, bound + slope.axes)
+        else:
+            raise _no_derivative(factor)
+
+    def _slopes(self, call: Apply, weight: Expr, bound: tuple[Index, ...]) -> Iterator[tuple[Tensor, Tensor]]:
+        """What multiplies the change in each argument, the weight included."""
+        atom = atom_of(call)
+        arguments = atom.unknowns(call)
+        gradient = _matrix_gradient(call) or atom.gradient(call)
+        if call.function in (DET, INV):
+            arguments = call.args
+        elif any(argument.variables for argument in call.args[len(arguments) :]):
+            raise _no_derivative(call)
+        if gradient is None:
+            yield from self._kinked(call, weight, bound)
+            return
+        for slope, argument in zip(map(Tensor.fresh, gradient), arguments, strict=True):
+            yield slope.with_entry(weight * _spelt_out(slope.expr)), argument
+        if self._has_finite_edge(call):
+            self._edge(call, weight, bound)
+
+    def _has_finite_edge(self, call: Apply) -> bool:
+        """Whether the domain ends where the slope is finite, and nothing else keeps the argument inside it."""
+        steep = call.function is POWER and self.facts.positive(call.args[1].expr - 1)
+        return (steep or call.function is XEXP) and not self.facts.nonneg_where_feasible(call.args[0].expr)
+
+    def _edge(self, call: Apply, weight: Expr, bound: tuple[Index, ...]) -> None:
+        argument = call.args[0].expr
+        space = _Space(self, tuple(index for index in bound if index in call.free), common_guard(weight)[0], "nu")
+        price = space.unknown().expr
+        space.require(-price, "<=")
+        space.require(-argument, "<=")
+        touching = condition(price * hold(argument), "==", space.family, space.guard)
+        function = Tensor(lone(call), space.family)
+        self.subgradients.append(Subgradient(function, tuple(space.made), tuple(space.rows), touching, edge=True))
+        self.add(argument, -price * space.guard, space.family)
+
+    def _kinked(self, call: Apply, weight: Expr, bound: tuple[Index, ...]) -> Iterator[tuple[Tensor, Tensor]]:
+        atom = atom_of(call)
+        curvature = atom.curvature(call, self.facts)
+        if curvature == NEITHER:
+            raise _no_derivative(call)
+        family = tuple(index for index in bound if index in call.free)
+        whole = summed(weight, [index for index in bound if index not in family])
+        guard, size = common_guard(whole)
+        # Under another kink the weight goes into the subgradient, which keeps the conditions convex in all of them.
+        weighted = self.convex and not self._helpers.isdisjoint(weight.variables)
+        size = size if weighted else ONE
+        space = _Space(self, family, guard, "g")
+        found = atom.conjugate(call, size * curvature, space)
+        pairs = list(zip(found.slopes, atom.unknowns(call), strict=True))
+        minorant = total(inner(slope, argument.with_entry(hold(argument.expr))) for slope, argument in pairs)
+        gap = size * lone(call) - minorant + without_data_scales(found.penalty, self.facts)
+        function = Tensor(size * lone(call), family)
+        self.subgradients.append(
+            Subgradient(function, tuple(space.made), tuple(space.rows), condition(gap, "==", family, guard))
+        )
+        for slope, argument in pairs:
+            slope = slope.fresh()
+            if weighted:
+                self.add(argument.at(*slope.axes), guard * slope.expr, family + slope.axes)
+            else:
+                yield slope.with_entry(weight * slope.expr), argument
+
+    def name(self, stem: str) -> str:
+        name = unused([stem, *{"g": "hs", "G": "HS"}.get(stem, "")], self.taken)
+        self.taken.add(name)
+        self._helpers.add(name)
+        return name
+
+
+class _Space:
+    """The workspace in which an atom's conjugate declares the subgradient of one family of calls."""
+
+    def __init__(self, owner: Differential, family: tuple[Index, ...], guard: Expr, stem: str) -> None:
+        self.owner, self.family, self.guard, self.stem = owner, family, guard, stem
+        self.made: list[Symbol] = []
+        self.rows: list[Constraint] = []
+
+    @property
+    def known(self) -> Facts:
+        return self.owner.facts
+
+    def unknown(self, axes: tuple[Index, ...] = (), *, symmetric: bool = False, where: Expr | None = None) -> Tensor:
+        indices, guard = self.family + axes, self.guard * (ONE if where is None else where)
+        matrix = sum(not index.letter for index in indices) >= 2
+        name = self.owner.name(self.stem.capitalize() if matrix else self.stem)
+        self.made.append(Symbol(name, "var", indices, None if guard == ONE else guard, symmetric=symmetric))
+        return Tensor(assume(entry(self.made[-1], *indices), self.guard), axes)
+
+    def require(self, expr: Expr, cone: Cone, axes: tuple[Index, ...] = (), *, where: Expr | None = None) -> None:
+        guard = self.guard * (ONE if where is None else where)
+        if row := condition(without_data_scales(expr, self.known), cone, self.family + axes, guard):
+            self.rows.append(row)
+
+
+def _change_in(variable: Symbol) -> Symbol:
+    return dataclasses.replace(variable, name=_CHANGE + variable.name)
+
+
+def _spelt_out(expr: Expr) -> Expr:
+    """Perspectives and entropies as the products that they are, so that like terms cancel."""
+
+    def rule(factor: Factor) -> Expr | None:
+        if not isinstance(factor, Apply):
+            return None
+        if factor.scale is not None:
+            return _spelt_out(atom_of(factor).unscaled(Apply(factor.function, factor.args), factor.scale))
+        if factor.function is ENTR:
+            return -factor.args[0].expr * LOG(factor.args[0].expr)
+        return lone(factor)
+
+    return rewrite(expr, rule, lambda node: bool(node.variables))
+
+
+def _matrix_gradient(call: Apply) -> Sequence[Tensor] | None:
+    """Of the functions of matrices that have no curvature."""
+    if call.function not in (DET, INV):
+        return None
+    inverse = INV.of(call.args[0])
+    row, column = (axis.fresh() for axis in call.args[0].axes)
+    if call.function is DET:
+        return [Tensor(lone(call) * inverse.at(column, row), (row, column))]
+    down, across = call.indices
+    return [Tensor(-inverse.at(down, row) * inverse.at(column, across), (row, column))]
+
+
+def _no_derivative(factor: Factor) -> NoDerivative:
+    return NoDerivative(f"{spelt(Tensor(lone(factor)))} has no derivative that can be written in the language")

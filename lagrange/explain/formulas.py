@@ -1,0 +1,141 @@
+"""Displayed formulas that are more than one statement: chains of equations, infima, and cases."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lagrange import tree
+from lagrange.printing.display import Display
+from lagrange.printing.formats import to_latex, to_unicode
+from lagrange.printing.latex import Latex, escape_text
+from lagrange.printing.mathematics import Mathematics, Row
+from lagrange.printing.unicode import Unicode
+from lagrange.syntax.wrapping import WIDTH
+
+
+@dataclass(frozen=True)
+class Best:
+    """The `bound`, "inf" or "sup", of `body` over some unknowns, each within its domain."""
+
+    bound: str
+    over: tuple[str, ...]
+    body: tree.Node
+
+
+@dataclass(frozen=True)
+class Starred:
+    """An optimal value, such as p*."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Sign:
+    """A relation, as the language spells it."""
+
+    relation: str
+
+
+@dataclass(frozen=True)
+class Chain:
+    """Parts that make one formula inside a sentence."""
+
+    parts: tuple[Part, ...]
+
+
+EQUALS = Sign("==")
+Math = tree.Node | tree.Statement | tree.Declared | Best | Starred | Sign | Chain
+"""A declared name stands for its domain."""
+Part = Math | str
+
+
+@dataclass(frozen=True)
+class Line:
+    head: str
+    """Plain words in the margin, such as `subject to`."""
+    parts: tuple[Part, ...]
+    note: tuple[Part, ...] = ()
+
+
+@dataclass(frozen=True)
+class Formula:
+    lines: tuple[Line, ...]
+
+
+Shown = Formula | Display | tree.Document
+"""What stands on lines of its own."""
+
+
+class Typesetter:
+    """Writes parts and formulas in one notation; `source` declares their names."""
+
+    def __init__(self, source: tree.Document | None, *, latex: bool) -> None:
+        self.source, self.latex = source, latex
+        self.notation: Mathematics = Latex(source) if latex else Unicode(source)
+
+    def part(self, part: Part) -> str:
+        if isinstance(part, str):
+            return rf"\text{{{escape_text(part)}}}" if self.latex else part
+        if isinstance(part, Chain):
+            return self.joined(part.parts)
+        if isinstance(part, Sign):
+            return self.notation.symbol(part.relation)
+        if isinstance(part, Starred):
+            name = self.part(tree.Name(part.name))
+            return rf"{{{name}}}^{{\star}}" if self.latex else name + "*"
+        if isinstance(part, Best):
+            over, body = ", ".join(self.part(tree.Name(name)) for name in part.over), self.part(part.body)
+            if isinstance(part.body, tree.Sum):
+                body = self.notation.fence(body, "[]")
+            return f"{self.notation.form('extremum', part.bound, over)} {body}"
+        if isinstance(part, tree.Declared):
+            return self.notation.form("comma").join(list(self.notation.bounds(part)) or [self.notation.space(part)])
+        if isinstance(part, tree.Call) and self._names_function(part):
+            return self.part(tree.Name(part.function)) + self.notation.bracket(self.notation.listed(part.arguments))
+        return to_latex(part, self.source) if self.latex else to_unicode(part, self.source)
+
+    @staticmethod
+    def _names_function(call: tree.Call) -> bool:
+        """L(x, mu) and q(mu) are set in italics, as the functions of the language are not."""
+        return len(call.function) == 1
+
+    def joined(self, parts: Sequence[Part]) -> str:
+        text = ""
+        for before, part in zip((None, *parts), parts, strict=False):
+            beside_words = isinstance(part, str) or isinstance(before, str)
+            space = r" \ " if self.latex and beside_words else " "
+            text += ("" if before is None or part == "," else space) + self.part(part)
+        return text
+
+    def formula(self, formula: Shown, width: int = WIDTH) -> str:
+        if not isinstance(formula, Formula):
+            source = formula.source if isinstance(formula, Display) else None
+            return to_latex(formula, source) if self.latex else to_unicode(formula, source, width)
+        rows = [Row(line.head, self.joined(line.parts), self.joined(line.note)) for line in formula.lines]
+        if isinstance(self.notation, Unicode):
+            return self.notation.lay_out(rows, width)
+        assert isinstance(self.notation, Latex)
+        return self.notation.lay_out(rows)
+
+
+def listed(parts: Sequence[Part]) -> tuple[Part, ...]:
+    """With commas between them."""
+    return tuple(item for part in parts for item in (",", part))[1:]
+
+
+def case_lines(
+    start: Sequence[Part],
+    value: Part,
+    conditions: Sequence[Part],
+    otherwise: tree.Node | None,
+    auxiliaries: Sequence[tree.Declared] = (),
+) -> list[Line]:
+    """A value that holds under conditions; those of a `Best` restrict the unknowns that it runs over."""
+    lines = [Line("", (*start, EQUALS, value))]
+    limits = [*(item for item in auxiliaries if item.attributes), *conditions]
+    first = "such that" if isinstance(value, Best) else "if"
+    lines += [Line("", ("and" if k else first, limit)) for k, limit in enumerate(limits)]
+    if conditions and otherwise is not None:
+        lines.append(Line("", ("and", otherwise, "if there is none" if isinstance(value, Best) else "otherwise")))
+    return lines

@@ -1,0 +1,145 @@
+"""The engine's steps, regrouped as a lecturer would: one infimum for each variable.
+
+The engine writes every function as a supremum over a new unknown. Where one variable's own infimum eliminates
+that unknown again, the detour is left out, and the function is minimized directly.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from lagrange.algebra.nodes import Expr, Ref, Symbol, Tensor, total
+from lagrange.algebra.problem import Constraint, Problem
+from lagrange.algebra.rewrite import walk
+from lagrange.algebra.terms import partition
+from lagrange.analysis.facts import Evidence
+from lagrange.duality.board import Board, Equals, Step, bare, domain_conditions
+from lagrange.duality.conjugates import linearize
+from lagrange.duality.derive import tidy
+from lagrange.duality.naming import Renaming, choose_names
+from lagrange.duality.recovery import recover
+from lagrange.duality.stationarity import by_variable, minimize_over
+
+
+@dataclass(frozen=True)
+class Infimum:
+    """Of `terms` over `variable`: the supremum of `value` over `prices`, where `conditions` hold."""
+
+    variable: Symbol
+    terms: Expr
+    value: Expr
+    conditions: tuple[Constraint, ...]
+    prices: tuple[Symbol, ...]
+    minimizer: Tensor | None = None
+
+
+@dataclass(frozen=True)
+class Regrouped:
+    suprema: tuple[Equals, ...]
+    """The functions that are written with an unknown of their own."""
+    constant: Expr
+    infima: tuple[Infimum, ...]
+    hidden: frozenset[str]
+    """The unknowns that a reader never meets."""
+
+
+def unknowns_in(exprs: Sequence[Expr]) -> dict[str, Symbol]:
+    refs = (factor for expr in exprs for factor in walk(expr) if isinstance(factor, Ref))
+    return {ref.symbol.name: ref.symbol for ref in refs if ref.symbol.kind == "var"}
+
+
+def exprs_of(step: Step) -> list[Expr]:
+    exprs = []
+    for subject in step.subjects:
+        if isinstance(subject, Equals):
+            exprs += [subject.left.expr, subject.right.expr, *(row.expr for row in subject.conditions)]
+        else:
+            exprs.append(bare(subject).expr if isinstance(subject, Symbol) else subject.expr)
+    return exprs
+
+
+def defined_by(step: Step) -> str:
+    """The unknown that a tidying step is about."""
+    return next(iter(exprs_of(step)[0].variables), "") if step.subjects else ""
+
+
+class Regrouper:
+    def __init__(
+        self, primal: Problem, steps: Sequence[Step], auxiliaries: Collection[str], evidence: Evidence | None
+    ) -> None:
+        self.primal, self.steps, self.auxiliaries, self.evidence = primal, steps, set(auxiliaries), evidence
+        self.suprema = [
+            s for step in steps for s in step.subjects if isinstance(s, Equals) and step.stage == "conjugate"
+        ]
+        self.multipliers = {c.multiplier.name: c.multiplier for c in primal.constraints if c.multiplier}
+        self.variables = {variable.name for variable in primal.variables}
+        self.taken = {*primal.reserved, *(symbol.name for symbol in primal.symbols), *self.multipliers}
+
+    def regroup(self, affine: Expr) -> Regrouped:
+        terms = by_variable(affine, self.primal.variables)
+        constant = partition(affine, self.variables)[1]
+        infima, hidden = [], set[str]()
+        for variable in self.primal.variables:
+            linear = self._infimum(variable, terms[variable.name], direct=False)
+            own = [s for s in self.suprema if self._may_skip(s, variable)]
+            detour = {name for supremum in own for name in supremum.unknowns}
+            restored, rest = partition(total(s.left.expr - s.right.expr for s in own), [variable.name])
+            whole = terms[variable.name] + restored
+            if own and detour.isdisjoint((whole.variables | (constant + rest).variables) - self.variables):
+                direct = self._infimum(variable, whole, direct=True)
+                prices = {price.name for price in linear.prices}
+                gone = detour | (prices - self.auxiliaries)
+                if {price.name for price in direct.prices} == prices & self.auxiliaries and self._unmentioned(gone):
+                    infima.append(direct)
+                    constant += rest
+                    hidden |= gone
+                    continue
+            infima.append(linear)
+        shown = tuple(supremum for supremum in self.suprema if hidden.isdisjoint(supremum.unknowns))
+        return Regrouped(shown, constant, tuple(infima), frozenset(hidden))
+
+    def _may_skip(self, supremum: Equals, variable: Symbol) -> bool:
+        alone = supremum.left.variables & self.variables == {variable.name}
+        return alone and self.auxiliaries.isdisjoint(supremum.unknowns)
+
+    def _unmentioned(self, names: set[str]) -> bool:
+        """Whether the steps that stay can do without these unknowns."""
+        later = (step for step in self.steps if step.stage in ("function", "problem"))
+        staying = (step for step in later if defined_by(step) not in names)
+        return all(names.isdisjoint(expr.variables) for step in staying for expr in exprs_of(step))
+
+    def _infimum(self, variable: Symbol, terms: Expr, direct: bool) -> Infimum:
+        """The engine's own recipe, on the terms of one variable, with all other unknowns held fixed."""
+        board = Board(self.evidence)
+        held = {name: self._as_declared(s) for name, s in unknowns_in([terms]).items() if name != variable.name}
+        for symbol in held.values():
+            board.declare(symbol, "multiplier")
+        minimize_over(linearize(terms, {variable.name}, board), [variable], board)
+        if direct:
+            tidy(board, multipliers=False)
+        renaming = Renaming(board.unknowns, choose_names(board, self.taken), ())
+        renaming.symbols |= held
+        point = recover([variable], board).get(variable.name)
+        return Infimum(
+            variable,
+            terms,
+            renaming.expr(board.objective),
+            (*map(renaming.constraint, board.constraints), *_narrowings(held, board.unknowns)),
+            tuple(symbol for name, symbol in renaming.symbols.items() if name not in held),
+            point and renaming.tensor(point),
+        )
+
+    def _as_declared(self, symbol: Symbol) -> Symbol:
+        """Without the bounds that later steps gave it."""
+        return self.multipliers.get(symbol.name) or dataclasses.replace(symbol, lower=None, upper=None, definite="")
+
+
+def _narrowings(before: Mapping[str, Symbol], after: Mapping[str, Symbol]) -> list[Constraint]:
+    """The conditions that tidying moved into the domains of unknowns that were held fixed."""
+    rows = []
+    for name, old in before.items():
+        if after[name] is not old:
+            rows += domain_conditions(dataclasses.replace(after[name], lower=None, definite=""), bare(old).expr)
+    return rows

@@ -1,0 +1,114 @@
+"""How far a solved point is from meeting each group of KKT conditions."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from lagrange.algebra.arrays import delta
+from lagrange.algebra.nodes import ZERO, Expr, Factor, Ref, Symbol, Tensor, lone
+from lagrange.algebra.normal import entry
+from lagrange.algebra.problem import Constraint, Problem
+from lagrange.algebra.rewrite import multiply_out, rewrite
+from lagrange.data.instance import Instance
+from lagrange.errors import LagrangeError
+from lagrange.evaluation.evaluate import Evaluator
+from lagrange.explain.conditions import GROUPS, SLACKNESS, STATIONARITY, Optimality
+from lagrange.numeric.report import Report
+from lagrange.numeric.solve import solve
+
+_TOLERANCE = 1e-9
+
+
+def residuals(optimality: Optimality, report: Report, instance: Instance) -> dict[str, float]:
+    if optimality.obstacle is not None:
+        raise optimality.obstacle
+    point = _point(optimality, report, instance)
+    point |= _best_helpers(optimality, point, instance)
+    there = Evaluator(instance.values).at(point)
+    with np.errstate(all="ignore"):
+        return {group: max((_violation(row, there) for row in optimality.rows(group)), default=0.0) for group in GROUPS}
+
+
+def _point(optimality: Optimality, report: Report, instance: Instance) -> dict[str, Any]:
+    problem, point = optimality.stated, {}
+    own_names = {new: old for old, new in optimality.logs.names.items()} if optimality.logs else {}
+    wanted = [(s, report.primal.variables, own_names.get(s.name, s.name)) for s in problem.variables]
+    wanted += [
+        (s, report.multipliers, c.label) for s, c in zip(optimality.multipliers, problem.constraints, strict=True)
+    ]
+    for symbol, table, key in wanted:
+        if key not in table:
+            raise LagrangeError(
+                f"the report has no value for {key}, so the KKT conditions cannot be measured",
+                "they need a solve of this model that found a point and its multipliers",
+            )
+        value = np.asarray(table[key], float)
+        if value.shape != instance.shape(symbol.axes):
+            raise LagrangeError(f"{key} in the report does not fit this data", "give the data that was solved with")
+        point[symbol.name] = np.log(value) if symbol.name in own_names else value
+    return point
+
+
+def _violation(row: Constraint, there: Evaluator) -> float:
+    values = there.array(Tensor(row.expr * row.guard, row.axes))
+    if np.isnan(values).any():
+        return float("inf")
+    if row.cone == "<<" and values.size:
+        values = np.linalg.eigvalsh(values) if np.isfinite(values).all() else np.abs(values)
+    return float(np.max(np.abs(values) if row.cone == "==" else values, initial=0.0))
+
+
+def _best_helpers(optimality: Optimality, point: Mapping[str, Any], instance: Instance) -> dict[str, Any]:
+    """A report has no subgradients, nor prices of bounds: these are the ones that make the worst residual least."""
+    helpers = {symbol.name for symbol in optimality.helpers}
+    if not helpers:
+        return {}
+    fixed = {s.name: Symbol(s.name, "param", s.axes, s.guard, symmetric=s.symmetric) for s in optimality.unknowns}
+    fixed = {name: symbol for name, symbol in fixed.items() if name not in helpers}
+
+    def frozen(expr: Expr) -> Expr:
+        def rule(factor: Factor) -> Expr | None:
+            known = isinstance(factor, Ref) and factor.symbol.name in fixed
+            return lone(Ref(fixed[factor.symbol.name], factor.indices)) if known and isinstance(factor, Ref) else None
+
+        return rewrite(expr, rule, lambda node: bool(node.variables))
+
+    worst = Symbol("worst residual", "var", lower=ZERO)
+    exact = [row for own in optimality.subgradients for row in own.conditions]
+    rows = []
+    for row in (*optimality.rows(STATIONARITY), *optimality.rows(SLACKNESS)):
+        expr = frozen(row.expr)
+        if not expr.variables:
+            continue
+        if any(row is other for other in exact):
+            rows.append(dataclasses.replace(row, expr=expr))
+        elif row.cone == "<<":
+            rows.append(dataclasses.replace(row, expr=expr - entry(worst) * delta(*row.axes[-2:])))
+        else:
+            signs = (1, -1) if row.cone == "==" else (1,)
+            rows += [Constraint(multiply_out(expr) * sign - entry(worst), "<=", row.axes, row.guard) for sign in signs]
+    data = [symbol for symbol in optimality.stated.symbols if symbol.kind != "var"]
+    symbols = (*data, *fixed.values(), *optimality.helpers, worst)
+    problem = Problem(symbols, "minimize", entry(worst), tuple(_priced(row, k) for k, row in enumerate(rows)))
+    found = solve(problem, dataclasses.replace(instance, values={**instance.values, **point}), tol=_TOLERANCE)
+    if not helpers <= found.primal.variables.keys():
+        raise LagrangeError("no subgradients were found for the KKT conditions at this point", found.reason)
+    return {name: np.asarray(found.primal[name], float) for name in helpers}
+
+
+def _priced(row: Constraint, number: int) -> Constraint:
+    matrix = row.cone == "<<"
+    multiplier = Symbol(
+        f"row {number}",
+        "var",
+        row.axes,
+        None if row.guard.number else row.guard,
+        lower=ZERO if row.cone == "<=" else None,
+        symmetric=matrix,
+        definite="psd" if matrix else "",
+    )
+    return dataclasses.replace(row, label=multiplier.name, multiplier=multiplier)

@@ -1,0 +1,115 @@
+"""The start of every derivation: the problem, its standard form, and its Lagrangian."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator
+
+from lagrange import tree
+from lagrange.algebra.nodes import ONE, Apply, Expr, Index, Tensor
+from lagrange.algebra.problem import Constraint, Problem
+from lagrange.algebra.rewrite import walk
+from lagrange.analysis.facts import Facts
+from lagrange.atoms import POWER
+from lagrange.duality.derive import Derivation
+from lagrange.duality.lagrangian import multiplier_of
+from lagrange.explain.formulas import Formula, Line, Part
+from lagrange.explain.notes import Block, Section, say
+from lagrange.explain.pen import Pen, names
+from lagrange.printing.display import Display
+from lagrange.printing.fold import fold_tensor
+from lagrange.printing.layout import ZERO
+
+
+def without_outputs(document: tree.Document) -> tree.Document:
+    kept = (s for s in document.statements if not (isinstance(s, tree.Definition) and s.kind == "output"))
+    return tree.Document(tuple(kept))
+
+
+def problem_section(problem: Problem, source: tree.Document, pen: Pen, derivation: Derivation | None = None) -> Section:
+    blocks: list[Block] = [without_outputs(source)] if problem.variables else []
+    params = (s for s in source.statements if isinstance(s, tree.Declaration) and s.kind == "param")
+    if assumed := [item for statement in params for item in statement.items if item.attributes]:
+        blocks.append(say("The data are assumed to satisfy {}.", assumed))
+    if problem.constraints:
+        blocks.append(say("In standard form, each constraint has 0 on its right, and a multiplier of its own:"))
+        blocks.append(standard_form(problem, pen, source))
+    else:
+        blocks.append(say("There are no constraints, and so no multipliers."))
+    if bounded := [v for v in problem.variables if v.lower is not None or v.upper is not None or v.definite]:
+        blocks.append(
+            say("What the declaration of {} demands is a domain: it gets no multiplier.", names(bounded))
+            if len(bounded) == 1
+            else say("What the declarations of {} demand are domains: they get no multipliers.", names(bounded))
+        )
+    if derivation is not None:
+        blocks += _signs_from_constraints(derivation)
+        blocks += [say("The derivation uses that {}.", assumption) for assumption in derivation.assumptions]
+    return Section("The problem", tuple(blocks))
+
+
+def standard_form(problem: Problem, pen: Pen, source: tree.Document | None = None) -> Formula:
+    """The objective is as `source` has it, if that is given."""
+    written = [s.value for s in source.statements if isinstance(s, tree.Objective)] if source else []
+    lines = [Line(problem.sense, (written[0] if written else pen.scalar(problem.objective),))]
+    for constraint in problem.constraints:
+        multiplier = multiplier_of(constraint)
+        price: tuple[Part, ...] = (tree.Name(multiplier.name), "free")
+        if constraint.cone != "==":
+            price = (tree.Relation((tree.Name(multiplier.name), ZERO), (constraint.cone.replace("<", ">"),)),)
+        for position, relation in enumerate(pen.against_zero(constraint) or [_trivial(constraint)]):
+            lines.append(Line("subject to" * (len(lines) == 1), (relation,), () if position else price))
+    return Formula(tuple(lines))
+
+
+def _trivial(constraint: Constraint) -> tree.Relation:
+    return tree.Relation((fold_tensor(Tensor(constraint.expr, constraint.axes)), ZERO), (constraint.cone,))
+
+
+def _calls(problem: Problem) -> Iterator[Apply]:
+    for expr in (problem.objective, *(constraint.expr for constraint in problem.constraints)):
+        yield from (factor for factor in walk(expr) if isinstance(factor, Apply) and factor.variables)
+
+
+def signed_by_constraints(problem: Problem, primal: Problem) -> list[Expr]:
+    """What convex form takes to be at least 0, though neither a declaration nor a function's domain says so."""
+    natural = {
+        Tensor(call.args[0].expr, _free(call.args[0].expr)) for call in _calls(problem) if call.function is POWER
+    }
+    natural |= {Tensor(call.scale, _free(call.scale)) for call in _calls(problem) if call.scale is not None}
+    facts, found = Facts(stated=problem.constraints), {}
+    for call in _calls(primal):
+        for expr in (call.args[0].expr if call.function is POWER else ONE, call.scale or ONE):
+            key = Tensor(expr, _free(expr))
+            if expr.variables and key not in natural and not facts.nonneg(expr) and facts.nonneg_where_feasible(expr):
+                found[key] = expr
+    return list(found.values())
+
+
+def _free(expr: Expr) -> tuple[Index, ...]:
+    return tuple(sorted(expr.free, key=lambda index: index.serial))
+
+
+def _signs_from_constraints(derivation: Derivation) -> Iterator[Block]:
+    signed = signed_by_constraints(derivation.problem, derivation.primal)
+    if signed:
+        rows = [tree.Relation((fold_tensor(Tensor(expr)), ZERO), (">=",)) for expr in signed]
+        yield say(
+            "The problem is convex only where {}, which its constraints guarantee. That stays as a domain from here "
+            "on, and the constraint keeps its multiplier too.",
+            rows,
+        )
+
+
+def lagrangian_section(problem: Problem, display: Display) -> Section:
+    if not problem.constraints:
+        how = "With no constraints, the Lagrangian is the objective:"
+    elif problem.sign > 0:
+        how = "Add each constraint, times its multiplier, to the objective:"
+    else:
+        how = "The problem maximizes, so subtract each constraint, times its multiplier, from the objective:"
+    blocks: list[Block] = [say(how), dataclasses.replace(display, domain=())]
+    if any(constraint.cone != "==" for constraint in problem.constraints):
+        side = "above" if problem.sign > 0 else "below"
+        blocks.append(say(f"By the signs of the multipliers, at a feasible point this is never {side} the objective."))
+    return Section("The Lagrangian", tuple(blocks))

@@ -1,0 +1,81 @@
+"""What theory says of the gap between a problem and its dual."""
+
+from __future__ import annotations
+
+from lagrange import tree
+from lagrange.algebra.problem import Problem
+from lagrange.algebra.terms import is_affine
+from lagrange.duality.derive import NoDual
+from lagrange.duality.domains import has_hidden_domain
+from lagrange.explain.formulas import Chain, Part, Sign, Starred
+from lagrange.explain.notes import Block, Section, Sentence, say
+from lagrange.explain.pen import Pen
+
+_PRIMAL, _DUAL = Starred("p"), Starred("d")
+
+
+def _between(relation: str) -> Part:
+    return Chain((_DUAL, Sign(relation), _PRIMAL))
+
+
+def _weak(problem: Problem) -> Sentence:
+    return say(
+        "Weak duality always holds: the optimal values {} of the problem and {} of its dual satisfy {}.",
+        _PRIMAL,
+        _DUAL,
+        _between("<=" if problem.sign > 0 else ">="),
+    )
+
+
+def needs_interior(primal: Problem) -> bool:
+    """Whether a domain, of a variable or of a function, is more than a polyhedron on which all is finite."""
+    exprs = (primal.objective, *(constraint.expr for constraint in primal.constraints))
+    return any(variable.definite for variable in primal.variables) or any(map(has_hidden_domain, exprs))
+
+
+def strong_duality_section(primal: Problem, pen: Pen) -> Section:
+    curved = [row for row in primal.constraints if row.cone == "<<" or not is_affine(row.expr)]
+    inside = " in the interior of the domains" * needs_interior(primal)
+    equal = _between("==")
+    blocks: list[Block] = [_weak(primal)]
+    if curved:
+        rows = [relation for row in curved for relation in pen.against_zero(row)]
+        strict = [tree.Relation(r.sides, ({"<=": "<", "<<": "nd"}[r.relations[0]],), loops=r.loops) for r in rows]
+        blocks.append(
+            say(
+                "The problem is convex, but not all its constraints are affine inequalities or equations. Strong "
+                f"duality, {{}}, holds if some feasible point{inside} has {{}} (Slater's condition). "
+                "Without such a point there may be a gap.",
+                equal,
+                strict,
+            )
+        )
+    elif not primal.constraints:
+        blocks.append(say("The problem is convex and has no constraints, so strong duality holds: {}.", equal))
+    elif is_affine(primal.objective) and not inside:
+        blocks.append(
+            say("This is a linear program, so strong duality, {}, holds unless both problems are infeasible.", equal)
+        )
+    else:
+        blocks.append(
+            say(
+                "The problem is convex and its constraints are affine, so strong duality, {}, holds as soon as "
+                f"there is a feasible point{inside}.",
+                equal,
+            )
+        )
+    return Section("Strong duality", tuple(blocks))
+
+
+def no_dual_section(problem: Problem, refusal: NoDual) -> Section:
+    optimum = "infimum" if problem.sign > 0 else "supremum"
+    blocks = [
+        say(
+            f"The dual function is the {optimum} of the Lagrangian over the variables. No formula for it was found: {{}}.",
+            refusal.cause,
+        ),
+        *[say("What may help: {}.", refusal.mend)] * bool(refusal.mend),
+        _weak(problem),
+        say("Since the problem is not known to be convex, that is all that theory gives: there may be a gap."),
+    ]
+    return Section("The dual function", tuple(blocks))

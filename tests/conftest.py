@@ -1,5 +1,6 @@
 """Fixtures for every part's tests."""
 
+import math
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +22,7 @@ def run(capsys, monkeypatch):
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["lagrange", *map(str, arguments)])
         monkeypatch.setenv("LAGRANGE_TRACEBACK", "1")
+        monkeypatch.setattr("lagrange.app.streams._QUIET_SECONDS", math.inf)  # a busy machine must not change stderr
         capsys.readouterr()
         with pytest.raises(SystemExit) as ended:
             main()

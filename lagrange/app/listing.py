@@ -60,7 +60,7 @@ class Listing:
             if self._fits_a_grid(item):
                 rows.append(_matrix(name, item, array))
                 continue
-            positions, rest = self._chosen(item, array != 0, "not 0", _WHOLE_UP_TO if zeros else 1)
+            positions, rest = self._chosen(item, array != 0, "nonzero", _WHOLE_UP_TO if zeros else 1)
             rows += [(item.entry_name(name, at), spelt(array[at])) for at in positions]
             rows += [plain(f"({name}: {rest})", "dim")] if rest else []
         return _laid_out(rows, ())
@@ -76,7 +76,8 @@ class Listing:
                 remark = f"{label}: {'active' if active.any() else 'not active'}, with the multiplier"
                 matrices += [plain(remark), self.of(Table({symbol: item}))]
                 continue
-            positions, rest = self._chosen(item, active.astype(bool) | (array != 0), "active", _WHOLE_UP_TO)
+            notable, quality = (active.astype(bool), "active") if label in report.active else (array != 0, "nonzero")
+            positions, rest = self._chosen(item, notable, quality, _WHOLE_UP_TO)
             for count, at in enumerate(positions):
                 price = spelt(prices[label][at]) if label in prices else ""
                 shown = symbol if count == 0 and symbol != label else ""
@@ -102,7 +103,9 @@ class Listing:
         if self.everything or total <= whole_up_to or total == count <= _WHOLE_UP_TO:
             return [tuple(at) for at in np.argwhere(exists)], ""
         shown = count if count <= _WHOLE_UP_TO else _SHOWN
-        remark = f"{total} entries" if count == total else f"{count or 'none'} of {total} entries {quality}"
+        if not count:
+            return [], f"no entry is {quality}"
+        remark = f"{total} entries" if count == total else f"{count} of {total} entries are {quality}"
         more = f"; the first {shown} are shown" if shown < count else ""
         return [tuple(at) for at in np.argwhere(exists & notable)[:shown]], remark + more
 

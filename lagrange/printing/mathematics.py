@@ -235,7 +235,8 @@ class Mathematics(Notation):
     def formula(self, display: Display) -> tuple[str, str]:
         """The two sides of a function's equation."""
         name, starred, _ = display.head.function.partition("*")
-        head = f"{self.write(tree.Name(name))}{self.form('star') * len(starred)}{self.bracket(self.listed(display.head.arguments))}"
+        arguments = self.listed(display.head.arguments)
+        head = self.write(tree.Name(name)) + self.form("star") * len(starred) + (arguments and self.bracket(arguments))
         if not display.auxiliaries:
             return head, self.write(display.value)
         over = ", ".join(self.write(tree.Name(item.name)) for item in display.auxiliaries)

@@ -20,7 +20,20 @@ from lagrange.syntax.traversal import descendants
 from lagrange.syntax.values import Value, quote
 
 _ONE = tree.Number(Fraction(1))
-_IN_USE = {"cp", "np", "sum", "range", "int", "float", "constraints", "objective", "problem", "options", *HELPERS}
+_IN_USE = {
+    "cp",
+    "np",
+    "sum",
+    "range",
+    "int",
+    "round",
+    "float",
+    "constraints",
+    "objective",
+    "problem",
+    "options",
+    *HELPERS,
+}
 
 
 class NoCvxpyForm(LagrangeError):
@@ -63,7 +76,8 @@ class PythonNotation(Notation):
         return "cp" if any(map(self.unknown, nodes)) else "np"
 
     def size(self, expr: Expr) -> str:
-        return self.write(fold_tensor(Tensor(expr)))
+        text = self.write(fold_tensor(Tensor(expr)))
+        return f"round({text})" if "/" in text else text
 
     def shape(self, axes: Sequence[Index]) -> str:
         sizes = ", ".join(self.size(axis.size) for axis in axes)
@@ -269,8 +283,9 @@ class PythonNotation(Notation):
         with self.within(node.loops) as clauses:
             terms = f"{self.write(node.body)} {clauses}"
         if node.function != "sum":
-            module, axis = self.module(node.body), ", axis=0" if self.value(node).axes else ""
-            return f"{module}.{node.function}({module}.stack([{terms}]){axis})", Level.ATOM
+            module, rank = self.module(node.body), self.value(node).rank
+            stacked = _stacked(terms, rank) if module == "cp" else f"[{terms}]"
+            return f"{module}.{node.function}({stacked}{', axis=0' * bool(rank)})", Level.ATOM
         if node.loops.condition is None and all(
             b.span.lo in (None, _ONE) and self._is_dim(b) for b in node.loops.bindings
         ):
@@ -300,9 +315,14 @@ class PythonNotation(Notation):
         text = self.write(body) + (f" if {' and '.join(conditions)} else {self.zero(body)}" if conditions else "")
         self.lowered = outer
         unknown = self.unknown(body)
-        for clause in reversed(clauses):
-            text = f"cp.stack([{text} {clause}])" if unknown else f"[{text} {clause}]"
+        for rank, clause in enumerate(reversed(clauses), self.value(body).rank):
+            text = _stacked(f"{text} {clause}", rank) if unknown else f"[{text} {clause}]"
         return text if unknown else f"np.array({text})"
+
+
+def _stacked(items: str, rank: int) -> str:
+    """Items of this rank along a new first axis."""
+    return f"cp.{('hstack', 'vstack', 'stack')[min(rank, 2)]}([{items}])"
 
 
 def _leaves(node: tree.Node) -> list[tree.Node]:

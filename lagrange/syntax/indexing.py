@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 
 from lagrange import tree
 from lagrange.algebra import ranges
-from lagrange.algebra.nodes import ONE, Expr, Index, Ref, Tensor
+from lagrange.algebra.nodes import ONE, Expr, Factor, Index, Ref, Tensor
 from lagrange.algebra.normal import bracket, product, summed
 from lagrange.algebra.rewrite import either, inline_lets, negation, walk
 from lagrange.atoms.extremum import largest, smallest
@@ -16,6 +19,8 @@ from lagrange.syntax import limits
 from lagrange.syntax.bounds import check_index
 from lagrange.syntax.scope import Implies, Scope
 from lagrange.syntax.values import Value, describe, quote, shared_shape
+
+_HIGHEST_DEGREE = 8
 
 
 class Indexing:
@@ -48,7 +53,7 @@ class Indexing:
             mend = "to pick several entries, write a slice, x[2..n], or a list, [x[pick[k]] for k in K]"
             raise LagrangeError(f"{role} is one number, but {quote(node)} {describe(value)}", mend, node.place)
         expr = inline_lets(value.expr) if value.expr.names else value.expr
-        if ranges.is_integer(expr):
+        if ranges.is_integer(expr) or (not expr.free and _has_whole_values(expr)):
             return expr
         loose = [
             f.symbol for f in walk(expr) if isinstance(f, Ref) and f.symbol.kind == "param" and not f.symbol.integer
@@ -177,6 +182,25 @@ class Indexing:
             body = self.value(node.body)
         limits.check_axes(len(indices) + body.rank)
         return Value(guard * body.expr, indices + body.axes)
+
+
+def _has_whole_values(expr: Expr) -> bool:
+    """As n*(n - 1)/2 has. A polynomial that is whole from 0 up to its degree is whole everywhere."""
+    if any(term.bound for term in expr.terms) or not ranges.is_integer(Expr(dict.fromkeys(expr.terms, Fraction(1)))):
+        return False
+    degrees: dict[Factor, int] = {}
+    for factor, power in (item for term in expr.terms for item in term.factors):
+        degrees[factor] = max(degrees.get(factor, 0), power)
+    if sum(degrees.values()) > _HIGHEST_DEGREE:
+        return False
+    for point in itertools.product(*(range(degree + 1) for degree in degrees.values())):
+        at = dict(zip(degrees, point, strict=True))
+        values = (
+            weight * math.prod(at[f] ** power for f, power in term.factors) for term, weight in expr.terms.items()
+        )
+        if sum(values, Fraction(0)).denominator != 1:
+            return False
+    return True
 
 
 def _reach(end: Expr, upper: bool) -> Expr:

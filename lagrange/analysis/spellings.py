@@ -7,7 +7,7 @@ from fractions import Fraction
 from lagrange.algebra.nodes import ONE, Apply, Expr, Factor, Group, Index, Powers, Ref, Tensor, as_expr, lone, total
 from lagrange.algebra.normal import apply, hold, map_children, product, summed
 from lagrange.algebra.rewrite import multiply_out, number_of, walk
-from lagrange.algebra.terms import Split, call_of, product_of, splits
+from lagrange.algebra.terms import Split, call_of, is_affine, product_of, splits
 from lagrange.analysis import compositions, quadratics
 from lagrange.analysis.facts import Facts
 from lagrange.analysis.unproven import Unproven, sign_advice
@@ -65,16 +65,13 @@ def _quadratic_divisor(part: Split) -> Powers | None:
     top = [item for item in part.unknown if item[1] > 0]
     if sum(k for _, k in top) != 2 or sum(k for _, k in divisor) < -1:
         return None
-    if len(top) == 2 and any(_holds_function(factor) for factor, _ in top):
+    if len(top) == 2 and any(_is_curved(factor) for factor, _ in top):
         return None
     return divisor
 
 
-def _holds_function(factor: Factor) -> bool:
-    """Whether a factor is more than a polynomial in the variables."""
-    if isinstance(factor, Group):
-        return any(f.variables and (k < 0 or _holds_function(f)) for t in factor.expr.terms for f, k in t.factors)
-    return isinstance(factor, Apply)
+def _is_curved(factor: Factor) -> bool:
+    return not is_affine(factor.expr) if isinstance(factor, Group) else isinstance(factor, Apply)
 
 
 def _quadratic_over(top: Expr, divisor: Powers, facts: Facts) -> Expr:
@@ -122,10 +119,8 @@ def _recognize_term(part: Split, facts: Facts) -> Expr:
         closed = _data_scale(part, facts)
         return part.with_unknown(_recognize_call(part.single, facts)) if closed is None else closed
     atom = _entropy_like(part.unknown, facts) or _perspective(part.unknown, facts)
-    if atom is None and any(isinstance(f, Group) and k == 1 and _holds_function(f) for f, k in part.unknown):
-        spread = (
-            f.expr if isinstance(f, Group) and k == 1 and _holds_function(f) else lone(f, k) for f, k in part.unknown
-        )
+    if atom is None and any(isinstance(f, Group) and k == 1 and _is_curved(f) for f, k in part.unknown):
+        spread = (f.expr if isinstance(f, Group) and k == 1 and _is_curved(f) else lone(f, k) for f, k in part.unknown)
         return recognize(part.with_unknown(product(spread)), facts)
     if atom is None:
         bases = [(multiply_out(lone(factor)), Fraction(k)) for factor, k in part.unknown]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -110,10 +110,7 @@ def dualize(problem: Problem, primal: Problem, facts: Facts, for_solver: bool = 
     board = Board(facts.evidence)
     for constraint in primal.constraints:
         board.declare(multiplier_of(constraint), "multiplier")
-    variables = {variable.name: variable for variable in primal.variables}
-    gathered = expand_shifted_squares(lagrangian(primal), variables, board)
-    gathered = gather_forms(gathered, variables, board, with_multipliers=not for_solver)
-    affine = linearize(gathered, variables, board)
+    affine = affine_form(lagrangian(primal), primal.variables, board, for_solver)
     minimize_over(affine, primal.variables, board)
     board.stage = "function"
     tidy(board, multipliers=False)
@@ -138,6 +135,13 @@ def dualize(problem: Problem, primal: Problem, facts: Facts, for_solver: bool = 
         f"{spelt(subject)} {'is ' * claim[0].isalpha()}{claim} in the data" for subject, claim in from_data
     )
     return Derivation(problem, primal, dual, multipliers, recovered, assumptions, board, renaming, affine, function)
+
+
+def affine_form(terms: Expr, over: Sequence[Symbol], board: Board, for_solver: bool) -> Expr:
+    """Affine in the variables; its supremum over new unknowns on the board is `terms`."""
+    variables = {variable.name: variable for variable in over}
+    gathered = expand_shifted_squares(terms, variables, board)
+    return linearize(gather_forms(gathered, variables, board, with_multipliers=not for_solver), variables, board)
 
 
 def tidy(board: Board, multipliers: bool) -> None:

@@ -69,7 +69,7 @@ def dual_function_display(derivation: Derivation, source: tree.Document | None =
         auxiliaries=tuple(fold_declared(symbol, folder) for symbol in auxiliaries),
         domain=_restricted(multipliers, folder),
         notes=(*[IN_LOGARITHMS] * derivation.geometric, *_origins(derivation)),
-        source=declaring(source, function.variables, folder),
+        source=declaring(source, multipliers, folder),
     )
 
 
@@ -79,7 +79,5 @@ def _origins(derivation: Derivation) -> list[str]:
     for step in derivation.steps:
         for subject in step.subjects:
             if isinstance(subject, Equals) and (kept := [n for n in subject.unknowns if n in derivation.auxiliaries]):
-                notes.append(
-                    f"{' and '.join(kept)}: the multiplier of the argument of {spelt(subject.left)}, named as a residual"
-                )
+                notes.append(f"{' and '.join(kept)}: the slope in the conjugate of {spelt(subject.left)}")
     return notes

@@ -24,7 +24,7 @@ def in_scales(board: Board) -> set[str]:
 
 
 def fix_scales(board: Board) -> bool:
-    """Puts the number for a scale in the objective that an equation fixes, as sum(a) == 1 does; whether there was one."""
+    """Puts in the value of a scale that an equation fixes, as sum(a) == 1 does; whether there was one."""
     if "|" not in board.objective.key():
         return False
     fixed: dict[Expr, Expr] = {}

@@ -42,9 +42,7 @@ def check(
         say(note)
     emit(str(diagnosis))
     if saved := save_counterexample(diagnosis, dual):
-        emit(
-            f"The counterexample is saved; to see it:  lagrange solve {shlex.quote(dual)} --data {shlex.quote(str(saved))}"
-        )
+        emit(f"The counterexample is saved; to see it:  lagrange solve {shlex.join([dual, '--data', str(saved)])}")
     raise typer.Exit(int(diagnosis.kind != "agrees"))
 
 

@@ -9,16 +9,17 @@ from typing import Annotated
 
 import typer
 
-from lagrange.app import check, dual, models, solve
+from lagrange.app import check, dual, models, prompt, solve
 from lagrange.app.streams import say
 from lagrange.errors import LagrangeError
 
 USER_FAULT, INTERNAL_FAULT, INTERRUPTED = 2, 3, 130
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None, no_args_is_help=True)
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(solve.solve)
 app.command()(dual.dual)
 app.command()(check.check)
+app.command()(prompt.repl)
 app.command()(models.models)
 
 
@@ -30,11 +31,17 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
+@app.callback(invoke_without_command=True)
 def lagrange(
+    context: typer.Context,
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     """Derive the Lagrange dual of an optimization model, solve both sides, and check the gap."""
+    if context.invoked_subcommand is None:
+        if not (sys.stdin.isatty() and sys.stdout.isatty()):
+            say(context.get_help())
+            raise typer.Exit(USER_FAULT)
+        prompt.repl()
 
 
 def main() -> None:

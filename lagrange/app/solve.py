@@ -20,6 +20,9 @@ def solve(
     as_json: Annotated[bool, typer.Option("--json", help="Print the whole report as JSON.")] = False,
     everything: Annotated[bool, typer.Option("--all", help="Print long arrays in full.")] = False,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write the results here, as CSV.")] = None,
+    page: Annotated[
+        Path | None, typer.Option("--report", metavar="FILE", help="Also write a web page, with the derivation.")
+    ] = None,
     exact: Annotated[bool, typer.Option("--exact", help="Prove an LP's or QP's optimum in fractions.")] = False,
     solver: Solver = "auto",
     tol: Tolerance = TOLERANCE,
@@ -42,4 +45,8 @@ def solve(
         from lagrange.app.results import write_results
 
         write_results(report, out)
+    if page is not None:
+        from lagrange.app.page.writing import write_page
+
+        write_page(model, instance, report, page)
     raise typer.Exit(int(report.duality == "unknown"))

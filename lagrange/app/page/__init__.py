@@ -1,0 +1,1 @@
+"""One self-contained web page of a solve: the result, its pictures and the derivation."""

@@ -1,0 +1,1 @@
+"""The prompt: a session that needs no terminal, a table of commands, and a front end."""

@@ -1,0 +1,73 @@
+"""The commands that show the model and what follows from it, with no data."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from rich.text import Text
+
+import lagrange
+from lagrange.app.repl.colours import coloured
+from lagrange.app.repl.session import Session
+from lagrange.app.repl.state import State
+from lagrange.app.streams import printable
+from lagrange.errors import LagrangeError
+from lagrange.explain.notes import Notes
+from lagrange.model import Model
+from lagrange.printing.display import Display
+from lagrange.printing.formats import to_latex_paragraph, to_unicode
+
+TOPICS: dict[str, Callable[[Model], Model | Display | Notes]] = {
+    "model": lambda model: model,
+    "lagrangian": Model.lagrangian,
+    "dualfn": Model.dual_function,
+    "dual": Model.dual,
+    "derive": Model.derive,
+    "kkt": Model.kkt,
+}
+
+
+def _subject(session: Session, topic: str) -> Model | Display | Notes:
+    name, _, expression = topic.partition(" ")
+    if name == "conjugate":
+        if not expression:
+            raise LagrangeError("conjugate needs a function", "write one, as in  conjugate x*log(x)")
+        return lagrange.conjugate(expression, session.state.model)
+    if topic not in TOPICS:
+        raise LagrangeError(f"there is no {topic} to write", f"choose from {', '.join(TOPICS)} and conjugate EXPR")
+    return TOPICS[topic](session.state.problem_model)
+
+
+def present(session: Session, topic: str) -> None:
+    """As mathematics."""
+    subject = _subject(session, topic)
+    if isinstance(subject, Notes):
+        text = Text(printable(subject.text(session.width).rstrip()))
+        for section in subject.sections:
+            text.highlight_regex(rf"(?m)^[\d. ]*{re.escape(section.title)}$", "bold")
+        session.print(text)
+    else:
+        item = subject.document if isinstance(subject, Model) else subject
+        session.print(to_unicode(item, session.state.model.document, session.width))
+    session.topic = topic
+
+
+def show(session: Session, text: str) -> None:
+    if text not in ("", "dual"):
+        raise LagrangeError(f"show cannot show {text}", f"write  show ,  show dual  or, for a value,  eval {text}")
+    model = session.state.problem_model.dual() if text else session.state.model
+    if model.document.statements:
+        session.print(coloured(str(model).rstrip(), State(model).names))
+    else:
+        session.remark("the model is empty; start with a line such as  var x")
+    session.topic = text or "model"
+
+
+def latex(session: Session, text: str) -> None:
+    subject = _subject(session, text or session.topic)
+    if isinstance(subject, Notes):
+        session.print(subject.latex())
+    else:
+        item = subject.document if isinstance(subject, Model) else subject
+        session.print(to_latex_paragraph(item, session.state.model.document))

@@ -1,0 +1,44 @@
+"""The value of an expression that was typed at the prompt."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from lagrange import tree
+from lagrange.app.repl.state import State
+from lagrange.data.binding import bind
+from lagrange.data.instance import Instance
+from lagrange.errors import LagrangeError
+from lagrange.evaluation.evaluate import Evaluator
+from lagrange.numeric.report import Labelled
+from lagrange.numeric.results import Tables
+from lagrange.syntax.elaborate import elaborate
+from lagrange.syntax.parser import parse_expression
+from lagrange.syntax.traversal import descendants
+
+
+def value_of(text: str, state: State) -> Labelled:
+    """It needs data only if it uses the model's names, and a solution only if it holds an unknown."""
+    node = parse_expression(text)
+    # As an output it sees every name, and its indices are checked against the data.
+    output = tree.Definition("output", "this value", node, place=node.place)
+    problem = elaborate(tree.Document((*state.model.document.statements, output)))
+    tensor = problem.outputs[-1].value
+    point = _solution(state, tensor.variables) if tensor.variables else {}
+    instance = Instance({})
+    if any(isinstance(part, tree.Name) and part.name in state.names for part in descendants(node)):
+        instance = state.instance
+        bind(problem, instance.values)
+    evaluator = Evaluator(instance.values).at(point)
+    return Tables(instance, evaluator).labelled(evaluator.array(tensor), tensor.axes)
+
+
+def _solution(state: State, needed: frozenset[str]) -> dict[str, Any]:
+    report = state.solution
+    point = {name: item.array for name, item in report.primal.variables.labelled.items()}
+    for constraint in state.model.problem.constraints:
+        if constraint.multiplier and constraint.label in report.multipliers:
+            point[constraint.multiplier.name] = report.multipliers.labelled[constraint.label].array
+    if absent := sorted(needed - point.keys()):
+        raise LagrangeError(f"the solve gave {absent[0]} no value", report.reason)
+    return point

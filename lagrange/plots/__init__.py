@@ -1,0 +1,1 @@
+"""Pictures of a solved model. Only drawing needs matplotlib, which is the extra [plot]."""

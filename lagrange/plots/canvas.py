@@ -1,0 +1,109 @@
+"""Figures in the project's style, and their way into files and pages."""
+
+from __future__ import annotations
+
+import io
+import re
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lagrange.errors import LagrangeError
+from lagrange.files import replacing
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+BLUE, ORANGE, GREEN, RED, PURPLE, GREY = "#1f6fb2", "#d9822b", "#2a9d72", "#c23b3b", "#8659a8", "#7b8794"
+PALE = "#dbeaf7"
+PALETTE = (BLUE, ORANGE, GREEN, PURPLE, "#8c6d31", "#17a2b8")
+
+_SIZE = (6.4, 4.2)
+_FORMATS = (".png", ".svg", ".pdf")
+_LONGEST_LABEL = 28
+_STYLE: Any = {
+    "text.parse_math": False,  # users' words stay text, whatever $ or \ they hold
+    "text.usetex": False,
+    "svg.fonttype": "none",
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans"],
+    "font.size": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.formatter.useoffset": False,
+    "xtick.color": "#52606d",
+    "ytick.color": "#52606d",
+    "legend.frameon": False,
+    "savefig.dpi": 150,
+}
+
+
+@dataclass(frozen=True)
+class Picture:
+    caption: str
+    draw: Callable[[Axes], None]
+    """Called in the project's style, once for each file or page."""
+
+
+class NoMatplotlib(LagrangeError):
+    def __init__(self) -> None:
+        super().__init__(
+            "pictures need matplotlib, which is not installed",
+            'install lagrange with its extra, as  pip install ".[plot]"  does in its folder, or  pip install matplotlib',
+        )
+
+
+def require_matplotlib() -> None:
+    if find_spec("matplotlib") is None:
+        raise NoMatplotlib
+
+
+def shortened(text: object) -> str:
+    """A user's label, on one line of a length that leaves room for the picture."""
+    line = "".join(filter(str.isprintable, " ".join(str(text).split())))
+    return line if len(line) <= _LONGEST_LABEL else line[: _LONGEST_LABEL - 1] + "…"
+
+
+def legend(axes: Axes, entries: Sequence[tuple[Any, str]]) -> None:
+    """Of artists and their labels, above the axes, where it hides nothing."""
+    handles, labels = zip(*entries, strict=True)
+    axes.legend(handles, labels, loc="lower left", bbox_to_anchor=(0, 1), ncols=4, columnspacing=1.4)
+
+
+@contextmanager
+def drawn(pictures: Sequence[Picture]) -> Iterator[Figure]:
+    """One above the other. It uses no window and leaves matplotlib's settings as they were."""
+    require_matplotlib()
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    # The salt makes an SVG's ids the same in every run, and different from those of the page's other pictures.
+    with rc_context({**_STYLE, "svg.hashsalt": pictures[0].caption}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure((_SIZE[0], _SIZE[1] * len(pictures)), layout="constrained")
+        for row, picture in enumerate(pictures, 1):
+            picture.draw(figure.add_subplot(len(pictures), 1, row))
+        yield figure
+
+
+def save(pictures: Sequence[Picture], path: Path) -> None:
+    if path.suffix.lower() not in _FORMATS:
+        raise LagrangeError(f"cannot tell a picture's format from {path}", f"end the name in {', '.join(_FORMATS)}")
+    with drawn(pictures) as figure, replacing(path) as scratch:
+        figure.savefig(scratch)
+
+
+def inline_svg(picture: Picture) -> str:
+    """An `svg` element for an HTML page."""
+    stream = io.StringIO()
+    with drawn([picture]) as figure:
+        figure.savefig(stream, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    opening, _, body = stream.getvalue().partition("<svg")[2].partition(">")
+    opening = re.sub(r' (xmlns[:\w]*|width|height)="[^"]*"', "", opening)
+    return f'<svg role="img"{opening}>' + re.sub(r'<g id="[^"]*"', "<g", body)

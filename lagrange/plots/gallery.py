@@ -1,0 +1,23 @@
+"""Which pictures a solved model has."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from lagrange.data.instance import Instance
+from lagrange.model import Model
+from lagrange.numeric.report import Report
+from lagrange.plots.canvas import Picture
+from lagrange.plots.feasible_set import feasible_set
+from lagrange.plots.multipliers import dual_function, multiplier_sizes
+
+KINDS: tuple[Callable[[Model, Instance, Report], list[Picture]], ...] = (
+    feasible_set,
+    dual_function,
+    multiplier_sizes,
+)
+"""Each gives no picture of a model that it does not suit."""
+
+
+def pictures(model: Model, instance: Instance, report: Report) -> list[Picture]:
+    return [picture for kind in KINDS for picture in kind(model, instance, report)]

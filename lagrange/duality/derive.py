@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -57,6 +57,10 @@ class Derivation:
     geometric: bool = False
     value_sign: int = 1
     """Of a geometric program: the model's value is value_sign * exp(the primal's)."""
+    convex: bool = True
+    """Whether the model was proven convex; if not, `primal` is the problem as it was written."""
+    weaker: str = ""
+    """If this may bound the optimum less well than the Lagrange dual does: a sentence that says what it is."""
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:
@@ -79,8 +83,11 @@ class Derivation:
         return tuple(self._renaming.names[name] for name in self._function.unknowns if roles[name] != "multiplier")
 
 
-def derive(problem: Problem, evidence: Evidence | None = None) -> Derivation:
-    """Declarations are tried first, so that data changes the dual only where there would be none without it."""
+def derive(problem: Problem, evidence: Evidence | None = None, kept: Collection[str] = ()) -> Derivation:
+    """Declarations are tried first, so that data changes the dual only where there would be none without it.
+
+    The constraints with `kept` labels stay inside the infimum, so their multipliers are auxiliary unknowns.
+    """
     discrete = [variable for variable in problem.variables if variable.integer or variable.values]
     if discrete:
         cause = f"{discrete[0].name} takes separate values, so the model is not convex"
@@ -89,29 +96,41 @@ def derive(problem: Problem, evidence: Evidence | None = None) -> Derivation:
     for source in (None, evidence) if evidence else (None,):
         facts = Facts(source)
         try:
-            return dualize(problem, convex_form(problem, facts), facts, for_solver=evidence is not None)
+            return dualize(problem, convex_form(problem, facts), facts, evidence is not None, kept)
         except Unproven as error:
             failure = error
         facts = Facts(source)
         if changed := in_logarithms(problem, facts):
             try:
-                return _geometric(dualize(problem, convex_form(changed[0], facts), facts), changed[1])
+                return _geometric(dualize(problem, convex_form(changed[0], facts), facts, kept=kept), changed[1])
             except Unproven:
                 continue
     assert failure is not None
     raise refusal(failure) from None
 
 
-def dualize(problem: Problem, primal: Problem, facts: Facts, for_solver: bool = False) -> Derivation:
+def dualize(
+    problem: Problem, primal: Problem, facts: Facts, for_solver: bool = False, kept: Collection[str] = ()
+) -> Derivation:
     """The dual of `primal`, which is `problem` in convex form.
 
     A book inverts a matrix that holds multipliers; a solver gets the same function without that semidefinite cone.
     """
-    board = Board(facts.evidence)
-    for constraint in primal.constraints:
-        board.declare(multiplier_of(constraint), "multiplier")
+    board = opened(primal, facts, kept)
     affine = affine_form(lagrangian(primal), primal.variables, board, for_solver)
     minimize_over(affine, primal.variables, board)
+    return concluded(problem, primal, facts, board, affine)
+
+
+def opened(primal: Problem, facts: Facts, kept: Collection[str]) -> Board:
+    board = Board(facts.evidence)
+    for constraint in primal.constraints:
+        board.declare(multiplier_of(constraint), "slope" if constraint.label in kept else "multiplier")
+    return board
+
+
+def concluded(problem: Problem, primal: Problem, facts: Facts, board: Board, affine: Expr) -> Derivation:
+    """Tidies, names and recovers, once the board holds the infimum of the Lagrangian."""
     board.stage = "function"
     tidy(board, multipliers=False)
     function = _snapshot(board)

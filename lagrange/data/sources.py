@@ -21,6 +21,7 @@ from lagrange.data.binding import inputs, require_declared
 from lagrange.data.formats import format_of, read_problem
 from lagrange.data.given import Given, headings_of, label_of, labels_first
 from lagrange.data.labels import listed, looks_up
+from lagrange.data.roles import sample_symbols
 from lagrange.data.samples import Samples, Selection, classes_of, is_libsvm, read_samples
 from lagrange.data.tables import SPREADSHEETS, Table, counts_rows, read_lines, read_table
 from lagrange.errors import LagrangeError
@@ -199,17 +200,6 @@ def _decoded(text: str, origin: str) -> Any:
     except (ValueError, RecursionError) as error:
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
         raise LagrangeError(f"{origin} is not valid JSON: {cause}") from None
-
-
-def sample_symbols(declared: Mapping[str, Symbol]) -> tuple[Symbol, Symbol]:
-    """The params that a table fills: X and y, or else the only matrix and the only vector that need data."""
-    if "X" in declared and "y" in declared:
-        return declared["X"], declared["y"]
-    arrays = [symbol for symbol in declared.values() if symbol.axes and symbol.definition is None]
-    arrays.sort(key=lambda symbol: -len(symbol.axes))
-    if [len(symbol.axes) for symbol in arrays] != [2, 1]:
-        raise LagrangeError("a table of samples fills X and y, which the model lacks", "declare  param X[n, p], y[n]")
-    return arrays[0], arrays[1]
 
 
 def coded_target(target: Any, symbol: Symbol) -> tuple[Any, list[str]]:

@@ -131,10 +131,7 @@ class Model:
         """Solves the model and its dual apart, checks both points, and judges the gap between them."""
         from lagrange.data.instance import Instance
 
-        if not 0 < tol < 1:
-            raise LagrangeError(f"the tolerance is {tol}", "give a relative gap between 0 and 1, such as 1e-6")
-        if not time_limit > 0:
-            raise LagrangeError(f"the time limit is {time_limit}", "give a positive number of seconds")
+        check_limits(tol, time_limit)
         instance = data if isinstance(data, Instance) else self.bind(data)
 
         from lagrange.numeric.solve import solve
@@ -142,6 +139,13 @@ class Model:
         return solve(
             self.problem, instance, solver=solver, tol=tol, time_limit=time_limit, exact=exact, progress=progress
         )
+
+
+def check_limits(tol: float, time_limit: float) -> None:
+    if not 0 < tol < 1:
+        raise LagrangeError(f"the tolerance is {tol}", "give a relative gap between 0 and 1, such as 1e-6")
+    if not time_limit > 0:
+        raise LagrangeError(f"the time limit is {time_limit}", "give a positive number of seconds")
 
 
 def parse(text: str) -> Model:

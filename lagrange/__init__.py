@@ -18,6 +18,7 @@ _HOMES = {
     "Report": "lagrange.numeric.report",
     "conjugate": "lagrange.explain.conjugate",
     "load": "lagrange.model",
+    "load_ipython_extension": "lagrange.app.notebook",
     "parse": "lagrange.model",
 }
 

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from lagrange.app import check, dual, models, prompt, solve
+from lagrange.app import check, derive, dual, models, prompt, solve
 from lagrange.app.streams import say
 from lagrange.errors import LagrangeError
 
@@ -18,6 +18,7 @@ USER_FAULT, INTERNAL_FAULT, INTERRUPTED = 2, 3, 130
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(solve.solve)
 app.command()(dual.dual)
+app.command()(derive.derive)
 app.command()(check.check)
 app.command()(prompt.repl)
 app.command()(models.models)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -10,13 +11,33 @@ import typer
 from lagrange.app.options import DataOptions, ModelName, takes_data
 from lagrange.app.streams import emit, say
 from lagrange.data.formats import format_of
-from lagrange.model import load
+from lagrange.errors import LagrangeError
+from lagrange.model import Model, load
+from lagrange.printing.formats import to_latex_paragraph
+
+
+class Format(StrEnum):
+    opt = "opt"
+    latex = "latex"
+    markdown = "markdown"
+    python = "python"
+
+
+def _written(model: Model, form: Format) -> str:
+    if form is Format.python:
+        from lagrange.printing.python import to_python
+
+        return to_python(model.document)
+    if form is Format.latex:
+        return to_latex_paragraph(model.document)
+    return model.markdown() if form is Format.markdown else str(model)
 
 
 @takes_data
 def dual(
     source: ModelName,
     data: DataOptions,
+    form: Annotated[Format, typer.Option("--format", help="python is a function that uses cvxpy.")] = Format.opt,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="Write it here; as numbers, if FILE ends in .mps or .lp."),
@@ -26,12 +47,16 @@ def dual(
     model = load(source)
     derived = model.dual()
     if output is not None and format_of(output):
+        if form is not Format.opt:
+            raise LagrangeError(
+                f"{output} names a solver's format, but --format asks for {form}", "leave one of them out"
+            )
         from lagrange.app.lp_file import write_program
 
         write_program(derived.problem, data.instance(derived), output)
         return
     if data != DataOptions():
         say("The dual holds for all data, so the data options are used only with  -o FILE.mps  or  -o FILE.lp")
-    emit(str(derived), output)
-    if output is not None and model.data:
+    emit(_written(derived, form), output)
+    if output is not None and model.data and form is Format.opt:
         say(f"The numbers stay in {source}; to solve:  lagrange solve {output} --data {source}")

@@ -33,7 +33,9 @@ class NoDerivative(LagrangeError):
 class Subgradient:
     """`unknowns` make up a subgradient of `function` exactly if they meet `conditions` and `touching`."""
 
+    call: Apply
     function: Tensor
+    """The call, with the weight that went into the subgradient, over its family."""
     unknowns: tuple[Symbol, ...]
     conditions: tuple[Constraint, ...]
     touching: Constraint | None
@@ -104,10 +106,9 @@ class Differential:
         space = _Space(self, tuple(index for index in bound if index in call.free), common_guard(weight)[0], "nu")
         price = space.unknown().expr
         space.require(-price, "<=")
-        space.require(-argument, "<=")
         touching = condition(price * hold(argument), "==", space.family, space.guard)
         function = Tensor(lone(call), space.family)
-        self.subgradients.append(Subgradient(function, tuple(space.made), tuple(space.rows), touching, edge=True))
+        self.subgradients.append(Subgradient(call, function, tuple(space.made), tuple(space.rows), touching, edge=True))
         self.add(argument, -price * space.guard, space.family)
 
     def _kinked(self, call: Apply, weight: Expr, bound: tuple[Index, ...]) -> Iterator[tuple[Tensor, Tensor]]:
@@ -128,7 +129,7 @@ class Differential:
         gap = size * lone(call) - minorant + without_data_scales(found.penalty, self.facts)
         function = Tensor(size * lone(call), family)
         self.subgradients.append(
-            Subgradient(function, tuple(space.made), tuple(space.rows), condition(gap, "==", family, guard))
+            Subgradient(call, function, tuple(space.made), tuple(space.rows), condition(gap, "==", family, guard))
         )
         for slope, argument in pairs:
             slope = slope.fresh()

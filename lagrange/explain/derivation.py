@@ -8,20 +8,25 @@ from collections.abc import Iterator, Sequence
 from lagrange import tree
 from lagrange.algebra.nodes import Expr, Ref, Symbol, Tensor
 from lagrange.algebra.problem import Constraint, Problem
-from lagrange.analysis.facts import Evidence
+from lagrange.algebra.terms import splits
+from lagrange.analysis.facts import Evidence, Facts
 from lagrange.duality.board import Equals, Step, Subject
 from lagrange.duality.derive import Derivation, NoDual, derive
 from lagrange.duality.display import dual_function_display, lagrangian_display
+from lagrange.duality.lagrangian import lagrangian
 from lagrange.duality.naming import Renaming
-from lagrange.explain.conditions import Optimality
+from lagrange.explain.conditions import Conditions
+from lagrange.explain.domains import hidden_domains
 from lagrange.explain.exact import exact_section
-from lagrange.explain.formulas import EQUALS, Best, Formula, Line, Part, case_lines
-from lagrange.explain.infima import Infimum, Regrouper, defined_by, exprs_of, unknowns_in
+from lagrange.explain.formulas import EQUALS, Best, Chain, Formula, Line, Part, equation
+from lagrange.explain.infima import Infimum, Regrouper, defined_by, exprs_of, factored, is_linear, unknowns_in
 from lagrange.explain.logarithms import logarithm_names, renamed, substitutions
 from lagrange.explain.notes import Block, Notes, Section, say
+from lagrange.explain.optimality import Optimality
 from lagrange.explain.pen import INFINITY, Pen, names, names_in
 from lagrange.explain.setting import lagrangian_section, problem_section, standard_form, without_outputs
 from lagrange.explain.theory import no_dual_section, strong_duality_section
+from lagrange.printing.display import Display
 from lagrange.printing.document import declaring, fold_problem
 
 
@@ -32,21 +37,25 @@ def worked_derivation(
     try:
         derivation = derive(problem, evidence)
     except NoDual as refusal:
-        pen, optimality = Pen(names_in(problem)), Optimality(problem, source, None)
+        optimality = Optimality(problem, None)
+        conditions = Conditions(optimality, source)
         sections = [
-            problem_section(problem, source, pen),
+            problem_section(problem, source, conditions.pen),
             lagrangian_section(problem, lagrangian_display(problem, source)),
             no_dual_section(problem, refusal),
         ]
         symbols = list(optimality.unknowns)
     else:
-        lecture = _Lecture(derivation, source, evidence if derivation.assumptions else None)
-        pen, optimality = lecture.pen, Optimality(problem, source, derivation, lecture.taken)
+        lecture = _Lecture(derivation, source, evidence)
+        optimality = Optimality(problem, derivation, lecture.taken)
+        conditions = Conditions(optimality, source)
         sections = list(lecture.sections())
         symbols = [*optimality.unknowns, *lecture.unknowns.values()]
-    sections.append(Section("KKT conditions", optimality.as_one_section()))
+    sections.append(Section("KKT conditions", conditions.in_one_section()))
+    if exact := exact_section(optimality):
+        sections.append(exact)
     numbered = [Section(f"{number}. {own.title}", own.blocks) for number, own in enumerate(sections, 1)]
-    return Notes(title, numbered, declaring(source, symbols, pen.folder))
+    return Notes(title, numbered, declaring(source, symbols, conditions.pen.folder))
 
 
 class _Lecture:
@@ -57,7 +66,9 @@ class _Lecture:
         self.primal = renamed(derivation.primal, self.logs)
         self.steps = [self._in_logarithms(step) for step in derivation.steps]
         affine = self.logs.expr(derivation.affine)
-        self.unknowns = unknowns_in([affine, *(expr for step in self.steps for expr in exprs_of(step))])
+        self.unknowns = unknowns_in(
+            [affine, lagrangian(self.primal), *(expr for step in self.steps for expr in exprs_of(step))]
+        )
         self.regrouped = Regrouper(self.primal, self.steps, derivation.auxiliaries, evidence).regroup(affine)
         self.taken |= self.unknowns.keys() - self.regrouped.hidden
         self.pen = Pen({*(symbol.name for symbol in derivation.problem.symbols), *self.unknowns})
@@ -66,7 +77,12 @@ class _Lecture:
         self.optimum = "infimum" if self.sign > 0 else "supremum"
         self.worst = tree.Sum(((-1, INFINITY),)) if self.sign > 0 else INFINITY
         self.lagrangian = lagrangian_display(self.primal, None if derivation.geometric else source)
+        self.lagrangian = dataclasses.replace(
+            self.lagrangian, source=declaring(source, self.unknowns.values(), self.pen.folder)
+        )
         self.function = dual_function_display(derivation, source)
+        if not self.primal.constraints:
+            self.function = _as_arguments(self.function)
 
     def _in_logarithms(self, step: Step) -> Step:
         def changed(subject: Subject) -> Subject:
@@ -90,8 +106,6 @@ class _Lecture:
         yield Section("The dual problem", tuple(self._dual(dual)))
         yield Section("Recovering the solution", tuple(self._recovery(dual)))
         yield strong_duality_section(self.primal, self.pen)
-        if exact := exact_section(derivation, self.function.head):
-            yield exact
 
     def _change_of_variables(self) -> Iterator[Block]:
         yield without_outputs(self.source)
@@ -109,111 +123,108 @@ class _Lecture:
         return self.pen.scalar(expr * self.sign)
 
     def _infima(self) -> Iterator[Block]:
-        regrouped, variables = self.regrouped, tuple(variable.name for variable in self.primal.variables)
+        regrouped, variables = self.regrouped, names(self.primal.variables)
         if not variables:
             yield say("There are no variables, so the dual function is the Lagrangian itself.")
             return
-        head = self.lagrangian.head
-        yield say(
-            f"The dual function is the {self.optimum} of the Lagrangian over {{}}, with the multipliers held fixed.",
-            names(self.primal.variables),
-        )
-        new = tuple(name for supremum in regrouped.suprema for name in supremum.unknowns)
-        if regrouped.suprema:
-            yield from self._suprema(new)
-        groups = [self._shown(own.terms) for own in regrouped.infima if own.terms]
-        terms = [(1, group) for group in groups]
-        if regrouped.constant or not terms:
-            constant = self._shown(regrouped.constant)
-            terms += constant.terms if isinstance(constant, tree.Sum) else [(1, constant)]
-        whole = groups[0] if len(terms) == 1 and groups else tree.Sum(tuple(terms))
-        yield say(
-            "Collect the terms of each variable:" if len(variables) > 1 else "Collect the terms in {}:",
-            *[tree.Name(variables[0])] * (len(variables) == 1),
-        )
-        yield Formula((Line("", (head, EQUALS, Best(self.outer, new, whole) if new else whole)),))
-        if new:
+        if self.primal.constraints:
             yield say(
-                f"This is {'convex' if self.sign > 0 else 'concave'} in {{}} and "
-                f"{'concave' if self.sign > 0 else 'convex'} in {{}}, so exchange the {self.inner} and the "
-                f"{self.outer}, and hold {{}} fixed too.",
-                names(self.primal.variables),
-                *[[tree.Name(name) for name in new]] * 2,
+                f"For fixed multipliers, the dual function is the Lagrangian's {self.optimum} over {{}}.",
+                variables,
+            )
+        yield from self._steps("conjugate")
+        new = tuple(name for supremum in regrouped.suprema for name in supremum.unknowns)
+        slopes = [tree.Name(name) for name in new]
+        if new:
+            yield from self._suprema(slopes)
+        groups = [self._shown(factored(own.terms, own.variable)) for own in regrouped.infima if own.terms]
+        terms = [term for group in groups for term in _terms(group, bracketed=len(groups) > 1)]
+        terms += _terms(self._shown(regrouped.constant)) if regrouped.constant or not terms else ()
+        whole = terms[0][1] if len(terms) == 1 and terms[0][0] > 0 else tree.Sum(tuple(terms))
+        yield say("Collect the terms of each variable:") if len(variables) > 1 else say("Collect the terms:")
+        yield equation(self.lagrangian.head, Best(self.outer, new, whole) if new else whole)
+        if new:
+            side = "below" if self.sign > 0 else "above"
+            yield say(
+                f"Each choice of {{}} gives a bound from {side}, so hold that fixed too, and take the best at the end.",
+                slopes,
             )
         for infimum in regrouped.infima:
             yield from self._infimum(infimum)
 
-    def _suprema(self, new: Sequence[str]) -> Iterator[Block]:
+    def _suprema(self, slopes: Sequence[tree.Node]) -> Iterator[Block]:
         several = len(self.regrouped.suprema) > 1
+        fact = "convex function is the supremum" if self.sign > 0 else "concave function is the infimum"
         yield say(
-            f"{'Some terms are' if several else 'One term is'} hard to {self.primal.sense} directly. A "
-            + ("convex function is the supremum" if self.sign > 0 else "concave function is the infimum")
-            + f" of its tangents, so write {'each' if several else 'it'} through its conjugate, with the new "
-            + f"{'unknowns' if len(new) > 1 else 'unknown'} {{}} for the slope:",
-            [tree.Name(name) for name in new],
+            f"{'Some terms are' if several else 'One term is'} hard to {self.primal.sense} directly. A {fact} of its "
+            f"tangents, so write {'each' if several else 'it'} through its conjugate, with {{}} for the "
+            f"{'slopes' if len(slopes) > 1 else 'slope'}:",
+            slopes,
         )
         for supremum in self.regrouped.suprema:
             value = Best(self.outer, supremum.unknowns, self._shown(supremum.right.expr))
-            conditions = self.pen.relations(supremum.conditions)
-            yield Formula(tuple(case_lines((self._shown(supremum.left.expr),), value, conditions, None)))
+            yield equation(self._shown(supremum.left.expr), value, self.pen.relations(supremum.conditions))
 
     def _infimum(self, infimum: Infimum) -> Iterator[Block]:
         variable, name = infimum.variable, tree.Name(infimum.variable.name)
         if not infimum.terms:
             yield say("No term holds {}.", name)
             return
-        domain = [item for item in self.pen.domains([variable]) if item.attributes != (tree.Attribute("symmetric"),)]
-        within: list[Part] = [*domain] or [name]
+        alone = dataclasses.replace(self.primal, objective=infimum.terms, constraints=())
+        natural = (row for row in hidden_domains(alone, Facts()) if row.expr.variables == {variable.name})
+        restricted = self.pen.relations(natural)
+        within: list[Part] = [*self.pen.domains([variable])] or [name]
+        if restricted:
+            within = [Chain((*within, "with", restricted[0])), *restricted[1:]]
         conditions = self.pen.relations(infimum.conditions)
-        prices = tuple(price.name for price in infimum.prices)
-        value: Part = self._shown(infimum.value)
-        if prices:
-            value = Best(self.outer, prices, self._shown(infimum.value))
-        if is_affine_in(infimum.terms, variable):
-            yield from self._linear(infimum, within, conditions)
-            if not infimum.value:
-                return
-        elif infimum.minimizer is not None and not prices:
-            point = self.pen.definition(variable.name, infimum.minimizer)
-            yield say(f"Over {{}}, the {self.optimum} is where the gradient vanishes, at {{}}:", within, point)
-        elif prices:
-            yield say("Over {}, the domain is priced by {}:", within, names(infimum.prices))
-        else:
-            bounded = "is finite only if {}" if conditions else "comes from the conjugate of the nonlinear term"
-            yield say(f"Over {{}}, the {self.optimum} {bounded}:", within, *[conditions] * bool(conditions))
-            conditions = []
-        start = Best(self.inner, (variable.name,), self._shown(infimum.terms))
-        limits = conditions if prices or not is_affine_in(infimum.terms, variable) else []
-        yield Formula(tuple(case_lines((start,), value, limits, self.worst, self.pen.domains(infimum.prices))))
-
-    def _linear(self, infimum: Infimum, within: list[Part], conditions: list[tree.Relation]) -> Iterator[Block]:
-        opening = f"Over {{}}, the terms are linear, so the {self.optimum}"
+        start = Best(self.inner, (variable.name,), self._shown(factored(infimum.terms, variable)))
+        value = self._shown(infimum.value)
         if infimum.prices:
-            yield say(f"{opening} is on the boundary. With {{}} to price the bounds:", within, names(infimum.prices))
-        elif not conditions:
-            yield say(f"{opening} is at an end of the domain{':' if infimum.value else ', and is 0.'}", within)
-        elif infimum.value:
-            yield say(f"{opening} is finite only if {{}}, and is then at the bound:", within, conditions)
+            priced = names(infimum.prices)
+            yield say("Over {}, the bounds get the nonnegative prices {}:", within, priced)
+            yield equation(start, Best(self.outer, tuple(price.name for price in infimum.prices), value), conditions)
+            return
+        linear = all(is_linear(part.unknown) for part in splits(infimum.terms, [variable.name]))
+        opening = f"Over {{}}, {'the terms are linear, so ' * linear}the {self.optimum}"
+        finite = " is finite only if {}, and" * bool(conditions)
+        subjects = [within, conditions] if conditions else [within]
+        if infimum.minimizer is not None:
+            point = self.pen.definition(variable.name, infimum.minimizer)
+            yield say(f"{opening}{finite} is reached at {{}}:", *subjects, point)
+        elif not infimum.value:
+            yield say(f"{opening}{finite} is {'then ' * bool(conditions)}0.", *subjects)
+            return
         else:
-            yield say(f"{opening} is finite only if {{}}, and is then 0.", within, conditions)
+            where = "is at an end of the domain" if linear else "is given by the conjugate of the nonlinear term"
+            yield say(f"{opening}{finite} {where}:", *subjects)
+        yield equation(start, value)
 
     def _function(self) -> Iterator[Block]:
-        steps = self._steps("function")
-        if steps:
+        if steps := self._steps("function"):
             yield say("Add up the parts, and simplify.")
             yield from steps
-        yield say("That leaves" if steps else "Adding up the parts gives")
+        if not self.primal.constraints and self.function.head.arguments:
+            yield say(
+                "With no constraints to price, {} can take the place of multipliers, which gives Fenchel's dual:",
+                self.function.head.arguments,
+            )
+        else:
+            yield say("That leaves" if steps else "Adding up the parts gives")
         yield dataclasses.replace(self.function, domain=(), notes=())
-        domain = self.function.domain
+        finite = hidden_domains(dataclasses.replace(self.derivation.function, constraints=()), Facts())
+        if finite:
+            yield say("The formula needs {}; elsewhere the value is {}.", self.pen.relations(finite), self.worst)
         side = "a lower" if self.sign > 0 else "an upper"
         value = "the logarithm of the optimal value" if self.derivation.geometric else "the optimal value"
-        if domain:
-            yield say(f"Whenever {{}}, this is {side} bound on {value}.", domain)
+        if self.function.domain:
+            yield say(f"Whenever {{}}, this is {side} bound on {value}.", self.function.domain)
         elif self.function.head.arguments:
-            yield say(f"Whatever the multipliers, this is {side} bound on {value}.")
+            yield say(f"For every {{}}, this is {side} bound on {value}.", self.function.head.arguments)
 
     def _steps(self, stage: str) -> list[Block]:
-        steps = (step for step in self.steps if step.stage == stage and defined_by(step) not in self.regrouped.hidden)
+        """The engine's own sentences; a supremum is shown apart."""
+        own = (step for step in self.steps if step.stage == stage and step.sentence != "{}")
+        steps = (step for step in own if stage == "conjugate" or defined_by(step) not in self.regrouped.hidden)
         return [say(s.sentence[0].upper() + s.sentence[1:] + ".", *map(self._subject, s.subjects)) for s in steps]
 
     def _subject(self, subject: Subject) -> Sequence[Part]:
@@ -223,16 +234,15 @@ class _Lecture:
             return self.pen.relations([subject]) or ["nothing"]
         if isinstance(subject, Tensor):
             return [self._shown(subject.expr)]
-        # The unknown that is defined may have changed its sign since.
-        ((term, weight),) = subject.left.expr.terms.items()
-        ref = term.factors[0][0]
-        assert isinstance(ref, Ref)
-        return [self.pen.definition(ref.symbol.name, subject.right.with_entry(subject.right.expr * weight))]
+        for sign in (1, -1):  # The unknown that is defined may have changed its sign since.
+            if isinstance(ref := (subject.left.expr * sign).factor, Ref):
+                return [self.pen.definition(ref.symbol.name, subject.right.with_entry(subject.right.expr * sign))]
+        return [Chain((self._shown(subject.left.expr), EQUALS, self._shown(subject.right.expr)))]
 
     def _dual(self, dual: tree.Document) -> Iterator[Block]:
         steps = self._steps("problem")
         goal = f"The dual problem looks for the best bound: it {self.derivation.dual.sense}s {{}}"
-        kept = [tree.Name(name) for name in self.derivation.auxiliaries]
+        kept = [tree.Name(item.name) for item in self.function.auxiliaries]
         finite = ", and the conditions that keep it finite become constraints" * bool(self.function.conditions)
         joins = f" The {self.outer} over {{}} joins that optimization." * bool(kept)
         yield say(f"{goal}{finite}.{joins}", self.function.head, *[kept] * bool(kept))
@@ -253,15 +263,24 @@ class _Lecture:
             )
             yield Formula(tuple(formulas))
         if others := names(variable for variable in problem.variables if variable.name not in recovered):
+            tight = any(row.cone != "==" for row in problem.constraints)
             yield say(
-                "The dual's solution gives no formula for {}. Put the optimal multipliers into the KKT conditions "
-                "below and solve those: a constraint with a nonzero multiplier holds with equality.",
+                "No formula gives {}. Put the dual's solution into the KKT conditions below, and solve those"
+                + (": an inequality with a nonzero multiplier holds with equality." if tight else "."),
                 others,
             )
         elif not formulas:
             yield say("There are no variables to recover.")
 
 
-def is_affine_in(expr: Expr, variable: Symbol) -> bool:
-    own = (item for term in expr.terms for item in term.factors if variable.name in item[0].names)
-    return all(isinstance(factor, Ref) and power == 1 for factor, power in own)
+def _terms(node: tree.Node, bracketed: bool = False) -> tuple[tuple[int, tree.Node], ...]:
+    return node.terms if isinstance(node, tree.Sum) and not (bracketed and len(node.terms) > 1) else ((1, node),)
+
+
+def _as_arguments(function: Display) -> Display:
+    """A function of the unknowns that it was a supremum over."""
+    head = tree.Call(function.head.function, tuple(tree.Name(item.name) for item in function.auxiliaries))
+    assert function.source is not None
+    source = tree.Document((*function.source.statements, tree.Declaration("var", function.auxiliaries)))
+    domain = tuple(item for item in function.auxiliaries if any(a.kind != "symmetric" for a in item.attributes))
+    return dataclasses.replace(function, head=head, auxiliaries=(), domain=domain, source=source)

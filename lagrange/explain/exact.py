@@ -1,5 +1,128 @@
+"""The exact optimum of a small convex problem in scalars and numbers, from its KKT conditions."""
+
 from __future__ import annotations
 
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any
 
-def exact_section(derivation, head):
+from lagrange.algebra.nodes import Expr, Tensor, lone
+from lagrange.algebra.problem import Constraint
+from lagrange.algebra.rewrite import inline_lets, replace
+from lagrange.atoms import ABS, POS
+from lagrange.duality.board import bare
+from lagrange.explain.formulas import EQUALS, Formula, Line, Starred
+from lagrange.explain.notes import Section, say
+from lagrange.explain.optimality import GROUPS, Optimality
+from lagrange.numeric.isolation import isolated
+from lagrange.syntax.parser import parse_expression
+
+_SECONDS = 8.0
+_MOST_UNKNOWNS = 12
+_MOST_CASES = 256
+_LONGEST_NUMBER = 60
+_SLOPES_AWAY_FROM_THE_KINK = {ABS.name: (-1, 1), POS.name: (0, 1)}
+
+
+def exact_section(optimality: Optimality) -> Section | None:
+    """None unless sympy finds a point in time, and every condition is verified there."""
+    problem = optimality.problem
+    data = [symbol for symbol in problem.symbols if symbol.kind == "param"]
+    if optimality.derivation is None or optimality.obstacle or not 0 < len(optimality.unknowns) <= _MOST_UNKNOWNS:
+        return None
+    if any(symbol.axes for symbol in (*data, *optimality.unknowns)) or any(s.definition is None for s in data):
+        return None
+    if any(symbol.kind == "dim" for symbol in problem.symbols):
+        return None
+    if any(own.call.function.name not in _SLOPES_AWAY_FROM_THE_KINK for own in optimality.subgradients):
+        return None
+    found = isolated(lambda: _solution(optimality), _SECONDS)
+    if not found:
+        return None
+    value, point = found
+    defaults = " with the data's default values" * bool(data)
+    cases = " case by case" * bool(optimality.complementary or optimality.subgradients)
+    lines = [Line("", (Starred(name), EQUALS, parse_expression(text))) for name, text in point.items()]
+    optimum = (Starred("p"), EQUALS, Starred("d"), EQUALS, parse_expression(value))
+    return Section(
+        "The exact solution",
+        (
+            say(f"Solving the KKT conditions{cases}{defaults} gives"),
+            Formula(tuple(lines)),
+            say("This meets all of them exactly, so it is optimal, and there is no gap:"),
+            Formula((Line("", optimum),)),
+        ),
+    )
+
+
+def _solution(optimality: Optimality) -> tuple[str, dict[str, str]] | None:
+    """The optimal value, and the variables and multipliers, as text of the language."""
+    import sympy
+
+    from lagrange.algebra.symbolic import to_sympy
+
+    problem = optimality.problem
+    defaults = {s.name: Tensor(s.definition) for s in problem.symbols if s.kind == "param" and s.definition is not None}
+
+    def converted(expr: Expr) -> Any:
+        expr = inline_lets(expr)
+        while not expr.names.isdisjoint(defaults):
+            expr = inline_lets(replace(expr, defaults))
+        return to_sympy(expr)
+
+    unknowns = {symbol.name: converted(bare(symbol).expr) for symbol in optimality.unknowns}
+    rows = [(converted(row.expr), row.cone) for group in GROUPS for row in optimality.rows(group)]
+    rows += [(converted(row.expr), "<") for row in _open_bounds(optimality)]
+    for equations in _cases(optimality):
+        try:
+            solutions = sympy.solve([converted(own) for own in equations if own], list(unknowns.values()), dict=True)
+        except (NotImplementedError, sympy.PolynomialError):
+            continue
+        for solution in solutions:
+            free = {unknown: 0 for unknown in unknowns.values() if unknown not in solution}
+            point = {
+                unknown: sympy.simplify(solution.get(unknown, unknown).subs(free)) for unknown in unknowns.values()
+            }
+            if all(_holds(sympy.simplify(expr.subs(point)), relation) for expr, relation in rows):
+                value = _spelt(sympy.simplify(converted(problem.objective).subs(point)))
+                shown = {s.name: _spelt(point[unknowns[s.name]]) for s in (*problem.variables, *optimality.multipliers)}
+                if value and all(shown.values()):
+                    return value, shown
     return None
+
+
+def _open_bounds(optimality: Optimality) -> Iterator[Constraint]:
+    for variable in optimality.problem.variables:
+        if variable.strict_lower and variable.lower is not None:
+            yield Constraint(variable.lower - bare(variable).expr, "<=")
+        if variable.strict_upper and variable.upper is not None:
+            yield Constraint(bare(variable).expr - variable.upper, "<=")
+
+
+def _cases(optimality: Optimality) -> Iterator[list[Expr]]:
+    """The equations, for each choice of which inequalities are tight and of which side of each kink."""
+    rows = (*(own.row for own in optimality.stationary), *optimality.problem.constraints)
+    always = [row.expr for row in rows if row.cone == "=="]
+    choices: list[tuple[Expr, ...]] = [own.factors for own in optimality.complementary]
+    for own in optimality.subgradients:
+        slope, weight = bare(own.unknowns[0]).expr, own.function.expr / lone(own.call)
+        sides = _SLOPES_AWAY_FROM_THE_KINK[own.call.function.name]
+        choices.append((*(slope - weight * side for side in sides), own.call.args[0].expr))
+    if math.prod(map(len, choices)) <= _MOST_CASES:
+        yield from ([*always, *chosen] for chosen in itertools.product(*choices))
+
+
+def _holds(value: Any, relation: str) -> bool:
+    return bool({"==": value.is_zero, "<=": value.is_nonpositive, "<": value.is_negative}[relation])
+
+
+def _spelt(number: Any) -> str:
+    """Empty for a number that the language cannot write, or that is too long to enlighten."""
+    import sympy
+
+    functions = {type(call) for call in number.atoms(sympy.Function)}
+    if not number.is_real or not functions <= {sympy.exp, sympy.log} or number.has(sympy.pi, sympy.I, sympy.CRootOf):
+        return ""
+    text = str(number).replace("E", "exp(1)")
+    return text if len(text) <= _LONGEST_NUMBER else ""

@@ -87,10 +87,12 @@ class Typesetter:
         if isinstance(part, Best):
             over, body = ", ".join(self.part(tree.Name(name)) for name in part.over), self.part(part.body)
             if isinstance(part.body, tree.Sum):
-                body = self.notation.fence(body, "[]")
+                body = self.notation.bracket(body)
             return f"{self.notation.form('extremum', part.bound, over)} {body}"
         if isinstance(part, tree.Declared):
-            return self.notation.form("comma").join(list(self.notation.bounds(part)) or [self.notation.space(part)])
+            discrete = any(attribute.kind in ("integer", "range") for attribute in part.attributes)
+            bounds = list(self.notation.bounds(part))
+            return self.notation.form("comma").join([self.notation.space(part)] * (discrete or not bounds) + bounds)
         if isinstance(part, tree.Call) and self._names_function(part):
             return self.part(tree.Name(part.function)) + self.notation.bracket(self.notation.listed(part.arguments))
         return to_latex(part, self.source) if self.latex else to_unicode(part, self.source)
@@ -105,7 +107,7 @@ class Typesetter:
         for before, part in zip((None, *parts), parts, strict=False):
             beside_words = isinstance(part, str) or isinstance(before, str)
             space = r" \ " if self.latex and beside_words else " "
-            text += ("" if before is None or part == "," else space) + self.part(part)
+            text += ("" if before is None else space) + self.part(part)
         return text
 
     def formula(self, formula: Shown, width: int = WIDTH) -> str:
@@ -119,23 +121,7 @@ class Typesetter:
         return self.notation.lay_out(rows)
 
 
-def listed(parts: Sequence[Part]) -> tuple[Part, ...]:
-    """With commas between them."""
-    return tuple(item for part in parts for item in (",", part))[1:]
-
-
-def case_lines(
-    start: Sequence[Part],
-    value: Part,
-    conditions: Sequence[Part],
-    otherwise: tree.Node | None,
-    auxiliaries: Sequence[tree.Declared] = (),
-) -> list[Line]:
-    """A value that holds under conditions; those of a `Best` restrict the unknowns that it runs over."""
-    lines = [Line("", (*start, EQUALS, value))]
-    limits = [*(item for item in auxiliaries if item.attributes), *conditions]
-    first = "such that" if isinstance(value, Best) else "if"
-    lines += [Line("", ("and" if k else first, limit)) for k, limit in enumerate(limits)]
-    if conditions and otherwise is not None:
-        lines.append(Line("", ("and", otherwise, "if there is none" if isinstance(value, Best) else "otherwise")))
-    return lines
+def equation(left: Part, right: Part, limits: Sequence[Part] = ()) -> Formula:
+    """`limits` restrict the unknowns that a `Best` on the right runs over."""
+    below = (Line("" if position else "subject to", (limit,)) for position, limit in enumerate(limits))
+    return Formula((Line("", (left, EQUALS, right)), *below))

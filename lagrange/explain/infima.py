@@ -10,17 +10,18 @@ import dataclasses
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from lagrange.algebra.nodes import Expr, Ref, Symbol, Tensor, total
+from lagrange.algebra.adjoint import adjoint
+from lagrange.algebra.nodes import ZERO, Bracket, Expr, Powers, Ref, Symbol, Tensor, total
+from lagrange.algebra.normal import entry, hold, summed
 from lagrange.algebra.problem import Constraint, Problem
 from lagrange.algebra.rewrite import walk
-from lagrange.algebra.terms import partition
+from lagrange.algebra.terms import Split, partition, product_of, splits
 from lagrange.analysis.facts import Evidence
 from lagrange.duality.board import Board, Equals, Step, bare, domain_conditions
-from lagrange.duality.conjugates import linearize
-from lagrange.duality.derive import tidy
+from lagrange.duality.derive import affine_form, tidy
 from lagrange.duality.naming import Renaming, choose_names
 from lagrange.duality.recovery import recover
-from lagrange.duality.stationarity import by_variable, minimize_over
+from lagrange.duality.stationarity import by_variable, lettered_axes, minimize_over
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,29 @@ def exprs_of(step: Step) -> list[Expr]:
     return exprs
 
 
+def is_linear(factors: Powers) -> bool:
+    return len(factors) == 1 and isinstance(factors[0][0], Ref) and factors[0][1] == 1
+
+
+def factored(terms: Expr, variable: Symbol) -> Expr:
+    """The functions of a variable, each with its whole weight, and then the variable times its whole coefficient."""
+    linear, weights = [], dict[Tensor, tuple[Split, Expr]]()
+    for part in splits(terms, [variable.name]):
+        if is_linear(part.unknown):
+            linear.append(part.expr)
+            continue
+        key = Tensor(product_of(part.unknown), part.bound)
+        first, weight = weights.get(key, (part, ZERO))
+        weights[key] = first, weight + Tensor(part.data, part.bound).at(*first.bound)
+    axes = lettered_axes(variable, terms)
+    slope = adjoint(total(linear), variable, axes)
+    by_cases = any(isinstance(factor, Bracket) for factor in walk(slope))
+    if len(slope.terms) > 1 and not by_cases:
+        linear = [summed(hold(slope) * entry(variable, *axes), axes)]
+    curved = (summed(hold(weight) * product_of(part.unknown), part.bound) for part, weight in weights.values())
+    return total([*curved, *linear])
+
+
 def defined_by(step: Step) -> str:
     """The unknown that a tidying step is about."""
     return next(iter(exprs_of(step)[0].variables), "") if step.subjects else ""
@@ -70,9 +94,8 @@ class Regrouper:
         self, primal: Problem, steps: Sequence[Step], auxiliaries: Collection[str], evidence: Evidence | None
     ) -> None:
         self.primal, self.steps, self.auxiliaries, self.evidence = primal, steps, set(auxiliaries), evidence
-        self.suprema = [
-            s for step in steps for s in step.subjects if isinstance(s, Equals) and step.stage == "conjugate"
-        ]
+        equations = (s for step in steps if step.stage == "conjugate" for s in step.subjects if isinstance(s, Equals))
+        self.suprema = [equation for equation in equations if equation.unknowns]
         self.multipliers = {c.multiplier.name: c.multiplier for c in primal.constraints if c.multiplier}
         self.variables = {variable.name for variable in primal.variables}
         self.taken = {*primal.reserved, *(symbol.name for symbol in primal.symbols), *self.multipliers}
@@ -82,23 +105,30 @@ class Regrouper:
         constant = partition(affine, self.variables)[1]
         infima, hidden = [], set[str]()
         for variable in self.primal.variables:
-            linear = self._infimum(variable, terms[variable.name], direct=False)
-            own = [s for s in self.suprema if self._may_skip(s, variable)]
-            detour = {name for supremum in own for name in supremum.unknowns}
-            restored, rest = partition(total(s.left.expr - s.right.expr for s in own), [variable.name])
-            whole = terms[variable.name] + restored
-            if own and detour.isdisjoint((whole.variables | (constant + rest).variables) - self.variables):
-                direct = self._infimum(variable, whole, direct=True)
-                prices = {price.name for price in linear.prices}
-                gone = detour | (prices - self.auxiliaries)
-                if {price.name for price in direct.prices} == prices & self.auxiliaries and self._unmentioned(gone):
-                    infima.append(direct)
-                    constant += rest
+            infimum = self._infimum(variable, terms[variable.name], direct=False)
+            own = [supremum for supremum in self.suprema if self._may_skip(supremum, variable)]
+            for skipped in [own] * (len(own) > 1) + [[supremum] for supremum in own]:
+                if found := self._directly(infimum, skipped, constant):
+                    infimum, constant, gone = found
                     hidden |= gone
-                    continue
-            infima.append(linear)
+                    break
+            infima.append(infimum)
         shown = tuple(supremum for supremum in self.suprema if hidden.isdisjoint(supremum.unknowns))
         return Regrouped(shown, constant, tuple(infima), frozenset(hidden))
+
+    def _directly(
+        self, linear: Infimum, skipped: Sequence[Equals], constant: Expr
+    ) -> tuple[Infimum, Expr, set[str]] | None:
+        """With these functions put back as they were: the infimum, the constant terms, and the unknowns that go."""
+        detour = {name for supremum in skipped for name in supremum.unknowns}
+        prices = {price.name for price in linear.prices}
+        gone = detour | (prices - self.auxiliaries)
+        restored, rest = partition(total(s.left.expr - s.right.expr for s in skipped), [linear.variable.name])
+        terms, constant = linear.terms + restored, constant + rest
+        if not detour.isdisjoint(terms.variables | constant.variables) or not self._unmentioned(gone):
+            return None
+        direct = self._infimum(linear.variable, terms, direct=True)
+        return (direct, constant, gone) if {price.name for price in direct.prices} == prices - gone else None
 
     def _may_skip(self, supremum: Equals, variable: Symbol) -> bool:
         alone = supremum.left.variables & self.variables == {variable.name}
@@ -116,7 +146,7 @@ class Regrouper:
         held = {name: self._as_declared(s) for name, s in unknowns_in([terms]).items() if name != variable.name}
         for symbol in held.values():
             board.declare(symbol, "multiplier")
-        minimize_over(linearize(terms, {variable.name}, board), [variable], board)
+        minimize_over(affine_form(terms, [variable], board, for_solver=self.evidence is not None), [variable], board)
         if direct:
             tidy(board, multipliers=False)
         renaming = Renaming(board.unknowns, choose_names(board, self.taken), ())

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
@@ -10,11 +9,10 @@ from lagrange import tree
 from lagrange.algebra.problem import Problem
 from lagrange.analysis.facts import Evidence
 from lagrange.duality.derive import Derivation, NoDual, derive
-from lagrange.explain.conditions import Optimality
-from lagrange.explain.logarithms import substitutions
+from lagrange.explain.conditions import Conditions
 from lagrange.explain.notes import Notes
+from lagrange.explain.optimality import Optimality
 from lagrange.printing.document import declaring
-from lagrange.syntax.traversal import descendants
 
 if TYPE_CHECKING:
     from lagrange.data.instance import Instance
@@ -48,8 +46,10 @@ class KKT(Notes, Generic[Owner]):
 
     def __init__(self, owner: Owner) -> None:
         self._owner = owner
-        self._optimality = own = Optimality(owner.problem, owner.document, _derived(owner.problem))
-        super().__init__("KKT conditions", own.sections(), declaring(owner.document, own.unknowns, own.pen.folder))
+        self._optimality = Optimality(owner.problem, _derived(owner.problem))
+        self._conditions = Conditions(self._optimality, owner.document)
+        self._declared = declaring(owner.document, self._optimality.unknowns, self._conditions.pen.folder)
+        super().__init__("KKT conditions", self._conditions.sections(), self._declared)
 
     def residuals(self, report: Report, data: Any = None) -> dict[str, float]:
         """The largest violation in each group, at a report's point and multipliers; `data` is what was solved with."""
@@ -57,34 +57,20 @@ class KKT(Notes, Generic[Owner]):
         from lagrange.evaluation.evidence import DataEvidence
         from lagrange.explain.residuals import residuals
 
-        owner, optimality = self._owner, self._optimality
+        owner = self._owner
         instance = data if isinstance(data, Instance) else owner.bind(data)
-        if not optimality.convex and (derivation := _derived(owner.problem, DataEvidence(instance.values))):
-            optimality = Optimality(owner.problem, owner.document, derivation)
-        return residuals(optimality, report, instance)
+        derivation = self._optimality.derivation or _derived(owner.problem, DataEvidence(instance.values))
+        return residuals(Optimality(owner.problem, derivation, as_solved=True), report, instance)
 
     def model(self) -> Owner:
         """The conditions as a feasibility problem in the variables and the multipliers, on the same data."""
-        own = self._optimality
-        if own.obstacle is not None:
-            raise own.obstacle
-        relations = [relation for condition in own.conditions for relation in own.relations(condition)]
-        relations += [relation for one in own.subgradients for relation in own.subgradient_relations(one)]
-        declared = declaring(self._owner.document, own.unknowns, own.pen.folder)
-        assert declared is not None
-        statements = list(declared.statements)
-        outputs = []
-        if own.logs is not None:
-            outputs = substitutions(own.logs)
-            statements = [s for s in statements if _mentioned(s).isdisjoint(own.logs.names)]
+        if self._optimality.obstacle is not None:
+            raise self._optimality.obstacle
+        assert self._declared is not None
         headers = [
-            dataclasses.replace(s, name=f"{s.name}_kkt", title=s.title and f"KKT conditions of: {s.title}")
-            for s in self._owner.document.statements
-            if isinstance(s, tree.Header)
+            tree.Header(f"{header.name}_kkt", header.title and f"KKT conditions of: {header.title}")
+            for header in self._owner.document.statements
+            if isinstance(header, tree.Header)
         ]
-        document = tree.Document((*headers, *statements, *own.feasibility(), *relations, *outputs))
+        document = tree.Document((*headers, *self._declared.statements, *self._conditions.relations()))
         return type(self._owner)(document, self._owner.data)
-
-
-def _mentioned(statement: tree.Statement) -> set[str]:
-    return {part.name for part in descendants(statement) if isinstance(part, tree.Name | tree.Declared)}

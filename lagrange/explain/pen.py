@@ -6,8 +6,9 @@ import itertools
 from collections.abc import Collection, Iterable, Sequence
 
 from lagrange import tree
-from lagrange.algebra.nodes import ZERO, Expr, Symbol, Tensor
+from lagrange.algebra.nodes import ZERO, Expr, Symbol, Tensor, total
 from lagrange.algebra.problem import Constraint, Output, Problem
+from lagrange.algebra.terms import partition
 from lagrange.analysis.facts import Facts
 from lagrange.printing.document import fold_declared, fold_output
 from lagrange.printing.fold import Folder
@@ -26,6 +27,10 @@ def unused(wishes: Sequence[str], taken: Collection[str]) -> str:
     """The first wish that is free, or else the first with a number."""
     numbered = (f"{wishes[0]}{'_' * wishes[0][-1].isdigit()}{number}" for number in itertools.count(1))
     return next(name for name in itertools.chain(wishes, numbered) if name not in taken)
+
+
+def is_negated(expr: Expr) -> bool:
+    return all(weight < 0 for weight in expr.terms.values())
 
 
 def names(symbols: Iterable[Symbol]) -> list[tree.Node]:
@@ -49,7 +54,8 @@ class Pen:
         """With 0 on the right; if `turned`, g <= 0 is written as -g >= 0."""
 
         def arrange(piece: Constraint) -> tuple[Expr, str, Expr]:
-            return (-piece.expr, piece.cone.replace("<", ">"), ZERO) if turned else (piece.expr, piece.cone, ZERO)
+            expr = total(partition(piece.expr))  # The data come last.
+            return (-expr, piece.cone.replace("<", ">"), ZERO) if turned else (expr, piece.cone, ZERO)
 
         return fold_constraint(constraint, self.folder, arrange)
 
@@ -60,5 +66,6 @@ class Pen:
         return fold_declared(symbol, self.folder)
 
     def domains(self, symbols: Iterable[Symbol]) -> list[tree.Declared]:
-        """Of those that have one."""
-        return [item for item in map(self.declared, symbols) if item.attributes]
+        """Of those that have one, beyond being symmetric."""
+        items = map(self.declared, symbols)
+        return [item for item in items if any(attribute.kind != "symmetric" for attribute in item.attributes)]

@@ -14,9 +14,10 @@ from lagrange.algebra.normal import entry
 from lagrange.algebra.problem import Constraint, Problem
 from lagrange.algebra.rewrite import multiply_out, rewrite
 from lagrange.data.instance import Instance
+from lagrange.duality.lagrangian import multiplier_of
 from lagrange.errors import LagrangeError
 from lagrange.evaluation.evaluate import Evaluator
-from lagrange.explain.conditions import GROUPS, SLACKNESS, STATIONARITY, Optimality
+from lagrange.explain.optimality import GROUPS, SLACKNESS, STATIONARITY, Optimality
 from lagrange.numeric.report import Report
 from lagrange.numeric.solve import solve
 
@@ -34,12 +35,9 @@ def residuals(optimality: Optimality, report: Report, instance: Instance) -> dic
 
 
 def _point(optimality: Optimality, report: Report, instance: Instance) -> dict[str, Any]:
-    problem, point = optimality.stated, {}
-    own_names = {new: old for old, new in optimality.logs.names.items()} if optimality.logs else {}
-    wanted = [(s, report.primal.variables, own_names.get(s.name, s.name)) for s in problem.variables]
-    wanted += [
-        (s, report.multipliers, c.label) for s, c in zip(optimality.multipliers, problem.constraints, strict=True)
-    ]
+    problem, point = optimality.problem, {}
+    wanted = [(variable, report.primal.variables, variable.name) for variable in problem.variables]
+    wanted += [(multiplier_of(row), report.multipliers, row.label) for row in problem.constraints]
     for symbol, table, key in wanted:
         if key not in table:
             raise LagrangeError(
@@ -49,7 +47,7 @@ def _point(optimality: Optimality, report: Report, instance: Instance) -> dict[s
         value = np.asarray(table[key], float)
         if value.shape != instance.shape(symbol.axes):
             raise LagrangeError(f"{key} in the report does not fit this data", "give the data that was solved with")
-        point[symbol.name] = np.log(value) if symbol.name in own_names else value
+        point[symbol.name] = value
     return point
 
 
@@ -72,8 +70,9 @@ def _best_helpers(optimality: Optimality, point: Mapping[str, Any], instance: In
 
     def frozen(expr: Expr) -> Expr:
         def rule(factor: Factor) -> Expr | None:
-            known = isinstance(factor, Ref) and factor.symbol.name in fixed
-            return lone(Ref(fixed[factor.symbol.name], factor.indices)) if known and isinstance(factor, Ref) else None
+            if isinstance(factor, Ref) and factor.symbol.name in fixed:
+                return lone(Ref(fixed[factor.symbol.name], factor.indices))
+            return None
 
         return rewrite(expr, rule, lambda node: bool(node.variables))
 
@@ -91,7 +90,7 @@ def _best_helpers(optimality: Optimality, point: Mapping[str, Any], instance: In
         else:
             signs = (1, -1) if row.cone == "==" else (1,)
             rows += [Constraint(multiply_out(expr) * sign - entry(worst), "<=", row.axes, row.guard) for sign in signs]
-    data = [symbol for symbol in optimality.stated.symbols if symbol.kind != "var"]
+    data = [symbol for symbol in optimality.problem.symbols if symbol.kind != "var"]
     symbols = (*data, *fixed.values(), *optimality.helpers, worst)
     problem = Problem(symbols, "minimize", entry(worst), tuple(_priced(row, k) for k, row in enumerate(rows)))
     found = solve(problem, dataclasses.replace(instance, values={**instance.values, **point}), tol=_TOLERANCE)

@@ -9,8 +9,9 @@ from lagrange.duality.derive import NoDual
 from lagrange.duality.domains import has_hidden_domain
 from lagrange.explain.formulas import Chain, Part, Sign, Starred
 from lagrange.explain.notes import Block, Section, Sentence, say
-from lagrange.explain.pen import Pen
+from lagrange.explain.pen import Pen, is_negated
 
+_STRICT = {"<=": "<", ">=": ">", "<<": "nd", ">>": "pd"}
 _PRIMAL, _DUAL = Starred("p"), Starred("d")
 
 
@@ -39,18 +40,18 @@ def strong_duality_section(primal: Problem, pen: Pen) -> Section:
     equal = _between("==")
     blocks: list[Block] = [_weak(primal)]
     if curved:
-        rows = [relation for row in curved for relation in pen.against_zero(row)]
-        strict = [tree.Relation(r.sides, ({"<=": "<", "<<": "nd"}[r.relations[0]],), loops=r.loops) for r in rows]
+        rows = [relation for row in curved for relation in pen.against_zero(row, turned=is_negated(row.expr))]
+        strict = [tree.Relation(r.sides, (_STRICT[r.relations[0]],), loops=r.loops) for r in rows]
         blocks.append(
             say(
-                "The problem is convex, but not all its constraints are affine inequalities or equations. Strong "
+                "The problem is convex, but not all its constraints are linear. Strong "
                 f"duality, {{}}, holds if some feasible point{inside} has {{}} (Slater's condition). "
                 "Without such a point there may be a gap.",
                 equal,
                 strict,
             )
         )
-    elif not primal.constraints:
+    elif not primal.constraints and not inside:
         blocks.append(say("The problem is convex and has no constraints, so strong duality holds: {}.", equal))
     elif is_affine(primal.objective) and not inside:
         blocks.append(
@@ -59,8 +60,8 @@ def strong_duality_section(primal: Problem, pen: Pen) -> Section:
     else:
         blocks.append(
             say(
-                "The problem is convex and its constraints are affine, so strong duality, {}, holds as soon as "
-                f"there is a feasible point{inside}.",
+                f"The problem is convex{' and its constraints are affine' * bool(primal.constraints)}, so strong "
+                f"duality, {{}}, holds as soon as there is a feasible point{inside}.",
                 equal,
             )
         )
@@ -71,7 +72,7 @@ def no_dual_section(problem: Problem, refusal: NoDual) -> Section:
     optimum = "infimum" if problem.sign > 0 else "supremum"
     blocks = [
         say(
-            f"The dual function is the {optimum} of the Lagrangian over the variables. No formula for it was found: {{}}.",
+            f"The dual function is the Lagrangian's {optimum} over the variables. No formula was found for it: {{}}.",
             refusal.cause,
         ),
         *[say("What may help: {}.", refusal.mend)] * bool(refusal.mend),

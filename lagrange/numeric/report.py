@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lagrange.algebra.problem import Sense
+from lagrange.numeric.typeset import report_latex, report_markdown
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -172,6 +173,16 @@ class Report:
     def relative_gap(self) -> Number | None:
         gap = self.gap
         return None if gap is None else gap / max(1, abs(self.primal.value or 0), abs(self.dual.value or 0))
+
+    def latex(self) -> str:
+        """For mathematics mode; long arrays are cut short."""
+        return report_latex(self)
+
+    def markdown(self) -> str:
+        return report_markdown(self)
+
+    def _repr_markdown_(self) -> str:
+        return self.markdown()
 
     def _tables(self) -> dict[str, Table]:
         return {

@@ -1,0 +1,49 @@
+"""What a function demands of its arguments just by being finite."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from lagrange.algebra.nodes import ONE, Apply, Bracket, Expr, Tensor
+from lagrange.algebra.problem import Cone, Constraint, Problem
+from lagrange.algebra.rewrite import children
+from lagrange.algebra.terms import product_of
+from lagrange.analysis.facts import Facts
+from lagrange.atoms import LOG_DET, MATRIX_FRAC, TR_INV
+from lagrange.atoms.base import atom_of
+from lagrange.duality.board import condition
+
+_MATRIX_ARGUMENTS = {LOG_DET.name: 0, TR_INV.name: 0, MATRIX_FRAC.name: 1}
+
+
+def hidden_domains(problem: Problem, facts: Facts) -> list[Constraint]:
+    """The closures of the functions' domains, as far as `facts` do not prove them."""
+    found: dict[tuple[Tensor, Cone], Constraint] = {}
+    for expr, guard in ((problem.objective, ONE), *((row.expr, row.guard) for row in problem.constraints)):
+        for row in _demands(expr, guard, facts):
+            found.setdefault((Tensor(row.expr * row.guard, row.axes), row.cone), row)
+    return list(found.values())
+
+
+def _demands(expr: Expr, guard: Expr, facts: Facts) -> Iterator[Constraint]:
+    for term in expr.terms:
+        where = guard * product_of([item for item in term.factors if isinstance(item[0], Bracket)])
+        for factor, _ in term.factors if where else ():
+            if not factor.variables:
+                continue
+            for argument, cone in _restricted(factor) if isinstance(factor, Apply) else ():
+                proven = facts.psd(argument) if cone == "<<" else facts.nonneg_where_feasible(argument.expr)
+                family = sorted(argument.free | where.free, key=lambda index: index.serial)
+                if argument.variables and not proven:
+                    yield from filter(None, [condition(-argument.expr, cone, (*family, *argument.axes), where)])
+            for child in children(factor):
+                yield from _demands(child, where, facts)
+
+
+def _restricted(call: Apply) -> Iterator[tuple[Tensor, Cone]]:
+    if call.scale is not None:
+        yield Tensor(call.scale), "<="
+    if call.function.name in _MATRIX_ARGUMENTS:
+        yield call.args[_MATRIX_ARGUMENTS[call.function.name]], "<<"
+    elif atom_of(call).restricted:
+        yield call.args[0], "<="

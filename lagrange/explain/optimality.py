@@ -1,0 +1,177 @@
+"""The Karush-Kuhn-Tucker conditions of a problem, in the algebra."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from lagrange.algebra.arrays import is_symmetric
+from lagrange.algebra.nodes import ONE, ZERO, Apply, Expr, Index, Symbol, Tensor, total
+from lagrange.algebra.normal import entry, hold, summed
+from lagrange.algebra.problem import Constraint, Problem
+from lagrange.algebra.rewrite import assume, walk
+from lagrange.analysis.convexity import convex_expression
+from lagrange.analysis.facts import Facts
+from lagrange.analysis.unproven import Unproven
+from lagrange.atoms import MAXIMUM
+from lagrange.duality.board import bare, condition, domain_conditions
+from lagrange.duality.derive import Derivation
+from lagrange.duality.lagrangian import lagrangian, multiplier_of
+from lagrange.duality.stationarity import lettered_axes, on_axes
+from lagrange.explain.calculus import Differential, NoDerivative, Subgradient
+from lagrange.explain.domains import hidden_domains
+from lagrange.explain.pen import is_negated, names_in, unused
+
+STATIONARITY, PRIMAL, DUAL, SLACKNESS = GROUPS = (
+    "stationarity",
+    "primal feasibility",
+    "dual feasibility",
+    "complementary slackness",
+)
+
+
+@dataclass(frozen=True)
+class Stationary:
+    variable: str
+    row: Constraint
+    turned: bool = False
+    """Whether the derivative of the Lagrangian is minus the row's function."""
+
+
+@dataclass(frozen=True)
+class Complementary:
+    row: Constraint
+    factors: tuple[Expr, Expr]
+    measured: Constraint | None = None
+    """What a residual is taken of instead: the row with a slack that stays finite under an infinite bound."""
+
+
+class Optimality:
+    """Without a derivation the problem is not known to be convex.
+
+    A solve keeps a sign that was taken from a constraint as a domain too, which may share that constraint's price;
+    the conditions `as_solved` allow for this.
+    """
+
+    def __init__(
+        self, problem: Problem, derivation: Derivation | None, taken: Collection[str] = (), as_solved: bool = False
+    ) -> None:
+        self.problem, self.derivation = problem, derivation
+        self.multipliers = [multiplier_of(constraint) for constraint in problem.constraints]
+        self.prices: list[Symbol] = []
+        """Of the bounds of domains."""
+        self.stationary: list[Stationary] = []
+        self.complementary: list[Complementary] = []
+        self.slopes: dict[str, Tensor] = {}
+        """The derivative of the Lagrangian in each variable, with subgradients at kinks."""
+        self.subgradients: list[Subgradient] = []
+        self.obstacle: NoDerivative | None = None
+        for constraint in problem.constraints:
+            price = bare(multiplier_of(constraint)).at(*constraint.axes)
+            if constraint.cone != "==":
+                self._complement(price, constraint.expr, constraint.axes, constraint.guard, constraint.cone == "<<")
+        facts = Facts(stated=() if as_solved else problem.constraints)
+        convex = derivation is not None and not derivation.geometric
+        smooth = derivation.primal if derivation is not None and convex else _recognized(problem, facts)
+        self.hidden = hidden_domains(smooth, facts)
+        try:
+            self._differentiate(smooth, Differential(facts, {*taken, *names_in(problem)}, convex))
+        except NoDerivative as obstacle:
+            self.obstacle = obstacle
+        self.helpers = [*(symbol for own in self.subgradients for symbol in own.unknowns), *self.prices]
+        self.unknowns = (*problem.variables, *self.multipliers, *self.helpers)
+
+    def _differentiate(self, smooth: Problem, differential: Differential) -> None:
+        differential.add(smooth.objective * smooth.sign)
+        for constraint in smooth.constraints:
+            price = entry(multiplier_of(constraint), *constraint.axes)
+            differential.add(constraint.expr, price * constraint.guard, constraint.axes)
+        self.subgradients = differential.subgradients
+        whole = lagrangian(smooth)
+        for variable in smooth.variables:
+            if not (variable.integer or variable.values):
+                axes = lettered_axes(variable, whole)
+                slope = differential.slope(variable, axes)
+                self.slopes[variable.name] = Tensor(slope * smooth.sign, axes)
+                self._stationary(on_axes(variable, axes), slope)
+
+    def _stationary(self, variable: Symbol, slope: Expr) -> None:
+        """`slope` is that of the Lagrangian of the minimization."""
+        axes, guard, sign = variable.axes, variable.guard or ONE, self.problem.sign
+        slope, point = assume(slope, guard), bare(variable).expr
+        # An open bound is never reached, so it has no price.
+        bounds = [(variable.lower, 1, variable.strict_lower), (variable.upper, -1, variable.strict_upper)]
+        ends = [(end, side) for end, side, strict in bounds if end is not None and not strict]
+        if variable.definite != "psd" and len(ends) == 1 and ends[0][0].number is not None:
+            end, side = ends[0]
+            row, turned = condition(slope * -side, "<=", axes, guard), side == sign
+            self._complement((point - end) * side, slope * sign, axes, guard)
+        else:
+            slope -= total(self._price(variable, end, side) for end, side in ends)
+            if variable.definite == "psd":
+                row, turned = condition(-slope, "<<", axes, guard), sign > 0
+                self._complement(point, slope * sign, axes, guard, matrices=True)
+            else:
+                row, turned = condition(slope * sign, "==", axes, guard), False
+        if row is not None and row.expr:
+            self.stationary.append(Stationary(variable.name, row, turned))
+
+    def _price(self, variable: Symbol, end: Expr, side: int) -> Expr:
+        """Gives a bound a price, and returns what that takes from the derivative."""
+        axes, guard = variable.axes, variable.guard or ONE
+        symmetric = variable.symmetric and is_symmetric(Tensor(end * guard, axes))
+        name = unused([f"{'lo' if side > 0 else 'hi'}_{variable.name}"], names_in(self.problem))
+        self.prices.append(Symbol(name, "var", axes, variable.guard, lower=ZERO, symmetric=symmetric))
+        price, slack = bare(self.prices[-1]), (bare(variable).expr - end) * side
+        if row := condition(price.expr * hold(slack), "==", axes, guard):
+            capped = condition(price.expr * -MAXIMUM(-slack, -ONE), "==", axes, guard)
+            self.complementary.append(Complementary(row, (price.expr, slack), capped))
+        return (price.expr + price.transposed.at(*axes)) * side / 2 if variable.symmetric else price.expr * side
+
+    def _complement(
+        self, left: Expr, right: Expr, axes: tuple[Index, ...], guard: Expr, matrices: bool = False
+    ) -> None:
+        """The product is 0: entry by entry, or of matrices in the last two axes."""
+        right = -right if is_negated(right) else right
+        product = hold(left) * hold(right)
+        if matrices:
+            row, column = axes[-2:]
+            middle = row.fresh()
+            product = summed(
+                hold(Tensor(left, (column,)).at(middle)) * hold(Tensor(right, (row,)).at(middle)), [middle]
+            )
+        if product and (made := condition(product, "==", axes, guard)):
+            self.complementary.append(Complementary(made, (left, right)))
+
+    def rows(self, group: str) -> list[Constraint]:
+        """All that a group demands, domains included, for measuring."""
+        if group == PRIMAL:
+            return [*self.problem.constraints, *_domains(self.problem.variables), *self.hidden]
+        if group == DUAL:
+            return _domains([*self.multipliers, *self.prices])
+        if group == SLACKNESS:
+            return [own.measured or own.row for own in self.complementary]
+        kinks = (row for own in self.subgradients for row in (*own.conditions, own.touching) if row)
+        return [*(own.row for own in self.stationary), *kinks]
+
+
+def _domains(symbols: Iterable[Symbol]) -> list[Constraint]:
+    return [row for symbol in symbols for row in domain_conditions(symbol, bare(symbol).expr)]
+
+
+def _recognized(problem: Problem, facts: Facts) -> Problem:
+    """With such spellings as norm(x)^2 turned into atoms, term by term, so that they lose their apparent kinks."""
+
+    def recognize(part: Expr) -> Expr:
+        if any(isinstance(factor, Apply) and factor.variables for factor in walk(part)):
+            with suppress(Unproven):
+                return convex_expression(part, facts)
+        return part
+
+    def changed(expr: Expr) -> Expr:
+        return total(map(recognize, expr.parts()))
+
+    constraints = tuple(dataclasses.replace(row, expr=changed(row.expr)) for row in problem.constraints)
+    return dataclasses.replace(problem, objective=changed(problem.objective), constraints=constraints)

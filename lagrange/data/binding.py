@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import difflib
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from lagrange.data.labels import Alignment, dim_of
 from lagrange.data.memory import BYTES_AN_ENTRY, BYTES_AN_UNKNOWN, require_room
 from lagrange.errors import LagrangeError
 from lagrange.evaluation.evaluate import evaluate
+from lagrange.syntax import suggest
 
 
 def inputs(problem: Problem) -> dict[str, Symbol]:
@@ -26,10 +27,7 @@ def inputs(problem: Problem) -> dict[str, Symbol]:
     return {symbol.name: symbol for symbol in problem.symbols if symbol.kind in ("dim", "param")}
 
 
-def nearest(name: str, names: Iterable[str], cutoff: float = 0.0) -> str | None:
-    folded = {known.casefold(): known for known in names}
-    matches = difflib.get_close_matches(name.casefold(), folded, n=1, cutoff=cutoff)
-    return folded[matches[0]] if matches else None
+nearest = partial(suggest.nearest, cutoff=0.0)
 
 
 def require_declared(name: str, declared: Mapping[str, Symbol]) -> Symbol:

@@ -227,8 +227,10 @@ class _Function:
 
     def _results(self) -> Iterator[str]:
         variables = [name for name, symbol in self.symbols.items() if symbol.kind == "var"]
+        # problem.value is worked out afresh, and is infinite if rounding leaves the point just outside a domain.
+        yield "optimum = problem.solution.opt_val"
         yield "if problem.status not in cp.settings.SOLUTION_PRESENT:"
-        yield f"{_STEP}return problem.value, {{}}"
+        yield f"{_STEP}return optimum, {{}}"
         posed = (s for s in self.statements if isinstance(s, tree.Objective | tree.Relation))
         used = {part.name for statement in posed for part in _names(statement, self.lets)}
         variables = [name for name in variables if name in used]
@@ -239,7 +241,7 @@ class _Function:
         for definition in (*lets_of(tuple(outputs), self.lets), *outputs):
             yield self._definition(definition)
         shown = [*variables, *(output.name for output in outputs)]
-        yield _enclosed("return problem.value, {", ", ".join(f'"{name}": {self.names[name]}' for name in shown), "}")
+        yield _enclosed("return optimum, {", ", ".join(f'"{name}": {self.names[name]}' for name in shown), "}")
 
     def _outputs(self, variables: Sequence[str]) -> Sequence[tree.Definition]:
         """Those that need no multiplier."""

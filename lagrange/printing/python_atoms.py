@@ -9,8 +9,8 @@ from lagrange.algebra.rewrite import rewrite
 from lagrange.analysis.facts import Facts
 from lagrange.atoms import ABS, ENTR, FUNCTIONS, LOG, MAX, MAXIMUM, NORM, NUCLEAR, POS, POWER, SIGMA_MAX, SQUARE
 from lagrange.atoms.arguments import entrywise
+from lagrange.atoms.base import Atom
 from lagrange.errors import LagrangeError
-from lagrange.printing.respelling import Written
 
 CVXPY = frozenset(
     """abs pos neg scalene sum mean trace diag cumsum diff outer lambda_max lambda_min lambda_sum_largest
@@ -102,11 +102,18 @@ def _shape_of(name: str) -> Callable[..., Tensor]:
 WITH_HELPERS = {**{name: _shape_of(name) for name in (*HELPERS, "pnorm")}, **FUNCTIONS}
 
 
+class _Named(Atom):
+    """An atom of which nothing is known but its name, so that it has no other spelling."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
 def by_name(expr: Expr, facts: Facts) -> Expr:
     """A convex form whose atoms will be printed as calls, since cvxpy rejects most spellings of mathematics."""
 
     def call(name: str, *args: Tensor) -> Expr:
-        return lone(Apply(Written(name), args))
+        return lone(Apply(_Named(name), args))
 
     def rule(factor: Factor) -> Expr | None:
         if not isinstance(factor, Apply) or factor.function in (ABS, POS, MAX, MAXIMUM, SIGMA_MAX, NUCLEAR):

@@ -20,20 +20,8 @@ from lagrange.syntax.traversal import descendants
 from lagrange.syntax.values import Value, quote
 
 _ONE = tree.Number(Fraction(1))
-_IN_USE = {
-    "cp",
-    "np",
-    "sum",
-    "range",
-    "int",
-    "round",
-    "float",
-    "constraints",
-    "objective",
-    "problem",
-    "options",
-    *HELPERS,
-}
+_BUILTINS = {"sum", "range", "int", "round", "float"}
+_IN_USE = {"cp", "np", "constraints", "objective", "problem", "options", "optimum", *_BUILTINS, *HELPERS}
 
 
 class NoCvxpyForm(LagrangeError):
@@ -76,8 +64,7 @@ class PythonNotation(Notation):
         return "cp" if any(map(self.unknown, nodes)) else "np"
 
     def size(self, expr: Expr) -> str:
-        text = self.write(fold_tensor(Tensor(expr)))
-        return f"round({text})" if "/" in text else text
+        return _whole(self.write(fold_tensor(Tensor(expr))))
 
     def shape(self, axes: Sequence[Index]) -> str:
         sizes = ", ".join(self.size(axis.size) for axis in axes)
@@ -119,7 +106,7 @@ class PythonNotation(Notation):
 
     def position(self, node: tree.Node, axis: Index, by: int = 0) -> str:
         """Where the model's index lies in the array."""
-        return self.moved(tree.Sum(((1, node), (-1, fold_tensor(Tensor(axis.lo))))), by)
+        return _whole(self.moved(tree.Sum(((1, node), (-1, fold_tensor(Tensor(axis.lo))))), by))
 
     def product(self, node: tree.Product) -> Written:
         chain = [("*", node.first), *node.rest]
@@ -203,7 +190,8 @@ class PythonNotation(Notation):
         name, unknown, first = node.function, self.unknown(node), node.arguments[0]
         inside = self.arguments(node)
         if name in ("ones", "zeros", "eye"):
-            return f"np.{name}({f'({inside})' if len(node.arguments) > 1 else inside})", Level.ATOM
+            sizes = ", ".join(_whole(self.write(size)) for size in node.arguments)
+            return f"np.{name}({self.bracket(sizes) if len(node.arguments) > 1 else sizes})", Level.ATOM
         if name in ("max", "min") and len(node.arguments) > 1:
             name += "imum"
         if not unknown and name in NUMPY:
@@ -275,7 +263,7 @@ class PythonNotation(Notation):
 
     def _clause(self, index: str | None, lo: tree.Node, hi: tree.Node) -> str:
         lowering = int(self.moved(lo) != "0")
-        start, stop = self.moved(lo, -lowering), self.moved(hi, 1 - lowering)
+        start, stop = _whole(self.moved(lo, -lowering)), _whole(self.moved(hi, 1 - lowering))
         self.lowered |= {index} if index and lowering else set()
         return f"for {self.names[index] if index else '_'} in range({stop if start == '0' else f'{start}, {stop}'})"
 
@@ -318,6 +306,11 @@ class PythonNotation(Notation):
         for rank, clause in enumerate(reversed(clauses), self.value(body).rank):
             text = _stacked(f"{text} {clause}", rank) if unknown else f"[{text} {clause}]"
         return text if unknown else f"np.array({text})"
+
+
+def _whole(text: str) -> str:
+    """Python divides into floats, even in n*(n - 1)/2."""
+    return f"round({text})" if "/" in text else text
 
 
 def _stacked(items: str, rank: int) -> str:

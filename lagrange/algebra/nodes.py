@@ -23,6 +23,7 @@ Comparison = Literal[">=", ">", "==", "!="]
 
 _serials = itertools.count()
 _MOST_ORDERINGS = 24
+_NIL, _WHOLE = Fraction(0), Fraction(1)
 
 
 class Node:
@@ -41,11 +42,14 @@ class Node:
             only = parts[0]
             self.free, self.names, self.variables = only.free, only.names, only.variables
             self.height = only.height
+        elif not parts:
+            self.free = self.names = self.variables = _NOTHING
+            self.height = 0
         else:
             self.free = _NOTHING.union(*[part.free for part in parts])
             self.names = _NOTHING.union(*[part.names for part in parts])
             self.variables = _NOTHING.union(*[part.variables for part in parts])
-            self.height = max([part.height for part in parts], default=0)
+            self.height = max([part.height for part in parts])
         if bound:
             self.free = self.free.difference(bound)
             self.height += 1
@@ -64,7 +68,7 @@ class Node:
         return self is other or (type(other) is type(self) and self.key() == other.key())
 
     def __hash__(self) -> int:
-        return hash(self.key())
+        return hash(self._closed_key or self.key())
 
     def __repr__(self) -> str:
         return self.key()
@@ -276,16 +280,16 @@ class Expr(Node):
         ]
         return "+".join(sorted(keys)) or "0"
 
-    @cached_property
+    @property
     def number(self) -> Fraction | None:
         """The value, if the expression is a plain number."""
         if not self.terms:
-            return Fraction(0)
+            return _NIL
         return self.terms.get(UNIT) if len(self.terms) == 1 else None
 
     @property
     def constant(self) -> Fraction:
-        return self.terms.get(UNIT, Fraction(0))
+        return self.terms.get(UNIT, _NIL)
 
     @cached_property
     def factor(self) -> Factor | None:
@@ -385,10 +389,13 @@ def as_expr(value: Operand) -> Expr:
 
 def lone(factor: Factor, power: int = 1) -> Expr:
     """A factor as an expression, with no simplification."""
-    return Expr({Term(((factor, power),)): Fraction(1)})
+    return Expr({Term(((factor, power),)): _WHOLE})
 
 
 def total(addends: Iterable[Expr]) -> Expr:
+    addends = [addend for addend in addends if addend.terms]
+    if len(addends) <= 1:
+        return addends[0] if addends else ZERO
     terms: dict[Term, Fraction] = {}
     for addend in addends:
         for term, weight in addend.terms.items():

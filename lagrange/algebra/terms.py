@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
-from lagrange.algebra.nodes import Apply, Bracket, Expr, Factor, Index, Node, Powers, Ref, total
+from lagrange.algebra.nodes import UNIT, Apply, Bracket, Expr, Factor, Index, Node, Powers, Ref, Term, total
 from lagrange.algebra.normal import monomial, summed
 
 
@@ -42,7 +42,8 @@ def splits(expr: Expr, among: Collection[str] | None = None) -> Iterator[Split]:
         return bool(node.variables) if among is None else not node.names.isdisjoint(among)
 
     for term, weight in expr.terms.items():
-        data = monomial(weight, [item for item in term.factors if not moves(item[0])])
+        steady = tuple(item for item in term.factors if not moves(item[0]))
+        data = Expr({Term(steady) if steady else UNIT: weight})
         yield Split(data, tuple(item for item in term.factors if moves(item[0])), term.bound)
 
 

@@ -99,6 +99,8 @@ class Collection:
 
 def collect(expr: Expr, linear_too: bool = False) -> Expr:
     """`expr` with one term for each nonlinear function of the variables at its top."""
+    if not linear_too and is_affine(expr):
+        return expr
     parts = list(splits(expr))
     chosen = [bool(part.unknown) and (linear_too or not is_affine(product_of(part.unknown))) for part in parts]
     shapes = {product_of(p.unknown).key(dict.fromkeys(p.bound, "?")) for p in itertools.compress(parts, chosen)}

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
+import operator
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
@@ -50,6 +52,8 @@ class Facts:
         self.domains = {} if domains is None else domains
         """Declarations that stand in for those in the expressions."""
         self.stated = stated
+        self._long: dict[Expr, Interval] = {}
+        """Of long sums; domains only ever narrow, so what was proven stays true."""
         self.taken: dict[tuple[Tensor, str], None] = {}
 
     def nonneg(self, expr: Expr) -> bool:
@@ -120,7 +124,7 @@ class Facts:
     def _lowered(self, expr: Expr) -> list[Expr]:
         """`expr` with one symbol at the declared bound that makes it least, for bounds that are no numbers."""
         results = []
-        for term, weight in expr.terms.items():
+        for term, weight in expr.terms.items() if len(expr.terms) <= LARGEST_POLYNOMIAL else ():
             factor = Expr({term: Fraction(1)}).factor
             if isinstance(factor, Ref):
                 symbol = self.domains.get(factor.symbol.name, factor.symbol)
@@ -147,22 +151,22 @@ class Facts:
     def interval(self, expr: Expr) -> Interval:
         if expr.number is not None:
             return between(expr.number, expr.number)
-        span = between(0, 0)
-        for term, weight in expr.terms.items():
-            span += self._term_interval(term) * between(weight, weight)
+        if len(expr.terms) > LARGEST_POLYNOMIAL and expr in self._long:
+            return self._long[expr]
+        span = functools.reduce(operator.add, (self._term_interval(t).scaled(w) for t, w in expr.terms.items()))
+        if len(expr.terms) > LARGEST_POLYNOMIAL:
+            self._long[expr] = span
         if not expr.variables and not span.positive and ranges.is_integer(expr):
             span &= between(ranges.least(expr), -ranges.least(-expr))
         return span
 
     def _term_interval(self, term: Term) -> Interval:
-        span = between(1, 1)
         tested = {f.expr.factor for f, _ in term.factors if isinstance(f, Bracket) and f.relation in (">", ">=")}
+        spans = [POSITIVE if ranges.least(index.size) > 0 else NONNEG for index in term.bound]
         for factor, power in term.factors:
             own = self._factor_interval(factor)
-            span *= (own & NONNEG if factor in tested else own) ** power
-        for index in term.bound:
-            span *= POSITIVE if ranges.least(index.size) > 0 else NONNEG
-        return span
+            spans.append((own & NONNEG if factor in tested else own) ** power)
+        return functools.reduce(operator.mul, spans) if spans else between(1, 1)
 
     def _factor_interval(self, factor: Factor) -> Interval:
         if isinstance(factor, Index):

@@ -38,6 +38,12 @@ class Interval:
         corners = [_end_product(a, b) for a in (self.low, self.high) for b in (other.low, other.high)]
         return Interval(min(corners), max(corners, key=lambda end: (end[0], not end[1])))
 
+    def scaled(self, weight: Fraction) -> Interval:
+        if weight < 0:
+            return (-self).scaled(-weight)
+        (low, above), (high, below) = self.low, self.high
+        return self if weight == 1 else Interval((low * weight, above), (high * weight, below))
+
     def __and__(self, other: Interval) -> Interval:
         return Interval(max(self.low, other.low), min(self.high, other.high, key=lambda end: (end[0], not end[1])))
 

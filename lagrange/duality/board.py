@@ -11,6 +11,8 @@ from lagrange.algebra.nodes import ONE, ZERO, Expr, Index, Ref, Symbol, Tensor, 
 from lagrange.algebra.normal import entry, narrowed, substitute
 from lagrange.algebra.problem import Cone, Constraint
 from lagrange.algebra.rewrite import assume, brackets_of, replace
+from lagrange.algebra.terms import partition
+from lagrange.analysis.collecting import collect
 from lagrange.analysis.convexity import tidied
 from lagrange.analysis.facts import Evidence, Facts
 
@@ -127,9 +129,15 @@ class Board:
         self.put(name, value)
         self.formulas[name] = value
 
+    def collect(self) -> None:
+        """Adds up the weights of the atoms that substitutions have made equal."""
+        self.objective = collect(self.objective)
+        self.constraints = [dataclasses.replace(row, expr=collect(row.expr)) for row in self.constraints]
+
     def put(self, name: str, value: Tensor) -> None:
         def changed(expr: Expr) -> Expr:
-            return tidied(replace(expr, {name: value}), self.facts) if name in expr.names else expr
+            own, rest = partition(expr, [name])
+            return rest + tidied(replace(own, {name: value}), self.facts) if own else expr
 
         def in_rows(rows: list[Constraint]) -> list[Constraint]:
             return [

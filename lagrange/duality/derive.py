@@ -173,6 +173,7 @@ def tidy(board: Board, multipliers: bool) -> None:
         or (multipliers and normalize_exponentials(board))
     ):
         settle(board, settled)
+    board.collect()
 
 
 def _snapshot(board: Board) -> _Snapshot:

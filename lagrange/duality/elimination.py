@@ -15,6 +15,8 @@ from lagrange.atoms import ABS
 from lagrange.duality.board import Board, Equals, bare, condition, domain_conditions
 from lagrange.duality.isolating import Isolated, as_formula, isolate
 
+MANY_PEERS = 8
+
 
 def in_scales(board: Board) -> set[str]:
     """The unknowns that scale a perspective."""
@@ -60,7 +62,8 @@ def eliminate_defined(board: Board, multipliers: bool) -> bool:
     def wanted(name: str, equation: Constraint) -> bool:
         symbol = board.unknowns[name]
         if board.roles[name] in ("slope", "scale"):
-            return True
+            # One of many bounded peers would only trade the equation for a longer inequality.
+            return len(equation.expr.variables) < MANY_PEERS or (symbol.lower is None and symbol.upper is None)
         if board.roles[name] == "multiplier" and not multipliers:
             return False
         if not linear and equation.expr.variables == {name}:
@@ -85,7 +88,6 @@ def eliminate_defined(board: Board, multipliers: bool) -> bool:
             for symbol, solved in candidates(equation):
                 if any(row is equation for row in board.constraints):
                     _eliminate(symbol, equation, solved, board)
-                    rows = Counter(name for row in board.constraints for name in row.expr.variables)
                     progress = True
                 break
     return progress

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,13 +25,20 @@ if TYPE_CHECKING:
     from lagrange.conic.builder import Builder
 
 
+def _never_negative(expr: Expr) -> bool:
+    call = expr.factor
+    return isinstance(call, Apply) and isinstance(call.function, Atom) and call.function.nonneg
+
+
 class Abs(Magnitude):
     name = "abs"
     homogeneous = True
 
     def simplify(self, call: Apply) -> Expr | None:
-        number = call.args[0].expr.number
-        return super().simplify(call) if number is None else as_expr(abs(number))
+        u = call.args[0].expr
+        if u.number is not None:
+            return as_expr(abs(u.number))
+        return u if _never_negative(u) else super().simplify(call)
 
     def positive(self, call: Apply, known: Known) -> bool:
         return known.positive(call.args[0].expr) or known.positive(-call.args[0].expr)
@@ -58,8 +64,10 @@ class Pos(Atom):
     homogeneous = nonneg = True
 
     def simplify(self, call: Apply) -> Expr | None:
-        number = call.args[0].expr.number
-        return super().simplify(call) if number is None else as_expr(max(number, Fraction(0)))
+        u = call.args[0].expr
+        if u.number is not None:
+            return u if u.number > 0 else ZERO
+        return u if _never_negative(u) else super().simplify(call)
 
     def positive(self, call: Apply, known: Known) -> bool:
         return known.positive(call.args[0].expr)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
-from lagrange.algebra.nodes import ONE, Apply, Expr
+from lagrange.algebra.nodes import Apply, Expr, total
 from lagrange.algebra.normal import monomial, shared_factors
 from lagrange.atoms.base import Atom, Known, sign_of
 
@@ -21,8 +21,13 @@ class Weight(Atom):
         if len(inside.terms) <= 1:
             return inside
         sizes = {abs(weight) for weight in inside.terms.values()}
-        common = monomial(sizes.pop() if len(sizes) == 1 else Fraction(1), shared_factors(inside))
-        return None if common == ONE else common * self(inside / common)
+        size, shared = sizes.pop() if len(sizes) == 1 else Fraction(1), list(shared_factors(inside))
+        if size == 1 and not shared:
+            return None
+        # Factor by factor: dividing by 1/(p - 1) would multiply that sum out, and cancel nothing.
+        inverse = [(factor, -power) for factor, power in shared]
+        rest = total(monomial(w / size, [*term.factors, *inverse], term.bound) for term, w in inside.terms.items())
+        return monomial(size, shared) * self(rest)
 
     def sign(self, call: Apply, known: Known) -> int:
         return sign_of(call.args[0].expr, known)

@@ -53,7 +53,7 @@ def test_fenchel_young(example):
     call, space, rng = first_call(example), Space(), np.random.default_rng(3)
     atom, weight = call.function, entry(WEIGHT) * call.function.curvature(call, space.known)
     found = atom.conjugate(call, entry(WEIGHT), space)
-    minorant = total(map(inner, found.slopes, call.args)) - found.penalty
+    minorant = total(map(inner, found.slopes, call.args)) - convex_expression(found.penalty, space.known)
     here = sample_data() | sample_point(rng, example.positive)
     here |= space.maximizer(minorant, here)
     room = Tensor(weight * lone(call) - minorant)

@@ -66,7 +66,7 @@ def optimum(cones, objective):
 
 
 def test_every_atom_with_a_conjugate_is_called():
-    found = [getattr(atoms, name) for name in atoms.__all__ if name != "FUNCTIONS"]
+    found = [item for item in vars(atoms).values() if isinstance(item, Atom)]
     assert {atom for atom in found if type(atom).conjugate is not Atom.conjugate} == {atom for atom, _ in CALLS}
 
 

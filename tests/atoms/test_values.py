@@ -31,6 +31,7 @@ def test_the_value_is_cvxpys(example):
     [
         ("sqrt(9/4) + 8^(2/3) + abs(-2) + pos(-1) + exp(0) + log(1) + entr(1) + mod(-1, 5) + max(1, 2)", "29/2"),
         ("max(0, x)", "pos(x)"),
+        ("pos(abs(2*pos(x)))", "2*pos(x)"),
         ("max(x, -1, 0, x)", "pos(x)"),
         ("abs(-2*x - 4)", "2*abs(x + 2)"),
         ("norm(x/2 - y/2)", "norm(x - y)/2"),

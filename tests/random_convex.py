@@ -1,0 +1,362 @@
+"""Seeded random convex models, each also built in cvxpy. `python -m tests.random_convex` checks 2,000.
+
+Every model is grown around one point, at which all arguments are inside their domains and all inequalities
+are slack; every variable is confined, or pulled to a target by a square. So strong duality holds.
+"""
+
+import argparse
+import collections
+import itertools
+import random
+import warnings
+from dataclasses import dataclass
+from operator import add, sub
+
+import cvxpy as cp
+import numpy as np
+
+import lagrange
+
+CONVEX, CONCAVE, AFFINE = 1, -1, 0
+RISING, FALLING, NEITHER, EVEN = 1, -1, 0, 2
+TOLERANCE = 1e-6
+
+
+@dataclass(frozen=True)
+class Piece:
+    text: str
+    twin: cp.Expression
+
+
+@dataclass(frozen=True)
+class Form:
+    """Ways to write one function, how it bends and moves, and whether its argument must be positive."""
+
+    spellings: tuple
+    twin: object
+    curvature: int
+    direction: int
+    positive: bool = False
+
+
+ENTRYWISE = [
+    Form(("abs({})",), cp.abs, CONVEX, EVEN),
+    Form(("pos({})", "max(0, {})"), cp.pos, CONVEX, RISING),
+    Form(("neg({})",), cp.neg, CONVEX, FALLING),
+    Form(("min({}, 1/2)",), lambda u: cp.minimum(u, 0.5), CONCAVE, RISING),
+    Form(("scalene({}, 1/4, 3/4)",), lambda u: cp.scalene(u, 0.25, 0.75), CONVEX, NEITHER),
+    Form(("square({})", "({})^2"), cp.square, CONVEX, EVEN),
+    Form(("({})^4",), lambda u: cp.power(u, 4), CONVEX, EVEN),
+    Form(("abs({})^(3/2)",), lambda u: cp.power(cp.abs(u), 1.5), CONVEX, EVEN),
+    Form(("pos({})^3",), lambda u: cp.power(cp.pos(u), 3), CONVEX, RISING),
+    Form(("({})^(5/2)",), lambda u: cp.power(u, 2.5), CONVEX, NEITHER, True),
+    Form(("huber({}, 1/2)",), lambda u: cp.huber(u, 0.5), CONVEX, EVEN),
+    Form(("exp({})",), cp.exp, CONVEX, RISING),
+    Form(("logistic({})", "log(1 + exp({}))"), cp.logistic, CONVEX, RISING),
+    Form(("log({})",), cp.log, CONCAVE, RISING, True),
+    Form(("log1p({})",), cp.log1p, CONCAVE, RISING, True),
+    Form(("entr({})",), cp.entr, CONCAVE, NEITHER, True),
+    Form(("sqrt({})", "({})^(1/2)"), cp.sqrt, CONCAVE, RISING, True),
+    Form(("({})^(1/3)",), lambda u: cp.power(u, 1 / 3), CONCAVE, RISING, True),
+    Form(("inv_pos({})",), cp.inv_pos, CONVEX, FALLING, True),
+    Form(("({})^(-1/2)",), lambda u: cp.power(u, -0.5), CONVEX, FALLING, True),
+]
+OF_VECTOR = [
+    Form(("norm({})", "norm({}, 2)"), cp.norm, CONVEX, EVEN),
+    Form(("norm({}, 1)", "norm1({})"), cp.norm1, CONVEX, EVEN),
+    Form(("norm({}, inf)",), cp.norm_inf, CONVEX, EVEN),
+    Form(("norm({}, 3)",), lambda u: cp.norm(u, 3), CONVEX, EVEN),
+    Form(("sum_squares({})", "norm({})^2"), cp.sum_squares, CONVEX, EVEN),
+    Form(("log_sum_exp({})", "log(sum(exp({})))"), cp.log_sum_exp, CONVEX, RISING),
+    Form(("sum_largest({}, 3/2)",), lambda u: cp.sum_largest(u, 1.5), CONVEX, RISING),
+    Form(("sum_smallest({}, 2)",), lambda u: cp.sum_smallest(u, 2), CONCAVE, RISING),
+    Form(("cvar({}, 1/4)",), lambda u: cp.cvar(u, 0.25), CONVEX, RISING),
+    Form(("geo_mean({})",), cp.geo_mean, CONCAVE, RISING, True),
+    Form(("harmonic_mean({})",), cp.harmonic_mean, CONCAVE, RISING, True),
+    Form(("tv({})", "norm(diff({}), 1)"), cp.tv, CONVEX, NEITHER),
+    Form(("std({})",), cp.std, CONVEX, NEITHER),
+    Form(("ptp({})",), cp.ptp, CONVEX, NEITHER),
+]
+OF_MATRIX = [
+    Form(("log_det({})", "log(det({}))"), cp.log_det, CONCAVE, NEITHER, True),
+    Form(("tr_inv({})", "trace(inv({}))"), cp.tr_inv, CONVEX, NEITHER, True),
+    Form(("lambda_max({})",), cp.lambda_max, CONVEX, NEITHER),
+    Form(("lambda_min({})",), cp.lambda_min, CONCAVE, NEITHER),
+    Form(("lambda_sum_largest({}, 3/2)",), lambda u: cp.lambda_sum_largest(u, 1.5), CONVEX, NEITHER),
+    Form(("norm({}, 2)",), cp.sigma_max, CONVEX, NEITHER),
+    Form(('norm({}, "nuc")',), cp.normNuc, CONVEX, NEITHER),
+    Form(('norm({}, "fro")',), lambda u: cp.norm(u, "fro"), CONVEX, NEITHER),
+]
+REDUCTIONS = [("sum", cp.sum, AFFINE), ("mean", cp.mean, AFFINE), ("max", cp.max, CONVEX), ("min", cp.min, CONCAVE)]
+
+
+def joined(left, sign, right):
+    twin = {"+": add, "-": sub}[sign](left.twin, right.twin)
+    return Piece(f"{left.text} + {right.text}" if sign == "+" else f"{left.text} - ({right.text})", twin)
+
+
+def shifted(piece, amount):
+    amount = round(float(amount), 2)
+    return Piece(f"{piece.text} {'-' if amount < 0 else '+'} {abs(amount)}", piece.twin + amount)
+
+
+def bent(piece, curvature, wanted):
+    return piece if curvature == wanted else Piece(f"(-{piece.text})", -piece.twin)
+
+
+class RandomModel:
+    """A shape is None for a scalar, or a dim's name and the index to write its entry at ("" for the whole vector)."""
+
+    def __init__(self, seed):
+        self.pick, self.rng = random.Random(seed), np.random.default_rng(seed)
+        self.sizes = {"m": self.pick.randint(2, 4), "n": self.pick.randint(2, 4), "k": self.pick.randint(2, 3)}
+        self.data, self.params, self.lets, self.serial = dict(self.sizes), [], [], itertools.count(1)
+        self.declared, self.rows, self.conditions, self.pulls = [], [], [], []
+        self.x = self.variable("x", "n")
+        self.t = self.variable("t", None) if self.chance(0.5) else None
+        self.S = self.matrix_variable() if self.chance(0.15) else None
+        sense = self.pick.choice([CONVEX, CONVEX, CONCAVE])
+        objective = self.scalar(sense, self.pick.randint(1, 3))
+        for pull in self.pulls:
+            objective = joined(objective, "+" if sense == CONVEX else "-", pull)
+        for _ in range(self.pick.randint(0, 3)):
+            self.pick.choice([self.inequality] * 5 + [self.equation, self.matrix_inequality])()
+        head = ["dim m, n, k", *self.params, *self.declared, *self.lets]
+        goal = f"{'minimize' if sense == CONVEX else 'maximize'} {objective.text}"
+        self.text = "\n".join([*head, goal, *(["subject to", *self.rows] if self.rows else [])]) + "\n"
+        self.twin = cp.Problem((cp.Minimize if sense == CONVEX else cp.Maximize)(objective.twin), self.conditions)
+
+    def chance(self, probability):
+        return self.pick.random() < probability
+
+    def param(self, letter, dims, attribute="", value=None):
+        name = f"{letter}{next(self.serial)}"
+        shape = [self.sizes[dim] for dim in dims]
+        self.data[name] = self.rng.normal(size=shape).round(2) * 0.6 if value is None else value
+        self.params.append(f"param {name}{'[' + ', '.join(dims) + ']' if dims else ''} {attribute}".rstrip())
+        return name, self.data[name]
+
+    def state(self, text, *conditions):
+        self.rows.append(f"  row{len(self.rows) + 1}: {text}")
+        self.conditions += conditions
+
+    def variable(self, name, dim):
+        twin = cp.Variable(self.sizes[dim] if dim else ())
+        twin.value = self.rng.uniform(0.2, 0.8, twin.shape)
+        domain = self.pick.choice(["", "", ">= 0", "<= 1", "in [-1, 2]"])
+        self.declared.append(f"var {name}{f'[{dim}]' if dim else ''} {domain}".rstrip())
+        self.conditions += {">= 0": [twin >= 0], "<= 1": [twin <= 1], "in [-1, 2]": [twin >= -1, twin <= 2]}.get(
+            domain, []
+        )
+        holder = self.pick.choice(["pull", "pull", "box", "ball"])
+        if domain.startswith("in"):
+            return twin
+        if holder == "box":
+            self.state(f"-1 <= {name} <= 2", twin >= -1, twin <= 2)
+        elif holder == "ball":
+            self.state(f"norm({name}) <= 2", cp.norm(twin) <= 2)
+        else:
+            target, value = self.param("g", [dim] if dim else [])
+            self.pulls.append(Piece(f"1/2*norm({name} - {target})^2", cp.sum_squares(twin - value) / 2))
+        return twin
+
+    def matrix_variable(self):
+        twin = cp.Variable((self.sizes["k"],) * 2, symmetric=True)
+        twin.value = np.eye(self.sizes["k"]) / 2
+        if self.chance(0.5):
+            self.declared.append("var S[k, k] psd")
+            self.state("trace(S) <= 3", twin >> 0, cp.trace(twin) <= 3)
+        else:
+            self.declared.append("var S[k, k] symmetric")
+            self.pulls.append(Piece("sum_squares(S)", cp.sum_squares(twin)))
+        return twin
+
+    def vector_shape(self):
+        return self.pick.choice("mn"), self.pick.choice(["", "i"])
+
+    def affine(self, shape):
+        dim, index = shape or (None, "")
+        at = f"[{index}]" if index else ""
+        if dim == "n" and self.chance(0.4):
+            piece = Piece(f"x{at}", self.x)
+        elif dim:
+            name, value = self.param("A", [dim, "n"])
+            spellings = [f"{name}{at}'*x", f"sum({name}[{index}, j]*x[j] for j in n)"] if index else [f"{name}*x"]
+            piece = Piece(self.pick.choice(spellings), value @ self.x)
+        else:
+            name, value = self.param("c", ["n"])
+            piece = Piece(self.pick.choice([f"{name}'*x", f"sum({name}[j]*x[j] for j in n)"]), value @ self.x)
+        if self.t is not None and self.chance(0.4):
+            piece = joined(piece, self.pick.choice("+-"), Piece("t", self.t))
+        if self.S is not None and self.chance(0.3):
+            name, value = self.param("C", ["k", "k"])
+            piece = joined(piece, "+", Piece(f"trace({name}*S)", cp.trace(value @ self.S)))
+        if self.chance(0.6):
+            name, value = self.param("b", [dim] if dim else [])
+            piece = joined(piece, self.pick.choice("+-"), Piece(name + at, value))
+        return piece
+
+    def symmetric(self, positive):
+        if self.S is not None and self.chance(0.7):
+            piece = Piece("S", self.S)
+        else:
+            name, value = self.param("B", ["k", "n"])
+            piece = Piece(f"{name}*diag(x)*{name}'", value @ cp.diag(self.x) @ value.T)
+        root = self.rng.normal(size=piece.twin.shape) * 0.6
+        value = root @ root.T + np.eye(len(root)) / 2 if positive else root + root.T
+        return joined(piece, "+", Piece(*self.param("F", ["k", "k"], "symmetric", value)))
+
+    def tamed(self, piece, positive=False):
+        """Of moderate size at the central point."""
+        divisor = int(np.abs(piece.twin.value).max() / 1.5) + 1
+        if divisor > 1:
+            piece = Piece(f"({piece.text})/{divisor}", piece.twin / divisor)
+        return shifted(piece, self.pick.uniform(0.5, 1) - np.min(piece.twin.value)) if positive else piece
+
+    def composed(self, form, wanted, depth, shape):
+        if form.direction == NEITHER or depth <= 1:
+            inner = self.affine(shape)
+        elif form.direction == EVEN:
+            inner = self.grown(CONVEX, depth - 1, shape)
+            inner = Piece(f"pos({inner.text})", cp.pos(inner.twin))
+        else:
+            inner = self.grown(form.curvature * form.direction, depth - 1, shape)
+        return self.applied(form, wanted, self.tamed(inner, form.positive))
+
+    def applied(self, form, wanted, inner):
+        piece = Piece(self.pick.choice(form.spellings).format(inner.text), form.twin(inner.twin))
+        return bent(piece, form.curvature, wanted)
+
+    def grown(self, wanted, depth, shape):
+        return self.entrywise(wanted, depth, shape) if shape else self.scalar(wanted, depth)
+
+    def entrywise(self, wanted, depth, shape):
+        dim, index = shape or (None, "")
+        times = ".*" if dim and not index else "*"
+        way = self.pick.choice(["atom"] * 8 + ["add", "weigh", "max", "rel_entr", "perspective"])
+        if way == "atom":
+            return self.composed(self.pick.choice(ENTRYWISE), wanted, depth, shape)
+        if way == "add":
+            return joined(self.entrywise(wanted, depth, shape), "+", self.affine(shape))
+        if way == "weigh":
+            inner = self.entrywise(wanted, depth, shape)
+            value = self.rng.uniform(0.3, 2, inner.twin.shape)
+            name, _ = self.param("w", [dim] if dim else [], self.pick.choice(["> 0", ">= 0"]), value)
+            return Piece(
+                f"{name}{f'[{index}]' if index else ''} {times} ({inner.text})", cp.multiply(value, inner.twin)
+            )
+        if way == "max":
+            left, right = self.grown(wanted, max(depth - 1, 1), shape), self.affine(shape)
+            name, twin = ("max", cp.maximum) if wanted == CONVEX else ("min", cp.minimum)
+            return Piece(f"{name}({left.text}, {right.text})", twin(left.twin, right.twin))
+        u, v = (self.tamed(self.affine(shape), positive=True) for _ in range(2))
+        if way == "rel_entr":
+            name = self.pick.choice(["rel_entr", "kl_div"])
+            return bent(Piece(f"{name}({u.text}, {v.text})", getattr(cp, name)(u.twin, v.twin)), CONVEX, wanted)
+        scale = self.new_scale()
+        text = f"{scale.text}*log(1 + ({u.text})/{scale.text})"
+        return bent(Piece(text, -cp.rel_entr(scale.twin + 0 * u.twin, scale.twin + u.twin)), CONCAVE, wanted)
+
+    def new_scale(self):
+        name, twin = f"s{next(self.serial)}", cp.Variable()
+        twin.value = 1
+        self.declared.append(f"var {name} in [0, 2]")
+        self.conditions += [twin >= 0, twin <= 2]
+        return Piece(name, twin)
+
+    def scalar(self, wanted, depth):
+        ways = ["reduce"] * 5 + ["vector"] * 5 + ["entry", "entry", "add", "add", "matrix", "quadratic", "quotient"]
+        way, (dim, index) = self.pick.choice(ways), self.vector_shape()
+        if way == "reduce":
+            name, twin, _ = self.pick.choice([item for item in REDUCTIONS if item[2] != -wanted])
+            body = self.entrywise(wanted, depth, (dim, index))
+            return Piece(f"{name}({body.text}{f' for {index} in {dim}' if index else ''})", twin(body.twin))
+        if way == "vector":
+            return self.composed(self.pick.choice(OF_VECTOR), wanted, depth, (dim, ""))
+        if way == "entry":
+            return self.entrywise(wanted, depth, None)
+        if way == "add":
+            return joined(self.scalar(wanted, depth), "+", self.scalar(wanted, 1))
+        if way == "matrix":
+            form = self.pick.choice(OF_MATRIX)
+            return self.applied(form, wanted, self.symmetric(form.positive))
+        u = self.named(self.affine((dim, index)), dim, index)
+        if way == "quotient":
+            below = self.tamed(self.entrywise(CONCAVE, 1, None) if depth > 1 else self.affine(None), positive=True)
+            piece = Piece(f"quad_over_lin({u.text}, {below.text})", cp.quad_over_lin(u.twin, below.twin))
+            return bent(piece, CONVEX, wanted)
+        definite = self.pick.choice(["psd", "pd"])
+        root = self.rng.normal(size=(self.sizes[dim] + (2 if definite == "pd" else -1), self.sizes[dim])) * 0.6
+        name, _ = self.param("P", [dim, dim], definite, root.T @ root)
+        text = self.pick.choice([f"quad_form({u.text}, {name})", f"{u.text}'*{name}*{u.text}"])
+        return bent(Piece(text, cp.sum_squares(root @ u.twin)), CONVEX, wanted)
+
+    def named(self, piece, dim, index):
+        name = f"r{next(self.serial)}"
+        self.lets.append(f"let {name}{f'[{index} in {dim}]' if index else ''} = {piece.text}")
+        return Piece(name, piece.twin)
+
+    def inequality(self):
+        shape, side = self.vector_shape() if self.chance(0.5) else None, self.pick.choice([CONVEX, CONCAVE])
+        piece = self.tamed(self.affine(shape) if self.chance(0.2) else self.grown(side, self.pick.randint(1, 2), shape))
+        bound = round(side * float(np.max(side * piece.twin.value) + self.pick.uniform(0.1, 1)), 2)
+        loop = f" for {shape[1]} in {shape[0]}" if shape and shape[1] else ""
+        relation = "<=" if side == CONVEX else ">="
+        self.state(f"{piece.text} {relation} {bound}{loop}", side * piece.twin <= side * bound)
+
+    def equation(self):
+        piece = self.affine(None)
+        name, value = self.param("e", [], value=float(piece.twin.value))
+        self.state(f"{piece.text} == {name}", piece.twin == value)
+
+    def matrix_inequality(self):
+        piece = self.symmetric(positive=False)
+        shift = round(0.5 - float(np.linalg.eigvalsh(piece.twin.value)[0]), 2)
+        self.state(f"{piece.text} >> {-shift}*eye(k)", piece.twin + shift * np.eye(self.sizes["k"]) >> 0)
+
+
+def reference_value(problem):
+    for variable in problem.variables():
+        variable.value = None
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return problem.solve("CLARABEL", tol_gap_abs=1e-9, tol_gap_rel=1e-9, tol_feas=1e-9)
+
+
+def faults(seed):
+    """What keeps this seed's model from being strong, with all its values within the tolerance of cvxpy's."""
+    made = RandomModel(seed)
+    expected, model = reference_value(made.twin), lagrange.parse(made.text)
+    report = model.solve(made.data)
+    found = [] if report.duality == "strong" else [f"the verdict is {report.duality}"]
+    printed = lagrange.parse(str(model.dual())).solve(made.data)
+    for side, value in (
+        ("primal", report.primal.value),
+        ("dual", report.dual.value),
+        ("printed dual", printed.primal.value),
+    ):
+        if value is None or not abs(value - expected) <= TOLERANCE * max(1, abs(expected)):
+            found.append(f"the {side} has the value {value}, and cvxpy finds {expected} ({made.twin.status})")
+    return found
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--count", type=int, default=2000)
+    parser.add_argument("--show", action="store_true", help="print each model that falls short")
+    options, tally = parser.parse_args(), collections.Counter()
+    for seed in range(options.first, options.first + options.count):
+        try:
+            found = faults(seed)
+        except Exception as error:
+            found = [f"{type(error).__name__}: {error}"]
+        tally[bool(found)] += 1
+        if found:
+            print(f"seed {seed}: {'; '.join(found)}", RandomModel(seed).text * options.show, sep="\n", flush=True)
+    print(f"{tally[False]} of {options.count} are strong, and agree with cvxpy within {TOLERANCE}")
+    return tally[True] > options.count / 100
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -23,6 +23,7 @@ from lagrange.syntax.suggest import nearest
 from lagrange.syntax.values import Value, describe, mismatch, quote, shared_shape, value_of
 
 _TAKE_SIZES = ("ones", "zeros", "eye")
+_TAKE_LISTS = ("hstack", "vstack")
 _IGNORE_ZEROS = ("sum", "norm", "sum_squares")
 _OTHER_NAMES = {
     "tr": "trace(X)",
@@ -148,7 +149,10 @@ class Expressions(Indexing):
             raise self._unknown_function(node)
         if name in _IGNORE_ZEROS and not node.keywords:
             self.padded = node.arguments[0]
-        arguments = [self._argument(name, argument) for argument in node.arguments]
+        parts = node.arguments
+        if name in _TAKE_LISTS and len(parts) == 1 and isinstance(parts[0], tree.Stack):
+            parts = parts[0].items
+        arguments = [self._argument(name, argument) for argument in parts]
         keywords = {key: self._argument(name, argument) for key, argument in node.keywords}
         try:
             _signature(function).bind(*arguments, **keywords)
@@ -158,7 +162,9 @@ class Expressions(Indexing):
             ) from None
         result = function(*arguments, **keywords)
         limits.check_axes(len(result.axes))
-        given = [(part, self.seen[id(part)]) for part in node.arguments if not isinstance(part, tree.Text)]
+        if name in _TAKE_LISTS and len(result.axes) > 1:
+            return value_of(result)
+        given = [(part, self.seen[id(part)]) for part in parts if not isinstance(part, tree.Text)]
         vectors = {value.row: (part, value) for part, value in given if value.rank == 1}
         if len(vectors) > 1 and result.axes:
             nodes, values = zip(*vectors.values(), strict=True)

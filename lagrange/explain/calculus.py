@@ -8,14 +8,14 @@ from dataclasses import dataclass
 
 from lagrange.algebra.adjoint import adjoint
 from lagrange.algebra.arrays import inner
-from lagrange.algebra.nodes import ONE, Apply, Expr, Factor, Group, Index, Ref, Symbol, Tensor, lone, total
-from lagrange.algebra.normal import apart, entry, hold, monomial, summed
+from lagrange.algebra.nodes import ONE, Apply, Expr, Factor, Group, Index, Ref, Symbol, Tensor, Term, lone, total
+from lagrange.algebra.normal import apart, entry, hold, monomial, product, summed
 from lagrange.algebra.problem import Cone, Constraint
 from lagrange.algebra.rewrite import assume, rewrite
 from lagrange.algebra.terms import common_guard
 from lagrange.analysis.convexity import without_data_scales
 from lagrange.analysis.facts import Facts
-from lagrange.atoms import DET, ENTR, INV, LOG, POWER, XEXP
+from lagrange.atoms import ABS, DET, ENTR, INV, LOG, NORM, POS, POWER, SQUARE, XEXP
 from lagrange.atoms.base import NEITHER, atom_of
 from lagrange.duality.board import condition
 from lagrange.duality.refusal import spelt
@@ -55,7 +55,7 @@ class Differential:
 
     def add(self, expr: Expr, weight: Expr = ONE, bound: tuple[Index, ...] = ()) -> None:
         """Adds the change in the sum over `bound` of weight * expr, with the weight held fixed."""
-        for term, number in _spelt_out(expr).terms.items():
+        for term, number in _without_even_norms(_spelt_out(expr)).terms.items():
             term = apart(term, weight.free.union(bound))
             for position, (factor, power) in enumerate(term.factors):
                 if factor.variables:
@@ -88,6 +88,8 @@ class Differential:
             arguments = call.args
         elif any(argument.variables for argument in call.args[len(arguments) :]):
             raise _no_derivative(call)
+        if call.function is POS and all(_vanishes_with(term, call) for term in weight.terms):
+            gradient = [Tensor(ONE)]
         if gradient is None:
             yield from self._kinked(call, weight, bound)
             return
@@ -187,6 +189,30 @@ def _spelt_out(expr: Expr) -> Expr:
         return lone(factor)
 
     return rewrite(expr, rule, lambda node: bool(node.variables))
+
+
+def _without_even_norms(expr: Expr) -> Expr:
+    """An even power of abs(u) or of norm(u) has no kink."""
+
+    def power_of(factor: Factor, power: int) -> Expr:
+        if not isinstance(factor, Apply) or not factor.variables or power % 2:
+            return lone(factor, power)
+        if factor.function is ABS or (factor.function is NORM and factor.args[1].expr.number == 2):
+            inside = factor.args[0].fresh()
+            return hold(summed(SQUARE(inside.expr), inside.axes)) ** (power // 2)
+        return lone(factor, power)
+
+    return total(
+        summed(product(power_of(*item) for item in term.factors), term.bound) * number
+        if any(power % 2 == 0 for _, power in term.factors)
+        else Expr({term: number})
+        for term, number in expr.terms.items()
+    )
+
+
+def _vanishes_with(term: Term, call: Apply) -> bool:
+    """Whether a weight is 0 wherever the call is, as that of pos(u) is in pos(u)^2, which hides the kink."""
+    return any(factor == call and power > 0 for factor, power in term.factors)
 
 
 def _matrix_gradient(call: Apply) -> Sequence[Tensor] | None:

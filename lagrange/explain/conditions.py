@@ -19,7 +19,7 @@ from lagrange.printing.relations import fold_constraint
 from lagrange.syntax.traversal import descendants
 
 _IN_WORDS = {
-    ABS.name: "So {} is the sign of {} where that is not 0, and anything from −1 to 1 where it is.",
+    ABS.name: "So {} is the sign of {} where that is not 0, and anything of size at most 1 where it is.",
     POS.name: "So {} is 1 where {} is positive, 0 where it is negative, and anything between where it is 0.",
     MAX.name: "So {} shares a weight of 1 among the largest entries of {}.",
     MAXIMUM.name: "So {} share a weight of 1 among the largest of {}.",

@@ -17,7 +17,8 @@ from lagrange.duality.derive import NoDual, dualize
 from lagrange.duality.display import dual_function_display
 from lagrange.duality.refusal import refusal
 from lagrange.errors import LagrangeError
-from lagrange.explain.pen import names_in, unused
+from lagrange.explain.domains import hidden_domains
+from lagrange.explain.pen import Pen, names_in, unused
 from lagrange.printing.display import Display
 from lagrange.syntax.elaborate import elaborate
 from lagrange.syntax.parser import parse_document, parse_expression
@@ -76,9 +77,15 @@ def conjugate(expression: str, model: Declares | None = None) -> Display:
         constraints=tuple(constraints),
         reserved=frozenset(taken),
     )
-    display = dual_function_display(dualize(primal, primal, facts), source)
-    head = tree.Call(unused("fgh", taken) + "*", display.head.arguments)
-    return dataclasses.replace(display, head=head, notes=())
+    derivation = dualize(primal, primal, facts)
+    display = dual_function_display(derivation, source)
+    finite = hidden_domains(dataclasses.replace(derivation.function, constraints=()), Facts())
+    return dataclasses.replace(
+        display,
+        head=tree.Call(unused("fgh", taken) + "*", display.head.arguments),
+        conditions=(*display.conditions, *Pen(taken | names_in(derivation.function)).relations(finite)),
+        notes=(),
+    )
 
 
 def _pinned(variable: Symbol, slope: str) -> Constraint:

@@ -74,7 +74,7 @@ class Optimality:
                 self._complement(price, constraint.expr, constraint.axes, constraint.guard, constraint.cone == "<<")
         facts = Facts(stated=() if as_solved else problem.constraints)
         convex = derivation is not None and not derivation.geometric
-        smooth = derivation.primal if derivation is not None and convex else _recognized(problem, facts)
+        smooth = derivation.primal if derivation is not None and convex and as_solved else _recognized(problem, facts)
         self.hidden = hidden_domains(smooth, facts)
         try:
             self._differentiate(smooth, Differential(facts, {*taken, *names_in(problem)}, convex))

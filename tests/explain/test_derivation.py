@@ -12,7 +12,7 @@ from lagrange.duality.derive import derive
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.explain.infima import Regrouper, factored, unknowns_in
 
-HOSTILE = r"<script>alert(1)</script> $x$ 50% \input{/etc/hostname} & #_"
+HOSTILE = r"<script>alert(1)</script> $z$ 50% \input{/etc/hostname} & #_"
 
 
 def told(text):
@@ -97,7 +97,7 @@ def test_a_model_with_no_dual_gets_its_lagrangian_and_the_reason():
         "var x[2]; maximize sum(log(x)); s.t. [1, 2]'*x <= 1",
         "var x; minimize (x - 1)^2 + abs(x); s.t. (x - 3)^2 <= 4",
         "var x[2]; minimize x'*[[2, 1], [1, 2]]*x + x[1]; s.t. x'*[[1, 1], [1, 1]]*x <= 1",
-        "var x[2]; minimize norm(pos([[1, 2], [3, 4]]*x - 1)) + norm(x)^2",
+        "var x[2]; minimize norm(pos([[1, 2], [3, 4]]*x + 1)) + norm(x)^2",
         "var x[3]; maximize sum(entr(x)); s.t. sum(x) == 1",
     ],
 )
@@ -121,7 +121,7 @@ def test_each_minimizer_attains_its_infimum_and_no_neighbour_beats_it(text):
 def test_a_users_words_stay_text():
     notes = lagrange.parse(f'model m "{HOSTILE}"\ndim n\nvar x[n] "{HOSTILE}"\nminimize norm(x)^2').derive()
     assert HOSTILE in str(notes)
-    assert not re.search(r"<script|\\input|\$x\$", notes.markdown() + notes.latex())
+    assert not re.search(r"<script|\\input|\$z\$", notes.markdown() + notes.latex())
     assert r"50\%" in notes.latex()
 
 

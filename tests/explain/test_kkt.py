@@ -14,7 +14,7 @@ from lagrange.numeric.checking import Checker
 from lagrange.numeric.report import Labelled, Table
 
 VECTORS = (
-    "dim n = 3\nparam a[n] = [1, 2, 3], A[n, n] = [[2, 1, 0], [0, 3, 1], [1, 0, 4]]\nvar x[n], t, X[n, n] symmetric\n"
+    "dim n = 3\nparam a[n] = [1, 2, 3], A[n, n] = [[2, 1, 0], [0, 3, 1], [1, 0, 4]]\nvar X[n, n] symmetric, x[n], t\n"
 )
 FUNCTIONS = [
     "(x'*A*x)/(x'*x)",
@@ -25,7 +25,7 @@ FUNCTIONS = [
     "t*log(sum(exp(x/t)))",
     "log_sum_exp(A*x) + sum(logistic(-x))",
     "quad_over_lin(A*x - a, t)",
-    "norm(A*x)^2*t",
+    "norm(A*x)^2*t + abs(t - 1)^4 + sum(pos(x - 1).^2)",
     "sum(huber(A*x - a, 2))",
     "geo_mean(x) - harmonic_mean(x)",
     "sqrt(t*x[1]) + x[2]^1.5 + inv_pos(x[3]) + 2^t",

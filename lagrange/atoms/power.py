@@ -68,6 +68,11 @@ def _less_one(p: Expr) -> Expr:
     return (top - bottom) / bottom
 
 
+def _may_be_whole(p: Expr) -> bool:
+    """Such a power has a meaning for a negative base too, so it must not gain a domain. A quotient is a fraction."""
+    return p.number is None and as_fraction(p)[1] == ONE
+
+
 def _bits(number: Fraction, exponent: Fraction) -> int:
     """About how long the exact power is."""
     return (max(abs(number.numerator), number.denominator).bit_length() - 1) * abs(exponent.numerator)
@@ -116,14 +121,13 @@ class Power(Atom):
 
     def curvature(self, call: Apply, known: Known) -> int:
         regime, (u, p) = self._regime(call, known), call.args
-        # An exponent that is a param may turn out whole, and then x^p has a meaning for negative x too.
-        if not regime or (regime == _STEEP and p.expr.number is None and not known.nonneg(u.expr)):
+        if not regime or (regime != _ROOT and _may_be_whole(p.expr) and not known.nonneg(u.expr)):
             return NEITHER
         return CONCAVE if regime == _ROOT else CONVEX
 
     def needs(self, call: Apply, known: Known) -> str:
         if self._regime(call, known):
-            return "a power whose exponent is a param needs a base that is not negative: declare it >= 0, or use abs"
+            return "a power whose exponent is a param needs a base that is not negative: declare it >= 0, or write abs(x)^p"
         return f"the exponent must be known to lie {_STEEP}, {_ROOT}, or {_RECIPROCAL}: declare its range"
 
     def monotonicity(self, call: Apply, position: int, known: Known) -> int:
@@ -158,10 +162,12 @@ class Power(Atom):
         (u, p), regime = (arg.expr for arg in call.args), self._regime(call, space.known)
         z, q = space.unknown().expr, conjugate_exponent(p)
         if regime != _STEEP:
+            if regime == _ROOT and _may_be_whole(q):
+                space.require(-z, "<=")
             size, curvature = (p, CONCAVE) if regime == _ROOT else (-p, CONVEX)
             penalty = _less_one(p) * curvature * self(z / size, q, scale=weight)
             return Conjugate((Tensor(-z),), penalty, (Tensor(power(size * weight / z, -1 / _less_one(p))),))
-        if p.number is not None and space.known.nonneg(u):
+        if not _may_be_whole(q) and space.known.nonneg(u):
             space.require(-z, "<=")
             rise = z / p
         else:

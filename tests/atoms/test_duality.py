@@ -113,3 +113,16 @@ def test_in_a_perspective(example):
     shrunk = setting.sign * example.twin_of(**setting.data, **{name: setting.twins[name] / s})
     expected = reference_value(cp.Problem(cp.Minimize(s * cp.sum(shrunk) + setting.pull))) + 20 * (s - 1.3) ** 2
     assert report.dual.value == pytest.approx(expected, **CLOSE)
+
+
+@pytest.mark.parametrize("attribute", ["> 1", "< 0"])
+def test_an_exponent_that_may_be_whole_adds_no_domain(attribute):
+    text = f"param p {attribute}\nvar x {{}}\nminimize x^p + (x + 3)^2"
+    with pytest.raises(lagrange.LagrangeError, match="not negative"):
+        lagrange.parse(text.format("")).dual()
+    # x^2 + (x + 3)^2 is least at 0, and 1/x + (x + 3)^2 where 2*x^2*(x + 3) = 1.
+    x = np.roots([2, 6, 0, -1]).max()
+    p, expected = (2, 9) if attribute == "> 1" else (-1, 1 / x + (x + 3) ** 2)
+    dual = lagrange.parse(text.format(">= 0")).dual()
+    assert dual.solve({"p": p}).primal.value == pytest.approx(expected, **CLOSE)
+    assert dual.dual().solve({"p": p}).primal.value == pytest.approx(expected, **CLOSE)

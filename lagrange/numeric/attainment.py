@@ -45,12 +45,10 @@ def _runs_off(side: Effort, point: Point) -> bool:
     """Linear and quadratic programs attain their optima. Others are solved again, if that takes only a moment."""
     if not side.claims or not side.program.curved or side.program.size > QUICK_SIZE or _size(point) < 10:
         return False
-    sizes = []
-    for accuracy in (1e-5, 1e-7, 1e-10):
+    larger = _size(point)
+    for accuracy in (1e-6, 1e-3):
         x = side.solved(side.program, Settings("CLARABEL", accuracy)).x
-        if x is None:
+        if x is None or _GROWTH * _size(side.lowered.point(x)) >= larger:
             return False
-        sizes.append(_size(side.lowered.point(x)))
-        if len(sizes) > 1 and sizes[-1] <= _GROWTH * sizes[-2]:
-            return False
+        larger = _size(side.lowered.point(x))
     return True

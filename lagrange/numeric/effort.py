@@ -128,7 +128,7 @@ class Effort:
     def solved(self, program: Program, settings: Settings, scaling: Scaling | None = None) -> Solution:
         if scaling is None:
             return run(program, settings, self.terms.deadline)
-        return scaling.undone(run(scaling.applied(program), settings, self.terms.deadline))
+        return scaling.undone(program, run(scaling.applied(program), settings, self.terms.deadline))
 
     def checked(self, x: Array) -> Checked:
         units = self.balance.columns

@@ -206,8 +206,7 @@ class Linearizer:
         inner = Term(tuple(item for item in term.factors if item[0].free and item[0].free <= reach), first)
         outer = Term(tuple(item for item in term.factors if item not in inner.factors), term.bound)
         link: dict[Axis, int] = dict(self.evaluator.box(inner, scope))
-        between = volume(part(link, term.bound))
-        if between == 1 or link.keys() - term.bound or between * volume(result.box) < WORTH_AN_AUXILIARY:
+        if link.keys() - term.bound or volume(self.evaluator.box_of(first)) * volume(result.box) < WORTH_AN_AUXILIARY:
             return False
         outer = Term(outer.factors, tuple(index for index in term.bound if index not in first))
         weights = repeated(self.weights(outer, weight, link, scope), result.box)

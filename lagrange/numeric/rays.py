@@ -84,7 +84,7 @@ def conflict(whole: Program, deadline: float) -> Array | None:
         for rough in _cleaned(unrotation(program).T @ (both_ways.T @ solution.z[:-1])):
             z = _balanced(transposed, rough)
             if not _sums(transposed, z).any() and _negative(offsets, z) and _in_cones(program, z, dual=True):
-                return np.asarray(picked.T @ (scaling.mix.T @ (turn.T @ z)))
+                return np.asarray(picked.T @ scaling.multipliers(restrictions, turn.T @ z))
     return None
 
 

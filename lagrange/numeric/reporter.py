@@ -94,10 +94,9 @@ class Reporter:
             yield f"The dual relies on this: {assumption}."
         if self.derivation.geometric:
             yield "This geometric program was dualized in the logarithms of its variables; values are in its own units."
-        if finding.pair is None:
+        if finding.pair is None or finding.duality == "unknown":
             return
         for name, candidate in (("primal", finding.pair.primal), ("dual", finding.pair.dual)):
             if candidate.method:
-                yield f"The first solve of the {name} fell short of the check; its point is from {candidate.method}."
-        if finding.duality != "unknown":
-            yield from attainment_notes(self.judge, finding.pair, finding.qualification is not None)
+                yield f"The first solves fell short of the check; the {name}'s point is from {candidate.method}."
+        yield from attainment_notes(self.judge, finding.pair, finding.qualification is not None)

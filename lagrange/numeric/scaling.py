@@ -19,30 +19,41 @@ _TAME = 1e3
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """The new rows are `mix` times the old, x is `columns` times the new x, and the cost is multiplied by `cost`."""
+    """x is `columns` times the new x, and the cost is multiplied by `cost`."""
 
-    mix: Any
+    rows: Array
+    """The factor on each row, in the rotated basis."""
     columns: Array
     cost: float
 
+    def _mixes(self, program: Program) -> list[Any]:
+        """To be applied in turn: multiplied together, they would lose a small factor beside a large one."""
+        factors = sparse.diags_array(self.rows, format="csr")
+        if any(cones.kind == "soc" for cones in program.cones):
+            return [factors @ rotation(program), unrotation(program)]
+        return [factors]
+
     def applied(self, program: Program) -> Program:
         units = sparse.diags_array(self.columns)
-        return replace(
-            program,
-            P=sparse.csr_array(units @ program.P @ units) * self.cost,
-            q=program.q * self.columns * self.cost,
-            constant=program.constant * self.cost,
-            A=sparse.csr_array(self.mix @ program.A @ units),
-            b=self.mix @ program.b,
-        )
+        A, b = program.A @ units, program.b
+        for mix in self._mixes(program):
+            A, b = mix @ A, mix @ b
+        P, q = sparse.csr_array(units @ program.P @ units) * self.cost, program.q * self.columns * self.cost
+        return replace(program, P=P, q=q, constant=program.constant * self.cost, A=sparse.csr_array(A), b=b)
 
-    def undone(self, solution: Solution) -> Solution:
+    def multipliers(self, program: Program, z: Array) -> Array:
+        """Those of the program, from those of the scaled one."""
+        for mix in reversed(self._mixes(program)):
+            z = mix.T @ z
+        return z / self.cost
+
+    def undone(self, program: Program, solution: Solution) -> Solution:
         x = None if solution.x is None else solution.x * self.columns
-        return Solution(solution.status, x, None if solution.z is None else self.mix.T @ solution.z / self.cost)
+        return Solution(solution.status, x, None if solution.z is None else self.multipliers(program, solution.z))
 
 
 def unscaled(program: Program) -> Scaling:
-    return Scaling(sparse.eye_array(program.b.size, format="csr"), np.ones(program.q.size), 1.0)
+    return Scaling(np.ones(program.b.size), np.ones(program.q.size), 1.0)
 
 
 def _largest(owner: Positions, sizes: Array, count: int) -> Array:
@@ -68,7 +79,6 @@ class _Rows:
     """Turns wishes for the logarithms of row scales, in the rotated basis, into the nearest that keep the cones."""
 
     def __init__(self, program: Program) -> None:
-        self.program = program
         self.curved = [(cones, rows) for cones, rows in program.parts() if cones.curved]
 
     def allowed(self, wish: Array, known: Array) -> Array:
@@ -83,15 +93,18 @@ class _Rows:
                 mean = own.sum(2) / np.maximum(weight.sum(2), 1)
                 half = np.where(weight.diagonal(0, 1, 2) > 0, own.diagonal(0, 1, 2), mean) / 2
                 logs[rows] = (half[:, :, None] + half[:, None, :]).reshape(rows.shape)
-            else:
-                logs[rows] = (own.sum(1) / np.maximum(weight.sum(1), 1))[:, None]
+                continue
+            level = own.sum(1) / np.maximum(weight.sum(1), 1)
+            logs[rows] = level[:, None]
+            if cones.kind != "exp":
+                # In |w| <= u^a v^(1 - a), u may gain what v loses.
+                share, both = 0.5 if cones.exponents is None else cones.exponents, weight[:, 0] * weight[:, 1]
+                tilt = both * (own[:, 0] - own[:, 1])
+                lean = (1 - share) * tilt, -share * tilt
+                logs[rows] -= (both * sum(lean) / np.maximum(weight.sum(1), 1))[:, None]
+                logs[rows[:, 0]] += lean[0]
+                logs[rows[:, 1]] += lean[1]
         return logs
-
-    def mix(self, logs: Array) -> Any:
-        scales = sparse.diags_array(np.exp2(logs), format="csr")
-        if not any(cones.kind == "soc" for cones, _ in self.curved):
-            return scales
-        return sparse.csr_array(unrotation(self.program) @ scales @ rotation(self.program))
 
 
 def equilibration(program: Program) -> Scaling:
@@ -101,7 +114,8 @@ def equilibration(program: Program) -> Scaling:
     """
     m, n = program.A.shape
     rows = _Rows(program)
-    entries = sparse.block_array([[program.A, program.b[:, None]], [program.q[None, :], None]], format="coo")
+    A, b = (rotation(program) @ part for part in (program.A, program.b)) if rows.curved else (program.A, program.b)
+    entries = sparse.block_array([[A, b[:, None]], [program.q[None, :], None]], format="coo")
     entries.eliminate_zeros()
     curvature = program.P.diagonal()
     curved = np.flatnonzero(curvature > 0)
@@ -122,7 +136,7 @@ def equilibration(program: Program) -> Scaling:
         across = -excess / np.maximum(count, 1)
     columns = np.where(program.integer, 1.0, np.exp2(np.rint(across[:n] - across[n])))
     logs = rows.allowed(np.rint(down[:m] + across[n]), np.ones(m))
-    return Scaling(rows.mix(logs), columns, float(np.exp2(np.rint(down[m] + across[n]))))
+    return Scaling(np.exp2(logs), columns, float(np.exp2(np.rint(down[m] + across[n]))))
 
 
 def fitted(program: Program, start: Scaling, rough: Solution) -> Scaling:
@@ -147,4 +161,4 @@ def fitted(program: Program, start: Scaling, rough: Solution) -> Scaling:
             half = logs[own[:, :: cones.order + 1]] / 2
             logs[own] = (half[:, :, None] + half[:, None, :]).reshape(own.shape)
     cost = max(np.abs(program.q * columns).max(initial=0), (program.P.diagonal() * columns**2).max(initial=0))
-    return Scaling(rows.mix(logs), columns, 1 / cost if cost else 1.0)
+    return Scaling(np.exp2(logs), columns, 1 / cost if cost else 1.0)

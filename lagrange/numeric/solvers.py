@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import io
 import time
 import warnings
 from collections.abc import Mapping
@@ -71,7 +73,7 @@ def _options(settings: Settings, seconds: float) -> dict[str, Any]:
             "mip_rel_gap": eps,
             "time_limit": seconds,
         },
-        "SCS": {"eps_abs": 10 * eps, "eps_rel": 10 * eps, "time_limit_secs": seconds},
+        "SCS": {"eps_abs": 10 * eps, "eps_rel": 10 * eps, "max_iters": 25_000, "time_limit_secs": seconds},
         "OSQP": {"eps_abs": 10 * eps, "eps_rel": 10 * eps, "max_iter": 100_000, "time_limit": seconds},
     }
     return {**known.get(settings.solver, {}), **settings.options}
@@ -108,9 +110,10 @@ def run(program: Program, settings: Settings, deadline: float) -> Solution:
             return Solution("failed" if status in ("optimal", "inaccurate") else status)
         return Solution(status, np.asarray(x.value, dtype=float), _multipliers(program, problem.constraints))
 
-    if program.size < QUICK_SIZE and not program.integer.any():
-        return solved()
-    solution = isolated(solved, deadline - time.monotonic() + _GRACE_SECONDS)
+    with contextlib.redirect_stdout(io.StringIO()):  # SCS prints warnings even when it is told to be quiet.
+        if program.size < QUICK_SIZE and not program.integer.any():
+            return solved()
+        solution = isolated(solved, deadline - time.monotonic() + _GRACE_SECONDS)
     return solution or Solution("limit" if time.monotonic() >= deadline else "failed")
 
 

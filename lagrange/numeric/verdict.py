@@ -10,9 +10,11 @@ from functools import cached_property
 import numpy as np
 
 from lagrange.duality.derive import Derivation
+from lagrange.errors import LagrangeError
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.evaluation.operands import Array
 from lagrange.numeric.effort import Candidate, Effort, Qualification, Terms
+from lagrange.numeric.as_written import fits_as_written
 from lagrange.numeric.report import Status, Verdict
 
 _AIM = 0.1
@@ -95,6 +97,10 @@ class Judge:
         while not self.agree(_AIM) and not self.terms.out_of_time:
             if self.primal.claims and self.dual.claims and (found := self._no_optimum() or self._gap()):
                 return found
+            if self.primal.plan and (fault := self._dual_fault()):
+                self.primal.try_next()
+                reason = f"The dual could not be solved: {fault}."
+                return Finding("unknown", reason, (self._status(self.primal), "failed"))
             waiting = [side for side in (self.primal, self.dual) if side.plan]
             if not waiting:
                 break
@@ -106,9 +112,20 @@ class Judge:
             return self._agreement()
         return self._no_optimum(last=True) or self._gap() or self._unknown()
 
+    def _dual_fault(self) -> str:
+        """Data that suits the primal may still make the dual too large, or not finite."""
+        try:
+            _ = self.dual.lowered
+        except LagrangeError as error:
+            return error.cause
+        return ""
+
     def _agreement(self) -> Finding:
         pair = self.pair
         assert pair is not None
+        if not fits_as_written(self.derivation, self.evaluator, pair.primal.checked.point, self.terms.tol):
+            reason = "The point is optimal for the model's convex form, but the model as it is written disagrees there."
+            return Finding("unknown", reason, ("failed", "failed"))
         qualification = self.primal.qualification
         lacking = self._lack_of_qualification()
         if qualification == "affine":

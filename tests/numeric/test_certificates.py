@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+from scipy.optimize import linprog
+
+import lagrange
+
+HARD_MARGIN = "dim n, p; param X[n, p], y[n]; var w[p], b; minimize w'*w\nsubject to margin: y .* (X*w + b) >= 1"
+LP = lagrange.parse("dim m, n; param A[m, n], b[m], c[n]; var x[n]; minimize c'*x\nsubject to rows: A*x <= b")
+
+
+@settings(max_examples=30, derandomize=True, deadline=None, phases=[Phase.generate])
+@given(st.integers(0, 10**6), st.integers(1, 7), st.integers(1, 3))
+def test_each_side_of_a_random_lp_has_its_own_status_and_the_ray_proves_it(seed, m, n):
+    random = np.random.default_rng(seed)
+    A, b, c = (random.integers(-2, 3, shape).astype(float) for shape in ((m, n), m, n))
+    feasible = linprog(0 * c, A, b, bounds=(None, None)).success
+    dual_feasible = linprog(0 * b, A_eq=A.T, b_eq=-c).success
+    report = LP.solve({"A": A, "b": b, "c": c})
+    for side, own, other in ((report.primal, feasible, dual_feasible), (report.dual, dual_feasible, feasible)):
+        assert side.status == ("infeasible" if not own else "optimal" if other else "unbounded")
+    if not feasible:
+        weights = report.certificate.ray["rows"]
+        assert weights.min() >= 0 and np.abs(A.T @ weights).max() < 1e-10 and b @ weights < -1e-3
+    elif not dual_feasible:
+        direction = report.certificate.ray["x"]
+        assert (A @ direction).max() < 1e-10 and c @ direction < -1e-3
+
+
+def test_overlapping_classes_name_the_samples():
+    report = lagrange.parse(HARD_MARGIN).solve({"X": [[0, 0], [2, 0], [1, 0], [5, 9]], "y": [1, 1, -1, 1]})
+    assert (report.duality, report.dual.status) == ("infeasible", "unbounded")
+    np.testing.assert_allclose(report.certificate.ray["margin"], [0.5, 0.5, 1, 0], atol=1e-9)
+    assert "margin[1] (weight 0.5), margin[2] (weight 0.5) and margin[3] (weight 1)" in report.certificate.explanation
+
+
+def test_a_conflict_is_told_in_the_labels_of_the_data():
+    text = "dim towns; param demand[towns]; var x[towns] in [0, 5]; minimize sum(x)\ns.t. need: x >= demand"
+    explanation = lagrange.parse(text).solve({"demand": {"Oslo": 3, "Chicago": 7}}).certificate.explanation
+    assert "need[Chicago]" in explanation and "domain of x[Chicago]" in explanation and "Oslo" not in explanation
+
+
+@pytest.mark.parametrize(
+    ("text", "statuses", "ray"),
+    [
+        ("var x, y; minimize -x - y\ns.t. a: x - y >= 1; b: y - x >= 1", ("infeasible",) * 2, {"a": 1, "b": 1}),
+        ("var x; minimize x\ns.t. a: x >= 2e-9; b: x == 1e-9", ("infeasible", "unbounded"), {"a": 1, "b": 1}),
+        ("var x[2]; minimize x[1]\ns.t. a: norm(x) <= 1; b: x[2] >= 2", ("infeasible", "unbounded"), {"a": 1, "b": 1}),
+        ("var x; maximize log(x)\ns.t. a: x <= -1", ("infeasible", "unbounded"), {"a": 1}),
+        ("var x, t; minimize t\ns.t. x^2 <= 1", ("unbounded", "infeasible"), {"x": 0, "t": -1}),
+        ("var x, y; minimize (x - 2*y)^2 - x", ("unbounded", "infeasible"), {"x": 1, "y": 0.5}),
+        ("var x >= 0, y >= 1; minimize y - 1e-12*x", ("unbounded", "infeasible"), {"x": 1, "y": 0}),
+        ("var X[2, 2] psd; maximize X[1, 2]\ns.t. X[1, 1] == 1", ("unbounded", "infeasible"), None),
+        ("var x; maximize log(x)", ("unbounded", "infeasible"), None),
+    ],
+)
+def test_statuses_and_rays(text, statuses, ray):
+    report = lagrange.parse(text).solve()
+    assert (report.duality, report.primal.status, report.dual.status) == (statuses[0], *statuses)
+    assert report.primal.value is None and report.gap is None
+    assert (report.certificate and dict(report.certificate.ray)) == (ray and pytest.approx(ray, abs=1e-6))
+
+
+def test_a_posynomial_that_tends_to_zero_is_not_called_unbounded():
+    report = lagrange.parse("var x > 0, y > 0; minimize x*y\ns.t. x <= 1").solve()
+    assert report.duality == "unknown" and "near to 0" in report.reason

@@ -12,8 +12,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lagrange import tree
 from lagrange.errors import LagrangeError
 from lagrange.files import replacing
+from lagrange.printing.formats import to_unicode
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,7 +25,7 @@ BLUE, ORANGE, GREEN, RED, PURPLE, GREY = "#1f6fb2", "#d9822b", "#2a9d72", "#c23b
 PALE = "#dbeaf7"
 PALETTE = (BLUE, ORANGE, GREEN, PURPLE, "#8c6d31", "#17a2b8")
 
-_SIZE = (6.4, 4.2)
+_WIDTH = 6.4
 _FORMATS = (".png", ".svg", ".pdf")
 _LONGEST_LABEL = 28
 _STYLE: Any = {
@@ -49,13 +51,15 @@ class Picture:
     caption: str
     draw: Callable[[Axes], None]
     """Called in the project's style, once for each file or page."""
+    height: float = 4.2
+    """In inches."""
 
 
 class NoMatplotlib(LagrangeError):
     def __init__(self) -> None:
         super().__init__(
             "pictures need matplotlib, which is not installed",
-            'install lagrange with its extra, as  pip install ".[plot]"  does in its folder, or  pip install matplotlib',
+            "run  pip install matplotlib , or install lagrange with its extra [plot]",
         )
 
 
@@ -68,6 +72,11 @@ def shortened(text: object) -> str:
     """A user's label, on one line of a length that leaves room for the picture."""
     line = "".join(filter(str.isprintable, " ".join(str(text).split())))
     return line if len(line) <= _LONGEST_LABEL else line[: _LONGEST_LABEL - 1] + "…"
+
+
+def typeset(name: str) -> str:
+    """Of a symbol: μ for mu."""
+    return shortened(to_unicode(tree.Name(name)))
 
 
 def legend(axes: Axes, entries: Sequence[tuple[Any, str]]) -> None:
@@ -86,9 +95,11 @@ def drawn(pictures: Sequence[Picture]) -> Iterator[Figure]:
     # The salt makes an SVG's ids the same in every run, and different from those of the page's other pictures.
     with rc_context({**_STYLE, "svg.hashsalt": pictures[0].caption}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure((_SIZE[0], _SIZE[1] * len(pictures)), layout="constrained")
-        for row, picture in enumerate(pictures, 1):
-            picture.draw(figure.add_subplot(len(pictures), 1, row))
+        heights = [picture.height for picture in pictures]
+        figure = Figure((_WIDTH, sum(heights)), layout="constrained")
+        rows = figure.subplots(len(pictures), squeeze=False, height_ratios=heights)
+        for picture, (axes,) in zip(pictures, rows, strict=True):
+            picture.draw(axes)
         yield figure
 
 

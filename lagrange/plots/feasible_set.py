@@ -114,6 +114,7 @@ def _on_a_line(land: Landscape, best: Array | None, word: str, axes: Axes) -> No
 def _in_the_plane(land: Landscape, best: Array | None, word: str, axes: Axes) -> None:
     from matplotlib.lines import Line2D
     from matplotlib.patches import Patch
+    from matplotlib.ticker import MaxNLocator
 
     low, high = _window(land, best)
     points = _grid(low, high, _side(land, 301))
@@ -139,7 +140,7 @@ def _in_the_plane(land: Landscape, best: Array | None, word: str, axes: Axes) ->
             entries.append((Line2D([], [], color=colour), shortened(label)))
     finite = survey.objective[np.isfinite(survey.objective)]
     if len(finite) and np.ptp(finite):
-        levels = np.unique([float(f"{level:.2g}") for level in np.percentile(finite, [3, 12, 28, 48, 68, 86])])
+        levels = MaxNLocator(7).tick_values(*np.percentile(finite, [10, 90]))
         lines = axes.contour(x, y, survey.objective, levels, colors=GREY, linewidths=0.7, linestyles="dashed")
         axes.clabel(lines, fmt=lambda level: f"{level:g}", fontsize=8)
         entries.append((Line2D([], [], color=GREY, linewidth=0.7, linestyle="dashed"), "level lines"))

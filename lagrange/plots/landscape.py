@@ -17,6 +17,7 @@ from lagrange.data.instance import Instance
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.evaluation.operands import Array
 from lagrange.numeric.entries import bounds, family
+from lagrange.plots.canvas import typeset
 
 _ENTRIES_AT_ONCE = 2 * 10**6
 
@@ -51,7 +52,7 @@ class Landscape:
     @property
     def names(self) -> list[str]:
         return [
-            self.instance.entry_name(own.name, own.axes, position)
+            self.instance.entry_name(typeset(own.name), own.axes, position)
             for own in self.problem.variables
             for position in itertools.product(*map(range, self.shapes[own.name]))
         ]

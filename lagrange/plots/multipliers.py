@@ -16,7 +16,7 @@ from lagrange.errors import LagrangeError
 from lagrange.model import Model
 from lagrange.numeric.dual_function import DualFunction
 from lagrange.numeric.report import Labelled, Report
-from lagrange.plots.canvas import BLUE, GREY, RED, Picture, legend, shortened
+from lagrange.plots.canvas import BLUE, GREY, RED, Picture, legend, shortened, typeset
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,7 +38,7 @@ def dual_function(model: Model, instance: Instance, report: Report) -> list[Pict
         return []
     side = "below" if model.problem.sign > 0 else "above"
     meets = ", and meets it at the best multiplier" if report.duality == "strong" else ""
-    caption = f"The dual function stays {side} the primal's value{meets}. Where it is not drawn, it is infinite."
+    caption = f"The dual function stays {side} the primal's value{meets}."
     return [Picture(caption, partial(_curve, function, float(arrays[0].item()), report))]
 
 
@@ -64,8 +64,8 @@ def _curve(function: DualFunction, best: float, report: Report, axes: Axes) -> N
     if np.nanmax(np.abs(q - optimum)) > 2 * depth > 0:
         sign = 1 if report.sense == "minimize" else -1
         axes.set_ylim(*sorted([optimum - sign * depth, optimum + sign * depth / 10]))
-    axes.set(xlim=(low, best + reach), xlabel=shortened(name))
-    entries = [(curve, f"q({shortened(name)})"), (line, f"{'p*' if proven else 'primal value'} = {optimum:.6g}")]
+    axes.set(xlim=(low, best + reach), xlabel=typeset(name))
+    entries = [(curve, f"q({typeset(name)})"), (line, f"{'p*' if proven else 'primal value'} = {optimum:.6g}")]
     legend(axes, [*entries, (mark, f"d* = {values[best]:.6g}, at {round(best, 7) + 0.0:.4g}")])
 
 
@@ -83,7 +83,8 @@ def multiplier_sizes(model: Model, instance: Instance, report: Report) -> list[P
                 f"The multipliers of {constraint.label}. Each is the price of its constraint: "
                 "0 where loosening it a little gains nothing."
             )
-            pictures.append(Picture(caption, partial(_bars, constraint.multiplier.name, item)))
+            height = 0.9 + 0.3 * item.array.size if item.array.size <= _MOST_NAMED_BARS else 2.6
+            pictures.append(Picture(caption, partial(_bars, constraint.multiplier.name, item), height))
     return pictures[:_MOST_FAMILIES]
 
 
@@ -97,8 +98,8 @@ def _bars(name: str, item: Labelled, axes: Axes) -> None:
         axes.set_yticks(places, labels)
         axes.axvline(0, color=GREY, linewidth=0.8)
         axes.invert_yaxis()
-        axes.set(xlabel=shortened(name), xmargin=0.12)
+        axes.set(xlabel=typeset(name), xmargin=0.12)
         return
     axes.vlines(places, 0, heights, color=BLUE, linewidth=1)
     axes.plot(places, heights, "o", color=BLUE, markersize=3)
-    axes.set(xlabel="entry", ylabel=shortened(name))
+    axes.set(xlabel="entry", ylabel=typeset(name))

@@ -26,9 +26,9 @@ from lagrange.testing.random import random_data
 _LARGEST_SIZES = (3, 4, 6, 9)
 _DECADES = (0.0, 0.5, 1.0, 1.0, 2.0)
 """How far a param's scale may be from 1; a constraint that is seldom active shows only at some scales."""
-_PATIENCE = 4
-"""After this many draws without an optimum, sizes are the smallest."""
-_SECONDS_A_SOLVE = 5.0
+_PATIENCE = 2
+"""After this many draws without an optimum, sizes are small, or those of an instance that had one."""
+_SECONDS_A_SOLVE = 3.0
 
 
 def has_optimum(report: Report) -> bool:
@@ -65,13 +65,16 @@ class Search:
         return [own for own in dims if own.definition is None and own.name not in fixed]
 
     def solvable(self, draws: int, deadline: float, tol: float = TOLERANCE) -> Iterator[tuple[Instance, Report]]:
-        failures = 0
+        failures, fruitful = 0, list[dict[str, int]]()
         for count in range(draws):
             if time.monotonic() > deadline:
                 return
             failures += 1
+            sizes = None
+            if failures > _PATIENCE:
+                sizes = fruitful[count % len(fruitful)] if fruitful else self._sizes(_LARGEST_SIZES[count % 2])
             try:
-                instance = self.draw(count, small=failures > _PATIENCE)
+                instance = self.draw(count, sizes)
                 report = self.model.solve(instance, tol=tol, time_limit=_SECONDS_A_SOLVE)
                 if report.duality in ("infeasible", "unbounded") and (mended := self._mended(instance, report)):
                     instance, report = mended, self.model.solve(mended, tol=tol, time_limit=_SECONDS_A_SOLVE)
@@ -80,12 +83,13 @@ class Search:
                 continue
             if has_optimum(report):
                 failures = 0
+                fruitful.append({own.name: instance.values[own.name] for own in self.dims})
                 yield instance, report
 
-    def draw(self, count: int, small: bool = False) -> Instance:
+    def draw(self, count: int, sizes: Mapping[str, int] | None = None) -> Instance:
         """Each `count` has a style of its own: of sizes, signs and scales."""
-        top = _LARGEST_SIZES[0 if small else count % len(_LARGEST_SIZES)]
-        sizes = {own.name: self._size(own, top) for own in self.dims} if self.extreme or small else {}
+        if sizes is None:
+            sizes = self._sizes(_LARGEST_SIZES[count % len(_LARGEST_SIZES)]) if self.extreme else {}
         seed = int(self.generator.integers(2**32))
         values = random_data(self.model, **{**sizes, **self.given}, seed=seed)
         values = {name: value for name, value in values.items() if name in self.given or name not in self.held}
@@ -98,6 +102,9 @@ class Search:
     @property
     def _real(self) -> list[Symbol]:
         return [own for own in self.params if not own.integer and not own.values]
+
+    def _sizes(self, top: int) -> dict[str, int]:
+        return {own.name: self._size(own, top) for own in self.dims}
 
     def _size(self, dim: Symbol, top: int) -> int:
         least = 2 if dim.lower is None else max(2, int(dim.lower.constant) + dim.strict_lower)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from rich.text import Text
 
-import lagrange
+from lagrange import conjugate, tree
 from lagrange.app.repl.colours import coloured
 from lagrange.app.repl.session import Session
 from lagrange.app.repl.state import State
@@ -16,7 +16,7 @@ from lagrange.errors import LagrangeError
 from lagrange.explain.notes import Notes
 from lagrange.model import Model
 from lagrange.printing.display import Display
-from lagrange.printing.formats import to_latex_paragraph, to_unicode
+from lagrange.printing.formats import Printable, to_latex_paragraph, to_unicode
 
 TOPICS: dict[str, Callable[[Model], Model | Display | Notes]] = {
     "model": lambda model: model,
@@ -33,10 +33,14 @@ def _subject(session: Session, topic: str) -> Model | Display | Notes:
     if name == "conjugate":
         if not expression:
             raise LagrangeError("conjugate needs a function", "write one, as in  conjugate x*log(x)")
-        return lagrange.conjugate(expression, session.state.model)
+        return conjugate(expression, session.state.model)
     if topic not in TOPICS:
         raise LagrangeError(f"there is no {topic} to write", f"choose from {', '.join(TOPICS)} and conjugate EXPR")
     return TOPICS[topic](session.state.problem_model)
+
+
+def _with_source(subject: Model | Display) -> tuple[Printable, tree.Document | None]:
+    return (subject.document, None) if isinstance(subject, Model) else (subject, subject.source)
 
 
 def present(session: Session, topic: str) -> None:
@@ -48,8 +52,7 @@ def present(session: Session, topic: str) -> None:
             text.highlight_regex(rf"(?m)^[\d. ]*{re.escape(section.title)}$", "bold")
         session.print(text)
     else:
-        item = subject.document if isinstance(subject, Model) else subject
-        session.print(to_unicode(item, session.state.model.document, session.width))
+        session.print(to_unicode(*_with_source(subject), session.width))
     session.topic = topic
 
 
@@ -69,5 +72,4 @@ def latex(session: Session, text: str) -> None:
     if isinstance(subject, Notes):
         session.print(subject.latex())
     else:
-        item = subject.document if isinstance(subject, Model) else subject
-        session.print(to_latex_paragraph(item, session.state.model.document))
+        session.print(to_latex_paragraph(*_with_source(subject)))

@@ -28,7 +28,7 @@ from lagrange.plots.canvas import save
 from lagrange.plots.gallery import pictures
 from lagrange.testing.hand_dual import INSTANCES, Comparison
 
-_DIGITS = 8
+_DIGITS = 7
 
 
 def solve(session: Session, text: str) -> None:
@@ -57,7 +57,7 @@ def evaluate(session: Session, text: str) -> None:
     if value.array.ndim:
         session.render(Listing(everything=True).of(Table({text if text.isidentifier() else "": value})))
     else:
-        session.print(spelt(float(value.array), _DIGITS))
+        session.print(spelt(float(value.array)))
 
 
 def kkt(session: Session, text: str) -> None:

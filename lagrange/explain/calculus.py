@@ -184,6 +184,10 @@ def _spelt_out(expr: Expr) -> Expr:
             return None
         if factor.scale is not None:
             return _spelt_out(atom_of(factor).unscaled(Apply(factor.function, factor.args), factor.scale))
+        if factor.function is POWER and (exponent := factor.args[1].expr.number) and exponent % 2 == 0 < exponent:
+            base = factor.args[0].expr
+            if isinstance(base.factor, Apply) and base.factor.function in (ABS, NORM):
+                return base ** int(exponent)
         if factor.function is ENTR:
             return -factor.args[0].expr * LOG(factor.args[0].expr)
         return lone(factor)

@@ -55,7 +55,7 @@ class Conditions:
 
     def _opening(self) -> Iterator[Block]:
         derivation = self.optimality.derivation
-        if derivation is None:
+        if derivation is None or not derivation.convex:
             yield say(
                 "The problem is not known to be convex, so these conditions do not prove a point optimal. A local "
                 "optimum meets them if a constraint qualification holds there."

@@ -43,7 +43,9 @@ def conjugate(expression: str, model: Declares | None = None) -> Display:
         raise LagrangeError(f"conjugate takes an expression as text, not a {type(expression).__name__}", 'try "exp(x)"')
     leading, function = _split(expression)
     statements = (*(model.document.statements if model else ()), *leading)
-    declared = [s for s in statements if isinstance(s, tree.Declaration | tree.Definition) and s.kind != "output"]
+    declared: list[tree.Statement] = [
+        s for s in statements if isinstance(s, tree.Declaration | tree.Definition) and s.kind != "output"
+    ]
     declared += _defaults(function, introduced_names(tree.Document(tuple(declared))))
     source = tree.Document((*declared, tree.Objective("minimize", function, place=function.place)))
     problem = elaborate(source)

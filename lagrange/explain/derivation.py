@@ -52,7 +52,7 @@ def worked_derivation(
         sections = list(lecture.sections())
         symbols = [*optimality.unknowns, *lecture.unknowns.values()]
     sections.append(Section("KKT conditions", conditions.in_one_section()))
-    if exact := exact_section(optimality):
+    if exact := exact_section(optimality, evidence):
         sections.append(exact)
     numbered = [Section(f"{number}. {own.title}", own.blocks) for number, own in enumerate(sections, 1)]
     return Notes(title, numbered, declaring(source, symbols, conditions.pen.folder))
@@ -186,17 +186,22 @@ class _Lecture:
             return
         linear = all(is_linear(part.unknown) for part in splits(infimum.terms, [variable.name]))
         opening = f"Over {{}}, {'the terms are linear, so ' * linear}the {self.optimum}"
-        finite = " is finite only if {}, and" * bool(conditions)
-        subjects = [within, conditions] if conditions else [within]
+        subjects: list[Part | Sequence[Part]] = [within]
+        if len(conditions) > 1 or any(condition.loops for condition in conditions):
+            yield say(f"{opening} is finite only if", within)
+            yield Formula(tuple(Line("", (condition,)) for condition in conditions))
+            opening, subjects = "Then it", []
+        elif conditions:
+            opening, subjects = f"{opening} is finite only if {{}}, and then it", [within, conditions]
         if infimum.minimizer is not None:
             point = self.pen.definition(variable.name, infimum.minimizer)
-            yield say(f"{opening}{finite} is reached at {{}}:", *subjects, point)
+            yield say(f"{opening} is reached at {{}}:", *subjects, point)
         elif not infimum.value:
-            yield say(f"{opening}{finite} is {'then ' * bool(conditions)}0.", *subjects)
+            yield say(f"{opening} is 0.", *subjects)
             return
         else:
             where = "is at an end of the domain" if linear else "is given by the conjugate of the nonlinear term"
-            yield say(f"{opening}{finite} {where}:", *subjects)
+            yield say(f"{opening} {where}:", *subjects)
         yield equation(start, value)
 
     def _function(self) -> Iterator[Block]:

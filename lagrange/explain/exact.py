@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
 from typing import Any
 
-from lagrange.algebra.nodes import Expr, Tensor, lone
-from lagrange.algebra.problem import Constraint
+from lagrange.algebra.nodes import Expr, Tensor, as_expr, lone
+from lagrange.algebra.problem import Constraint, Problem
 from lagrange.algebra.rewrite import inline_lets, replace
+from lagrange.analysis.facts import Evidence
 from lagrange.atoms import ABS, POS
 from lagrange.duality.board import bare
 from lagrange.explain.formulas import EQUALS, Formula, Line, Starred
@@ -25,23 +27,21 @@ _LONGEST_NUMBER = 60
 _SLOPES_AWAY_FROM_THE_KINK = {ABS.name: (-1, 1), POS.name: (0, 1)}
 
 
-def exact_section(optimality: Optimality) -> Section | None:
+def exact_section(optimality: Optimality, evidence: Evidence | None) -> Section | None:
     """None unless sympy finds a point in time, and every condition is verified there."""
-    problem = optimality.problem
-    data = [symbol for symbol in problem.symbols if symbol.kind == "param"]
-    if optimality.derivation is None or optimality.obstacle or not 0 < len(optimality.unknowns) <= _MOST_UNKNOWNS:
+    if not optimality.convex or optimality.obstacle or not 0 < len(optimality.unknowns) <= _MOST_UNKNOWNS:
         return None
-    if any(symbol.axes for symbol in (*data, *optimality.unknowns)) or any(s.definition is None for s in data):
+    if any(symbol.axes or symbol.kind == "dim" for symbol in (*optimality.problem.symbols, *optimality.unknowns)):
         return None
-    if any(symbol.kind == "dim" for symbol in problem.symbols):
+    if (data := _numbers(optimality.problem, evidence)) is None:
         return None
     if any(own.call.function.name not in _SLOPES_AWAY_FROM_THE_KINK for own in optimality.subgradients):
         return None
-    found = isolated(lambda: _solution(optimality), _SECONDS)
+    found = isolated(lambda: _solution(optimality, data), _SECONDS)
     if not found:
         return None
     value, point = found
-    defaults = " with the data's default values" * bool(data)
+    defaults = f" with the data's {'given' if evidence else 'default'} values" * bool(data)
     cases = " case by case" * bool(optimality.complementary or optimality.subgradients)
     lines = [Line("", (Starred(name), EQUALS, parse_expression(text))) for name, text in point.items()]
     optimum = (Starred("p"), EQUALS, Starred("d"), EQUALS, parse_expression(value))
@@ -56,23 +56,38 @@ def exact_section(optimality: Optimality) -> Section | None:
     )
 
 
-def _solution(optimality: Optimality) -> tuple[str, dict[str, str]] | None:
+def _numbers(problem: Problem, evidence: Evidence | None) -> dict[str, Tensor] | None:
+    """Each param's value, from the data if there is any and else from its default; None if one has no value."""
+    values = {}
+    for param in (symbol for symbol in problem.symbols if symbol.kind == "param"):
+        value = param.definition
+        if evidence is not None:
+            number = evidence.extent(bare(param).expr)[0]
+            value = as_expr(Fraction(repr(float(number)))) if math.isfinite(number) else None
+        if value is None:
+            return None
+        values[param.name] = Tensor(value)
+    return values
+
+
+def _solution(optimality: Optimality, data: Mapping[str, Tensor]) -> tuple[str, dict[str, str]] | None:
     """The optimal value, and the variables and multipliers, as text of the language."""
     import sympy
 
     from lagrange.algebra.symbolic import to_sympy
 
     problem = optimality.problem
-    defaults = {s.name: Tensor(s.definition) for s in problem.symbols if s.kind == "param" and s.definition is not None}
 
     def converted(expr: Expr) -> Any:
         expr = inline_lets(expr)
-        while not expr.names.isdisjoint(defaults):
-            expr = inline_lets(replace(expr, defaults))
+        while not expr.names.isdisjoint(data):
+            expr = inline_lets(replace(expr, data))
         return to_sympy(expr)
 
     unknowns = {symbol.name: converted(bare(symbol).expr) for symbol in optimality.unknowns}
-    rows = [(converted(row.expr), row.cone) for group in GROUPS for row in optimality.rows(group)]
+    rows: list[tuple[Any, str]] = [
+        (converted(row.expr), row.cone) for group in GROUPS for row in optimality.rows(group)
+    ]
     rows += [(converted(row.expr), "<") for row in _open_bounds(optimality)]
     for equations in _cases(optimality):
         try:

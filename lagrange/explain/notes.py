@@ -96,7 +96,8 @@ class Notes:
                 yield f"### {escape(section.title)}" if markdown else rf"\subsection*{{{escape(section.title)}}}"
             for block in section.blocks:
                 if isinstance(block, Sentence):
-                    yield "".join(words(p) if isinstance(p, str) else f"${self.latex_of(p)}$" for p in block.parts)
+                    pieces = (words(p) if isinstance(p, str) else f"${self.latex_of(p)}$" for p in block.parts)
+                    yield ("" if markdown else r"\noindent ") + "".join(pieces)
                 else:
                     yield displayed(self.latex_of(block)) if markdown else f"\\[\n{self.latex_of(block)}\n\\]"
 

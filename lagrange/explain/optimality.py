@@ -49,9 +49,7 @@ class Complementary:
 
 
 class Optimality:
-    """Without a derivation the problem is not known to be convex.
-
-    A solve keeps a sign that was taken from a constraint as a domain too, which may share that constraint's price;
+    """A solve keeps a sign that was taken from a constraint as a domain too, which may share that constraint's price;
     the conditions `as_solved` allow for this.
     """
 
@@ -59,6 +57,7 @@ class Optimality:
         self, problem: Problem, derivation: Derivation | None, taken: Collection[str] = (), as_solved: bool = False
     ) -> None:
         self.problem, self.derivation = problem, derivation
+        self.convex = derivation is not None and derivation.convex
         self.multipliers = [multiplier_of(constraint) for constraint in problem.constraints]
         self.prices: list[Symbol] = []
         """Of the bounds of domains."""
@@ -73,7 +72,7 @@ class Optimality:
             if constraint.cone != "==":
                 self._complement(price, constraint.expr, constraint.axes, constraint.guard, constraint.cone == "<<")
         facts = Facts(stated=() if as_solved else problem.constraints)
-        convex = derivation is not None and not derivation.geometric
+        convex = self.convex and derivation is not None and not derivation.geometric
         smooth = derivation.primal if derivation is not None and convex and as_solved else _recognized(problem, facts)
         self.hidden = hidden_domains(smooth, facts)
         try:

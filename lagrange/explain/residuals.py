@@ -52,7 +52,7 @@ def _point(optimality: Optimality, report: Report, instance: Instance) -> dict[s
 
 
 def _violation(row: Constraint, there: Evaluator) -> float:
-    values = there.array(Tensor(row.expr * row.guard, row.axes))
+    values: Any = there.array(Tensor(row.expr * row.guard, row.axes))
     if np.isnan(values).any():
         return float("inf")
     if row.cone == "<<" and values.size:

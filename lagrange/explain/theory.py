@@ -5,8 +5,8 @@ from __future__ import annotations
 from lagrange import tree
 from lagrange.algebra.problem import Problem
 from lagrange.algebra.terms import is_affine
+from lagrange.analysis.collecting import has_hidden_domain
 from lagrange.duality.derive import NoDual
-from lagrange.duality.domains import has_hidden_domain
 from lagrange.explain.formulas import Chain, Part, Sign, Starred
 from lagrange.explain.notes import Block, Section, Sentence, say
 from lagrange.explain.pen import Pen, is_negated

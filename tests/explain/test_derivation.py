@@ -10,6 +10,8 @@ from lagrange.algebra.nodes import Tensor
 from lagrange.algebra.rewrite import replace
 from lagrange.duality.derive import derive
 from lagrange.evaluation.evaluate import Evaluator
+from lagrange.evaluation.evidence import DataEvidence
+from lagrange.explain.derivation import worked_derivation
 from lagrange.explain.infima import Regrouper, factored, unknowns_in
 
 HOSTILE = r"<script>alert(1)</script> $z$ 50% \input{/etc/hostname} & #_"
@@ -82,6 +84,12 @@ def test_a_scalar_problem_gets_its_exact_solution(text, expected):
 )
 def test_no_solution_is_claimed_where_there_is_no_kkt_point(text):
     assert "exact solution" not in told(text)
+
+
+def test_given_data_overrides_the_defaults_in_the_exact_solution():
+    model = lagrange.parse("param c = 2; var x; minimize x^2 - c*x")
+    evidence = DataEvidence(model.bind({"c": 0.2}).values)
+    assert "x* = 1/10" in str(worked_derivation(model.problem, model.document, "", evidence))
 
 
 def test_a_model_with_no_dual_gets_its_lagrangian_and_the_reason():

@@ -100,7 +100,7 @@ class Model:
 
     def dual(self) -> Model:
         """The Lagrange dual, which takes the same data."""
-        return Model(fold_problem(self._derivation.dual, self.document), self.data)
+        return Model(fold_problem(self._derivation.dual, self.document, self._derivation.remark), self.data)
 
     def derive(self) -> Notes:
         """The worked derivation, from the standard form to the KKT conditions."""

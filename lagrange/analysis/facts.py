@@ -14,7 +14,7 @@ from typing import Protocol
 from lagrange.algebra import ranges
 from lagrange.algebra.arrays import symmetric_part
 from lagrange.algebra.nodes import ONE, Apply, Bracket, Expr, Factor, Group, Index, Ref, Symbol, Tensor, Term, lone
-from lagrange.algebra.normal import substitute
+from lagrange.algebra.normal import content, substitute
 from lagrange.algebra.problem import Constraint
 from lagrange.algebra.rewrite import inline_lets
 from lagrange.algebra.terms import is_affine, partition, product_of, splits
@@ -89,7 +89,7 @@ class Facts:
             return False
         if not expr.variables:
             if holds(between(*self.evidence.extent(expr))):
-                self.taken[Tensor(expr), "> 0" if strict else ">= 0"] = None
+                self.taken[Tensor(expr / content(expr)), "> 0" if strict else ">= 0"] = None
                 return True
             return False
         unknown, data = partition(expr)

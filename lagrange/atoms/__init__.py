@@ -14,9 +14,9 @@ from lagrange.atoms.means import GEO_MEAN, HARMONIC_MEAN, WEIGHTED_GEO_MEAN
 from lagrange.atoms.mod import MOD
 from lagrange.atoms.norm import NORM
 from lagrange.atoms.ordered import DOTSORT, SUM_LARGEST
-from lagrange.atoms.perspective import perspective
 from lagrange.atoms.power import POWER
 from lagrange.atoms.quad_form import QUAD_FORM
+from lagrange.atoms.scaled import scaled
 from lagrange.atoms.softmax import LOG_SUM_EXP, LOGISTIC
 from lagrange.atoms.square import SQUARE
 from lagrange.atoms.xexp import XEXP
@@ -55,5 +55,5 @@ __all__ = [
     "TR_INV",
     "WEIGHTED_GEO_MEAN",
     "XEXP",
-    "perspective",
+    "scaled",
 ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from lagrange.algebra.terms import partition
 from lagrange.analysis.collecting import collect
 from lagrange.analysis.convexity import tidied
 from lagrange.analysis.facts import Evidence, Facts
+from lagrange.errors import LagrangeError
 
 Role = Literal["multiplier", "slope", "scale", "bound"]
 """What an unknown prices: a constraint, an atom's argument, a perspective's scale, or a variable's bound."""
@@ -95,6 +97,8 @@ class Board:
         """Equations between the primal variables and the unknowns that hold at a saddle point."""
         self.reversible: set[str] = set()
         """The unknowns whose sign is a matter of taste."""
+        self.settled: dict[int, Constraint] = {}
+        """By identity, the constraints that are known to be neither idle nor a mere bound."""
         self.steps: list[Step] = []
         self.stage: Stage = "conjugate"
         self.facts = Facts(evidence, self.unknowns)
@@ -132,7 +136,8 @@ class Board:
     def collect(self) -> None:
         """Adds up the weights of the atoms that substitutions have made equal."""
         self.objective = collect(self.objective)
-        self.constraints = [dataclasses.replace(row, expr=collect(row.expr)) for row in self.constraints]
+        rows = ((row, collect(row.expr)) for row in self.constraints)
+        self.constraints = [row if expr is row.expr else dataclasses.replace(row, expr=expr) for row, expr in rows]
 
     def put(self, name: str, value: Tensor) -> None:
         def changed(expr: Expr) -> Expr:
@@ -146,7 +151,12 @@ class Board:
             ]
 
         self.objective = changed(self.objective)
-        self.constraints, self.recovery = in_rows(self.constraints), in_rows(self.recovery)
+        self.constraints = in_rows(self.constraints)
+        equations, self.recovery = self.recovery, []
+        for equation in equations:
+            # A formula that now divides by zero says that the optimum is not reached.
+            with contextlib.suppress(LagrangeError):
+                self.recovery += in_rows([equation])
         for other, formula in self.formulas.items():
             if name in formula.names:
                 self.formulas[other] = formula.with_entry(changed(formula.expr))

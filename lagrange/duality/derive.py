@@ -78,6 +78,13 @@ class Derivation:
         return _as_problem(self._function, self.primal, renaming)
 
     @property
+    def remark(self) -> str:
+        """What a reader of the printed dual must know of its value."""
+        value = "the model's value" if self.value_sign > 0 else "minus the model's value"
+        logarithm = f"A geometric program, dualized after x = exp(u): this optimum is the logarithm of {value}."
+        return " ".join(filter(None, [logarithm * self.geometric, self.weaker]))
+
+    @property
     def auxiliaries(self) -> tuple[str, ...]:
         roles = self._board.roles
         return tuple(self._renaming.names[name] for name in self._function.unknowns if roles[name] != "multiplier")
@@ -149,7 +156,9 @@ def concluded(problem: Problem, primal: Problem, facts: Facts, board: Board, aff
         if constraint.named and symbol.name in board.formulas:
             outputs.append(Output(symbol.name, multipliers[constraint.label]))
     dual = dataclasses.replace(_as_problem(_snapshot(board), primal, renaming), outputs=tuple(outputs))
-    from_data = {**facts.taken, **board.facts.taken}
+    claims = {**facts.taken, **board.facts.taken}
+    stronger = {">= 0": "> 0", "positive semidefinite": "positive definite"}
+    from_data = [(subject, claim) for subject, claim in claims if (subject, stronger.get(claim, "")) not in claims]
     assumptions = tuple(
         f"{spelt(subject)} {'is ' * claim[0].isalpha()}{claim} in the data" for subject, claim in from_data
     )
@@ -164,15 +173,14 @@ def affine_form(terms: Expr, over: Sequence[Symbol], board: Board, for_solver: b
 
 
 def tidy(board: Board, multipliers: bool) -> None:
-    settled: dict[int, Constraint] = {}
-    settle(board, settled)
+    settle(board)
     while (
         eliminate_defined(board, multipliers)
         or tighten(board, multipliers)
         or fix_scales(board)
         or (multipliers and normalize_exponentials(board))
     ):
-        settle(board, settled)
+        settle(board)
     board.collect()
 
 

@@ -14,8 +14,8 @@ from lagrange.duality.board import Board
 from lagrange.duality.isolating import isolate
 
 
-def settle(board: Board, settled: dict[int, Constraint]) -> None:
-    """Goes through the constraints that are not yet among `settled`."""
+def settle(board: Board) -> None:
+    settled = board.settled
     kept: dict[tuple[Tensor, str], Constraint] = {}
     for constraint in board.constraints:
         if id(constraint) not in settled and (_always_holds(constraint, board) or _absorb(constraint, board)):

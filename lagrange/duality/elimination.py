@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from lagrange.algebra.nodes import ONE, Apply, Expr, Factor, Symbol, Tensor
+from lagrange.algebra.nodes import ONE, Apply, Expr, Factor, Symbol, Tensor, lone
 from lagrange.algebra.normal import apply
 from lagrange.algebra.problem import Constraint
-from lagrange.algebra.rewrite import negation, rewrite, walk
+from lagrange.algebra.rewrite import negation, replace, rewrite, walk
 from lagrange.algebra.terms import is_affine, partition
+from lagrange.analysis.collecting import has_hidden_domain
 from lagrange.analysis.convexity import tidied
 from lagrange.atoms import ABS
+from lagrange.atoms.base import atom_of
 from lagrange.duality.board import Board, Equals, bare, condition, domain_conditions
 from lagrange.duality.isolating import Isolated, as_formula, isolate
 
@@ -79,7 +81,7 @@ def eliminate_defined(board: Board, multipliers: bool) -> bool:
     def candidates(equation: Constraint) -> Iterator[tuple[Symbol, Isolated]]:
         for name in sorted((name for name in equation.expr.variables if wanted(name, equation)), key=reluctance):
             solved = isolate(equation, board.unknowns[name], board.facts)
-            if solved is not None and not solved.spare:
+            if solved is not None and not solved.spare and not _leaves_a_domain(name, solved.value, board):
                 yield board.unknowns[name], solved
 
     progress = False
@@ -91,6 +93,21 @@ def eliminate_defined(board: Board, multipliers: bool) -> bool:
                     progress = True
                 break
     return progress
+
+
+def _leaves_a_domain(name: str, value: Expr, board: Board) -> bool:
+    """Whether a number might land where a function of the unknown is infinite, which no formula could then say."""
+    if value.variables:
+        return False
+    formula = {name: Tensor(value, board.unknowns[name].axes)}
+    for expr in (board.objective, *(row.expr for row in board.uses(name))):
+        for call in walk(partition(expr, [name])[0]):
+            if isinstance(call, Apply) and name in call.names and has_hidden_domain(lone(call)):
+                limited = [call.args[0].expr] * atom_of(call).restricted + [call.scale] * (call.scale is not None)
+                after = [replace(inside, formula) for inside in limited if inside is not None]
+                if not all(inside.variables or board.facts.positive(inside) for inside in after):
+                    return True
+    return False
 
 
 def _eliminate(symbol: Symbol, equation: Constraint, solved: Isolated, board: Board) -> None:

@@ -28,11 +28,11 @@ def folder_for(problem: Problem) -> Folder:
     return Folder(names, Facts(), used)
 
 
-def fold_problem(problem: Problem, source: tree.Document) -> tree.Document:
-    """The data is declared as in `source`, so that the same data serves both."""
+def fold_problem(problem: Problem, source: tree.Document, remark: str = "") -> tree.Document:
+    """The data is declared as in `source`, so that the same data serves both; `remark` comments on the objective."""
     folder = folder_for(problem)
     body: list[tree.Statement] = [*_declarations(problem.variables, folder)]
-    body.append(tree.Objective(problem.sense, fold_objective(problem, folder)))
+    body.append(tree.Objective(problem.sense, fold_objective(problem, folder), comment=remark))
     body += [relation for constraint in problem.constraints for relation in fold_constraint(constraint, folder)]
     body += [fold_output(output, folder) for output in problem.outputs]
     return tree.Document((*_data_statements(problem, source, folder.splitter.least), *body))

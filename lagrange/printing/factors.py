@@ -139,7 +139,8 @@ class Factors:
                 raise Unfoldable
             running.append((moving[0], axis, -solved[1]))
             subscripts.append(self._slice(moving[0], axis, -solved[1], scope))
-        if len(running) > 2:
+        # A list of matrices is taken matrix by matrix.
+        if len(running) > 2 or (len(shape) > 2 and isinstance(subscripts[0], tree.Span)):
             raise Unfoldable
         while subscripts and subscripts[-1] == EVERY:
             subscripts.pop()

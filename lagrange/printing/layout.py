@@ -123,7 +123,7 @@ def summation(items: Sequence[Item]) -> Node:
 def merged(items: list[Item]) -> list[Item]:
     if len(items) > _LONGEST_MERGED_SUM:
         return items
-    for rule in (_same_divisor, _same_front, _same_back, _same_sum, _difference):
+    for rule in (_same_divisor, _same_front, _same_back, _same_sum, _same_body, _difference):
         position = 0
         while position < len(items):
             found = rule(items[position], items[position + 1 :])
@@ -195,6 +195,16 @@ def _same_back(first: Item, others: list[Item]) -> Merge:
     sign, inside = _inside(group, [turned(item.chain[:1]) for item in group], 1)
     chain = (Link(inside, transposed=True), first.chain[1])
     return dataclasses.replace(first, weight=abs(first.weight) * sign, chain=chain), group
+
+
+def _same_body(first: Item, others: list[Item]) -> Merge:
+    """a*M + b*M is (a + b)*M."""
+    group = [first, *(o for o in others if first.chain and (o.chain, o.bottom) == (first.chain, first.bottom))]
+    if len(group) == 1:
+        return None
+    sign = -1 if all(item.weight < 0 for item in group) else 1
+    weights = summation([Item(item.weight * sign, item.top) for item in group])
+    return dataclasses.replace(first, weight=Fraction(sign), top=(weights,)), group
 
 
 def _summand(item: Item) -> tuple[object, Node] | None:

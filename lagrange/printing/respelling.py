@@ -15,6 +15,7 @@ from lagrange.atoms import (
     EXP,
     INV,
     LOG,
+    LOG_DET,
     LOG_SUM_EXP,
     LOGISTIC,
     MATRIX_FRAC,
@@ -24,6 +25,7 @@ from lagrange.atoms import (
     POWER,
     QUAD_FORM,
     SQUARE,
+    TR_INV,
 )
 from lagrange.atoms.base import FUNCTIONS, Atom
 from lagrange.atoms.weight import WEIGHT
@@ -40,7 +42,7 @@ BRACKETS = Written("()")
 RAISED = Written("^")
 MINIMUM, MIN = Written("min"), Written("min ")
 REL_ENTR, INV_POS, SQRT, QUAD_OVER_LIN, PERSPECTIVE = map(
-    Written, ("rel_entr", "inv_pos", "sqrt", "quad_over_lin", "perspective")
+    Written, ("rel_entr", "inv_pos", "sqrt", "quad_over_lin", "scaled")
 )
 
 
@@ -125,7 +127,9 @@ def _spelt(call: Apply, facts: Facts) -> Expr:
         return summed(bracketed(first.at(i)) * inverse * bracketed(first.at(j)), (i, j))
     if atom is LOG_SUM_EXP:
         guard = call.args[1].at(*first.axes) if len(args) > 1 else ONE
-        return _plain(LOG, Tensor(summed(guard * _plain(EXP, Tensor(assume(first.expr, guard))), first.axes)))
+        return _plain(LOG, Tensor(summed(guard * _exponential(assume(call.args[0].expr, guard), facts), first.axes)))
+    if atom is EXP:
+        return _exponential(call.args[0].expr, facts)
     if atom is LOGISTIC:
         return _plain(LOG, Tensor(1 + _plain(EXP, first)))
     if atom is NORM and len(first.axes) > 2:
@@ -133,6 +137,15 @@ def _spelt(call: Apply, facts: Facts) -> Expr:
     if atom is POWER:
         return _power(call.args[0].expr, args[1].expr, facts)
     return lone(Apply(atom, tuple(args), None, call.indices, call.symmetric))
+
+
+def _exponential(exponent: Expr, facts: Facts) -> Expr:
+    """exp(u + log(q)) is q*exp(u)."""
+    for part in exponent.parts():
+        logarithm = call_of(part, LOG)
+        if logarithm is not None and not part.variables and facts.positive(logarithm.args[0].expr):
+            return bracketed(respell(logarithm.args[0].expr, facts)) * _exponential(exponent - part, facts)
+    return _plain(EXP, Tensor(respell(exponent, facts)))
 
 
 def _power(base: Expr, exponent: Expr, facts: Facts) -> Expr:
@@ -178,22 +191,22 @@ def _with_scale(call: Apply, scale: Expr, facts: Facts) -> Expr:
             return apply(SQRT, bracketed(written) * inside)
         if exponent is not None and exponent.denominator == 1:
             return inside ** int(exponent) * bracketed(written) ** int(1 - exponent)
-    if signed and scale.factor is not None and _keeps_its_domain(call):
+    held = hold(scale)
+    (split,) = splits(held)
+    if signed and split.single is not None and facts.positive(split.data) and _keeps_its_domain(call):
         count = len(atom.unknowns(call))
-        shrunk = [arg.with_entry(arg.expr / scale) for arg in call.args[:count]]
-        inner = Apply(atom, (*shrunk, *call.args[count:]))
-        if any(k < 0 and f == scale.factor for arg in shrunk for term in arg.expr.terms for f, k in term.factors):
-            return written * bracketed(_spelt(inner, facts))
+        shrunk = [arg.with_entry(arg.expr / held) for arg in call.args[:count]]
+        if any((split.single, -1) in term.factors for arg in shrunk for term in arg.expr.terms):
+            return _factors(held, facts) * bracketed(_spelt(Apply(atom, (*shrunk, *call.args[count:])), facts))
     if atom is LOG:
         return -apply(REL_ENTR, written, respell(first.expr, facts))
-    named = map_children(Apply(atom, call.args), lambda child: respell(child, facts))
-    return apply(PERSPECTIVE, named, written)
+    # Inside scaled() the function must be one call, which log(det(X)) is not.
+    by_name = Written(atom.name) if atom in (LOG_DET, TR_INV) else atom
+    return apply(PERSPECTIVE, _plain(by_name, *_arguments(call, facts)), written)
 
 
 def _keeps_its_domain(call: Apply) -> bool:
     """Whether t*f(u/t) is read back as this very perspective."""
-    if any(isinstance(part.single, Apply) for arg in call.args for part in splits(arg.expr)):
-        return False
     if call.function is POWER:
         exponent = call.args[1].expr.number
         return exponent is None or exponent.denominator != 1

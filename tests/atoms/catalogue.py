@@ -108,7 +108,7 @@ CURVED = [
     convex("rel_entr(x, y)", lambda v: cp.rel_entr(v.x, v.y), True),
     convex("rel_entr(x, a)", lambda v: cp.rel_entr(v.x, v.a), True),
     convex("kl_div(a, y)", lambda v: cp.kl_div(v.a, v.y), True),
-    concave("perspective(log(x[1]), t)", lambda v: -cp.rel_entr(v.t, v.x[0]), True),
+    concave("scaled(log(x[1]), t)", lambda v: -cp.rel_entr(v.t, v.x[0]), True),
     convex("xexp(x)", lambda v: cp.xexp(cp.pos(v.x)), True),
     convex("logistic(x)", lambda v: cp.logistic(v.x)),
     convex("log_sum_exp(x)", lambda v: cp.log_sum_exp(v.x)),

@@ -27,7 +27,7 @@ from lagrange.atoms.base import (
 from lagrange.atoms.extremum import MAX
 from lagrange.atoms.matrix_norm import nuclear, sigma_max
 from lagrange.atoms.mean_cones import below_mean
-from lagrange.atoms.power import HALF, POWER, conjugate_exponent, exceeds
+from lagrange.atoms.power import HALF, POWER, as_fraction, conjugate_exponent
 
 if TYPE_CHECKING:
     from lagrange.atoms.base import Array
@@ -42,7 +42,7 @@ _MATRIX_NORMS = (
 
 
 class Norm(Magnitude):
-    """Of all the entries, for p > 1; so of a matrix, with p = 2, it is the Frobenius norm."""
+    """Of all the entries, for p > 1 or a param; so of a matrix, with p = 2, it is the Frobenius norm."""
 
     name = "norm"
     homogeneous = True
@@ -56,10 +56,11 @@ class Norm(Magnitude):
         return super().simplify(call)
 
     def curvature(self, call: Apply, known: Known) -> int:
-        return CONVEX if exceeds(call.args[1].expr, ONE, known) else NEITHER
+        top, bottom = as_fraction(call.args[1].expr)
+        return CONVEX if known.nonneg(top - bottom) and known.nonneg(bottom) else NEITHER
 
     def needs(self, call: Apply, known: Known) -> str:
-        return "a param that is the order of a norm must be above 1: declare it > 1, or write the number itself"
+        return "a param that is the order of a norm must be at least 1: declare it >= 1"
 
     def positive(self, call: Apply, known: Known) -> bool:
         return known.positive(call.args[0].expr)
@@ -80,10 +81,15 @@ class Norm(Magnitude):
         if np.all(p == 2):
             cones.soc(bound, u)
             return bound
-        u = u.reshape((len(p), -1))
-        shares = cones.unknown(u.shape)
-        below_mean(cones, ABS.lower(cones, scale, u), shares, bound[:, None], 1 / p[:, None])
-        cones.nonneg(bound - shares.sum(1))
+        sizes = ABS.lower(cones, scale, u.reshape((len(p), -1)))
+        # A param may turn out to be 1, and its dual order infinite.
+        one, infinite = p == 1, np.isinf(p)
+        cones.nonneg(bound[one] - sizes[one].sum(1))
+        cones.nonneg(bound[infinite, None] - sizes[infinite])
+        curved = ~one & ~infinite
+        shares = cones.unknown(sizes[curved].shape)
+        below_mean(cones, sizes[curved], shares, bound[curved, None], 1 / p[curved, None])
+        cones.nonneg(bound[curved] - shares.sum(1))
         return bound
 
 

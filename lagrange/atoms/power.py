@@ -57,7 +57,7 @@ def conjugate_exponent(p: Expr) -> Expr:
     return top / (top - bottom)
 
 
-def exceeds(large: Expr, small: Expr, known: Known) -> bool:
+def _exceeds(large: Expr, small: Expr, known: Known) -> bool:
     """Whether large > small is proven, where either may be a quotient such as p/(p - 1)."""
     top, bottom = as_fraction(large - small)
     return known.positive(large - small) or any(known.positive(top * k) and known.positive(bottom * k) for k in (1, -1))
@@ -113,11 +113,11 @@ class Power(Atom):
     @staticmethod
     def _regime(call: Apply, known: Known) -> str:
         p = call.args[1].expr
-        if exceeds(p, ONE, known):
+        if _exceeds(p, ONE, known):
             return _STEEP
-        if exceeds(ZERO, p, known):
+        if _exceeds(ZERO, p, known):
             return _RECIPROCAL
-        return _ROOT if exceeds(p, ZERO, known) and exceeds(ONE, p, known) else ""
+        return _ROOT if _exceeds(p, ZERO, known) and _exceeds(ONE, p, known) else ""
 
     def curvature(self, call: Apply, known: Known) -> int:
         regime, (u, p) = self._regime(call, known), call.args
@@ -127,7 +127,7 @@ class Power(Atom):
 
     def needs(self, call: Apply, known: Known) -> str:
         if self._regime(call, known):
-            return "a power whose exponent is a param needs a base that is not negative: declare it >= 0, or write abs(x)^p"
+            return "a param as exponent needs a base that is not negative: declare it >= 0, or write abs(x)^p"
         return f"the exponent must be known to lie {_STEEP}, {_ROOT}, or {_RECIPROCAL}: declare its range"
 
     def monotonicity(self, call: Apply, position: int, known: Known) -> int:

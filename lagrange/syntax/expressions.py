@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import inspect
 from dataclasses import replace
-from functools import cache
 
 from lagrange import tree
 from lagrange.algebra.arrays import INFINITY
@@ -32,9 +30,6 @@ _OTHER_NAMES = {
     "norm2": "norm(x)",
     "transpose": "A'",
 }
-
-
-_signature = cache(inspect.signature)
 
 
 class Expressions(Indexing):
@@ -154,12 +149,6 @@ class Expressions(Indexing):
             parts = parts[0].items
         arguments = [self._argument(name, argument) for argument in parts]
         keywords = {key: self._argument(name, argument) for key, argument in node.keywords}
-        try:
-            _signature(function).bind(*arguments, **keywords)
-        except TypeError:
-            raise LagrangeError(
-                f"{name} does not take these arguments", f"write  {_usage(name, _signature(function))}"
-            ) from None
         result = function(*arguments, **keywords)
         limits.check_axes(len(result.axes))
         if name in _TAKE_LISTS and len(result.axes) > 1:
@@ -186,11 +175,3 @@ class Expressions(Indexing):
         meant = _OTHER_NAMES.get(name) or nearest(name, self.scope.functions)
         mend = f"did you mean {meant}?" if meant else "docs/atoms.md lists the functions"
         return LagrangeError(f"there is no function {name}", mend)
-
-
-def _usage(function: str, signature: inspect.Signature) -> str:
-    words = [
-        f"{p.name}, ..." if p.kind is p.VAR_POSITIONAL else p.name if p.default is p.empty else f"[{p.name}]"
-        for p in signature.parameters.values()
-    ]
-    return f"{function}({', '.join(words)})"

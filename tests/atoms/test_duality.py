@@ -126,3 +126,12 @@ def test_an_exponent_that_may_be_whole_adds_no_domain(attribute):
     dual = lagrange.parse(text.format(">= 0")).dual()
     assert dual.solve({"p": p}).primal.value == pytest.approx(expected, **CLOSE)
     assert dual.dual().solve({"p": p}).primal.value == pytest.approx(expected, **CLOSE)
+
+
+@pytest.mark.parametrize("p", [1, 2, 3])
+def test_the_order_of_a_norm_may_be_data(p):
+    model = lagrange.parse("param p >= 1\nvar x[2]\nminimize norm(x, p)\nsubject to [1, 2]'*x == 1")
+    distance = 1 / np.linalg.norm([1, 2], p / (p - 1) if p > 1 else np.inf)
+    for report in model.solve({"p": p}), model.dual().solve({"p": p}):
+        assert report.duality == "strong"
+        assert report.primal.value == pytest.approx(distance, **CLOSE)

@@ -32,7 +32,7 @@ CALLS = [
     (atoms.LOGISTIC, [0.4]),
     (atoms.LOG_SUM_EXP, [WIDE]),
     (atoms.LOG_SUM_EXP, [VECTOR, [0, 1, 1]]),
-    *((atoms.NORM, [WIDE, p]) for p in (2, 3, np.e)),
+    *((atoms.NORM, [WIDE, p]) for p in (1, 2, 3, np.e, np.inf)),
     *((atoms.GEO_MEAN, [np.arange(1, n + 1)]) for n in (1, 2, 5)),
     (atoms.WEIGHTED_GEO_MEAN, [[1, 2, 5], [0.3, 2, 1]]),
     (atoms.HARMONIC_MEAN, [[1, 2, 5]]),

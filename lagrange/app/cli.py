@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from lagrange.app import check, derive, dual, models, prompt, solve
+from lagrange.app import check, derive, dual, fit, models, predict, prompt, solve, sweep
 from lagrange.app.streams import say
 from lagrange.errors import LagrangeError
 
@@ -20,6 +20,9 @@ app.command()(solve.solve)
 app.command()(dual.dual)
 app.command()(derive.derive)
 app.command()(check.check)
+app.command()(fit.fit)
+app.command()(predict.predict)
+app.command()(sweep.sweep)
 app.command()(prompt.repl)
 app.command()(models.models)
 

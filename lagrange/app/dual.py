@@ -12,6 +12,7 @@ from lagrange.app.options import DataOptions, ModelName, takes_data
 from lagrange.app.streams import emit, say
 from lagrange.data.formats import format_of
 from lagrange.errors import LagrangeError
+from lagrange.learn.kernel_text import kernel_dual
 from lagrange.model import Model, load
 from lagrange.printing.formats import to_latex_paragraph
 
@@ -38,6 +39,7 @@ def dual(
     source: ModelName,
     data: DataOptions,
     form: Annotated[Format, typer.Option("--format", help="python is a function that uses cvxpy.")] = Format.opt,
+    kernel: Annotated[bool, typer.Option("--kernel", help="In terms of the samples' inner products.")] = False,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="Write it here; as numbers, if FILE ends in .mps or .lp."),
@@ -45,7 +47,7 @@ def dual(
 ) -> None:
     """Print the Lagrange dual, as a model that runs on the same data. It needs no data."""
     model = load(source)
-    derived = model.dual()
+    derived = kernel_dual(model) if kernel else model.dual()
     if output is not None and format_of(output):
         if form is not Format.opt:
             raise LagrangeError(

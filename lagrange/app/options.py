@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from lagrange.data.instance import Instance
     from lagrange.data.samples import Selection
     from lagrange.data.sources import Sources
+    from lagrange.data.tables import Layout
     from lagrange.model import Model
 
 ModelName = Annotated[
@@ -24,8 +25,24 @@ Tolerance = Annotated[float, typer.Option(metavar="GAP", help="The relative gap 
 TimeLimit = Annotated[float, typer.Option(metavar="SECONDS", help="For both sides together.")]
 
 
-def _option(flag: str, metavar: str, purpose: str) -> Any:
+def option(flag: str, metavar: str, purpose: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=purpose, show_default=False)
+
+
+DropMissing = Annotated[bool, typer.Option("--drop-missing", help="Leave out rows with missing cells.")]
+Encoding = Annotated[str, option("--encoding", "NAME", "Of the data's text, if it is not UTF-8.")]
+Decimal = Annotated[str | None, option("--decimal", ".|,", "The decimal mark, where it is in doubt.")]
+Header = Annotated[
+    bool | None, typer.Option("--header/--no-header", help="Whether the first row is headings, where in doubt.")
+]
+
+
+def layout_of(encoding: str, decimal: str | None, header: bool | None) -> "Layout":
+    from lagrange.data.tables import Layout
+
+    if decimal not in (None, ".", ","):
+        raise LagrangeError(f"{decimal} is not a decimal mark", "give  --decimal .  or  --decimal ,")
+    return Layout(encoding, decimal, header)
 
 
 @dataclass(frozen=True)
@@ -33,33 +50,28 @@ class DataOptions:
     """Where the data is, and how its tables are to be read."""
 
     files: Annotated[
-        list[str] | None, _option("--data", "FILE", "JSON, NPZ, a table, a folder, or NAME=FILE. May repeat.")
+        list[str] | None, option("--data", "FILE", "JSON, NPZ, a table, a folder, or NAME=FILE. May repeat.")
     ] = None
-    settings: Annotated[list[str] | None, _option("--set", "NAME=VALUE", "A param or a size. May repeat.")] = None
-    target: Annotated[str | None, _option("--target", "COLUMN", "The column for y; the others fill X.")] = None
-    features: Annotated[list[str] | None, _option("--features", "A,B", "The only columns for X.")] = None
-    drop: Annotated[list[str] | None, _option("--drop", "A,B", "Columns to leave out of X.")] = None
-    drop_missing: Annotated[bool, typer.Option("--drop-missing", help="Leave out rows with missing cells.")] = False
+    settings: Annotated[list[str] | None, option("--set", "NAME=VALUE", "A param or a size. May repeat.")] = None
+    target: Annotated[str | None, option("--target", "COLUMN", "The column for y; the others fill X.")] = None
+    features: Annotated[list[str] | None, option("--features", "A,B", "The only columns for X.")] = None
+    drop: Annotated[list[str] | None, option("--drop", "A,B", "Columns to leave out of X.")] = None
+    drop_missing: DropMissing = False
     one_hot: Annotated[bool, typer.Option("--one-hot", help="Turn text columns into 0/1 columns.")] = False
-    encoding: Annotated[str, _option("--encoding", "NAME", "Of the data's text, if it is not UTF-8.")] = "utf-8"
-    decimal: Annotated[str | None, _option("--decimal", ".|,", "The decimal mark, where it is in doubt.")] = None
-    header: Annotated[
-        bool | None, typer.Option("--header/--no-header", help="Whether the first row is headings, where in doubt.")
-    ] = None
+    encoding: Encoding = "utf-8"
+    decimal: Decimal = None
+    header: Header = None
 
     def selection(self) -> "Selection":
         from lagrange.data.samples import Selection
-        from lagrange.data.tables import Layout
 
-        if self.decimal not in (None, ".", ","):
-            raise LagrangeError(f"{self.decimal} is not a decimal mark", "give  --decimal .  or  --decimal ,")
-        layout = Layout(self.encoding, self.decimal, self.header)
+        layout = layout_of(self.encoding, self.decimal, self.header)
         return Selection(self.target, names(self.features), names(self.drop), self.drop_missing, self.one_hot, layout)
 
-    def sources(self, model: "Model") -> "Sources":
+    def sources(self, model: "Model", *, fill: bool = True) -> "Sources":
         from lagrange.data.sources import Sources
 
-        sources = Sources(model.problem, self.selection())
+        sources = Sources(model.problem, self.selection(), fill=fill)
         for file in self.files or ():
             sources.read(file)
         for setting in self.settings or ():
@@ -82,16 +94,17 @@ def names(lists: list[str] | None) -> tuple[str, ...]:
 
 
 def takes_data(command: Callable[..., None]) -> Callable[..., None]:
-    """Puts all the data options on the command line, in place of the command's parameter `data: DataOptions`."""
-    shared = inspect.signature(DataOptions).parameters
+    """Puts the fields of each dataclass parameter, such as `data: DataOptions`, on the command line in its place."""
     own = inspect.signature(command, eval_str=True).parameters
+    kinds: dict[str, Any] = {name: one.annotation for name, one in own.items() if is_dataclass(one.annotation)}
+    fields = {name: inspect.signature(kind).parameters for name, kind in kinds.items()}
 
     @functools.wraps(command)
     def gathered(**given: Any) -> None:
-        data = DataOptions(**{name: given.pop(name) for name in shared})
-        command(data=data, **given)
+        groups = {name: kind(**{field: given.pop(field) for field in fields[name]}) for name, kind in kinds.items()}
+        command(**groups, **given)
 
-    spliced = [part for name, one in own.items() for part in (shared.values() if name == "data" else [one])]
+    spliced = [part for name, one in own.items() for part in (fields[name].values() if name in kinds else [one])]
     parameters = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in spliced]
     gathered.__dict__["__signature__"] = inspect.Signature(parameters)
     gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

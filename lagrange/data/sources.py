@@ -34,8 +34,9 @@ _DATA_FILES = (*_ARRAY_FILES, *SPREADSHEETS, ".csv", ".tsv", ".txt")
 class Sources:
     """Gathers a model's data; what comes later replaces what came earlier under the same name."""
 
-    def __init__(self, problem: Problem, selection: Selection | None = None) -> None:
-        self.declared = inputs(problem)
+    def __init__(self, problem: Problem, selection: Selection | None = None, *, fill: bool = True) -> None:
+        """Without `fill`, a table of samples is left in `samples` alone, and gives no values."""
+        self.declared, self.fill = inputs(problem), fill
         self.selection = selection or Selection()
         self.values: dict[str, Any] = {}
         self.notes: list[str] = []
@@ -157,12 +158,15 @@ class Sources:
 
     def _samples(self, path: Path) -> None:
         self.samples = samples = read_samples(path, self.selection)
+        self.notes += samples.notes
+        if not self.fill:
+            return
         matrix, vector = sample_symbols(self.declared)
         target, note = coded_target(samples.target, vector)
         rows = None if samples.rows[-1] == len(samples.rows) else tuple(map(str, samples.rows))
         columns = None if counts_rows(list(samples.columns)) else samples.columns
         self.values |= {matrix.name: Given(samples.features, (rows, columns)), vector.name: Given(target, (rows,))}
-        self.notes += [*samples.notes, *note]
+        self.notes += note
 
 
 def _headings(symbol: Symbol) -> set[str]:

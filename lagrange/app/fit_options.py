@@ -1,0 +1,62 @@
+"""The options that fit and sweep share."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lagrange.app.options import Solver, Tolerance, option
+from lagrange.app.streams import say
+from lagrange.errors import LagrangeError
+from lagrange.model import TIME_LIMIT, TOLERANCE, Model
+
+if TYPE_CHECKING:
+    from lagrange.data.sources import Sources
+    from lagrange.learn.session import Limits
+    from lagrange.learn.training import Dataset, Recipe
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    """How the columns become features, and how hard each solve tries."""
+
+    kernel: Annotated[str, option("--kernel", "NAME", "linear (the default), poly, rbf or precomputed.")] = "linear"
+    gamma: Annotated[float | None, option("--gamma", "G", "rbf: exp(-G*|x - z|^2). poly: the scale of x'z.")] = None
+    sigma: Annotated[float | None, option("--sigma", "S", "rbf's width, in place of gamma = 1/(2*S^2).")] = None
+    degree: Annotated[int | None, option("--degree", "D", "poly: (gamma*x'z + coef0)^D; 3 by default.")] = None
+    coef0: Annotated[float | None, option("--coef0", "C", "poly's constant; 1 by default.")] = None
+    polynomial: Annotated[int, option("--polynomial", "D", "Add the products of up to D columns as features.")] = 1
+    formulas: Annotated[
+        list[str] | None, option("--formula", "NAME=FORMULA", "Add a feature, as r=sqrt(a^2+b^2). May repeat.")
+    ] = None
+    standardize: Annotated[bool, typer.Option("--standardize", help="Give each feature mean 0 and variance 1.")] = False
+    solver: Solver = "auto"
+    tol: Tolerance = TOLERANCE
+    time_limit: Annotated[float, typer.Option(metavar="SECONDS", help="For each solve.")] = TIME_LIMIT
+
+    @property
+    def shapes_features(self) -> bool:
+        return self != FitOptions(solver=self.solver, tol=self.tol, time_limit=self.time_limit)
+
+    def limits(self) -> "Limits":
+        from lagrange.learn.session import Limits
+
+        return Limits(self.solver, self.tol, self.time_limit)
+
+    def prepared(self, model: Model, sources: "Sources") -> "tuple[Recipe, Dataset]":
+        """Says on standard error how the table was read."""
+        from lagrange.learn.kernels import Kernel
+        from lagrange.learn.learner import learner_for
+        from lagrange.learn.training import Dataset, Recipe
+
+        kernel = Kernel(self.kernel, self.gamma, self.sigma, self.degree, self.coef0)
+        learner_for(model.document)  # It refuses a model that cannot predict.
+        if (samples := sources.samples) is None:
+            raise LagrangeError("there is no table of samples", "give one, as with  --data table.csv --target label")
+        for note in sources.notes:
+            say(note)
+        formulas = tuple(self.formulas or ())
+        recipe = Recipe(
+            model.document, sources.values, kernel, self.polynomial, formulas, self.standardize, self.limits()
+        )
+        return recipe, Dataset(samples.features, samples.columns, samples.target)

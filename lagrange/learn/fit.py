@@ -1,0 +1,87 @@
+"""A fitted predictor."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lagrange import tree
+from lagrange.data.given import label_of
+from lagrange.evaluation.operands import Array, Positions
+from lagrange.learn.basis import Basis
+from lagrange.learn.kernels import Kernel
+from lagrange.learn.learner import learner_for
+from lagrange.learn.prediction import Rule
+
+_BLOCK = 4_000_000
+"""Entries of a kernel that are held at once while predicting."""
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """The result of one solve: a regression, or one class against another."""
+
+    values: Mapping[str, Any]
+    """What the rule reads."""
+    anchors: Any = None
+    """With a kernel, the training samples that the prediction is made from."""
+    pair: tuple[int, int] | None = None
+    """Two positions in the classes; a positive score means the second."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """It is plain data; the formula that it predicts by is worked out from the model."""
+
+    document: tree.Document
+    basis: Basis
+    kernel: Kernel
+    classes: tuple[str, ...]
+    """Empty for a regression."""
+    parts: tuple[Part, ...]
+
+    @property
+    def rule(self) -> Rule:
+        return learner_for(self.document).rule_for(self.kernel)
+
+    def scores(self, table: Any) -> Array:
+        """A column for each part, from a table with the basis's columns."""
+        features = self.basis.scaled(self.basis.expanded(table))
+        return np.column_stack([self.scores_of(part, features) for part in self.parts])
+
+    def scores_of(self, part: Part, features: Any) -> Array:
+        if part.anchors is None:
+            return self.rule.scores(part.values, features)
+        step = max(1, _BLOCK // part.anchors.shape[0])
+        blocks = (features[start : start + step] for start in range(0, features.shape[0], step))
+        return np.concatenate([self.rule.scores(part.values, self.kernel.between(own, part.anchors)) for own in blocks])
+
+    def votes(self, scores: Array) -> Array:
+        """For each class, the pairs that it wins, and less than a third of a vote by which the scores break ties."""
+        votes, leads = np.zeros((2, len(scores), len(self.classes)))
+        for part, score in zip(self.parts, scores.T, strict=True):
+            assert part.pair is not None
+            votes[:, part.pair] += np.column_stack([score <= 0, score > 0])
+            leads[:, part.pair] += np.column_stack([-score, score])
+        return np.asarray(votes + leads / (3 * (1 + np.abs(leads))))
+
+    def winners(self, scores: Array) -> Positions:
+        return np.asarray(self.votes(scores).argmax(axis=1))
+
+    def predictions(self, scores: Array) -> Any:
+        """Labels as text, or numbers."""
+        return np.array(self.classes, object)[self.winners(scores)] if self.classes else scores[:, 0]
+
+    def error(self, scores: Array, target: Any) -> float:
+        """The share that is misclassified, or the mean squared error."""
+        if self.classes:
+            return float(np.mean(self.predictions(scores) != np.array(list(map(label_of, target.tolist())), object)))
+        return float(np.mean(np.square(scores[:, 0] - target)))
+
+    def line(self, part: Part) -> tuple[Array, float] | None:
+        """The slope over the features, or over the anchors, and the intercept; None if the rule is not affine."""
+        width = len(self.basis.names) if part.anchors is None else part.anchors.shape[0]
+        return self.rule.line(part.values, width) if self.rule.affine else None

@@ -1,0 +1,83 @@
+"""The points of a sweep, and the folds that each is validated on."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from lagrange.errors import LagrangeError
+from lagrange.evaluation.operands import Positions
+
+Point = dict[str, float]
+Fold = tuple[Positions, Positions]
+"""The rows to fit on, and the rows to test on."""
+
+MOST_POINTS = 10_000
+_DECADES = 100
+
+
+def spans_decades(values: Sequence[float]) -> bool:
+    return min(values) > 0 and max(values) >= _DECADES * min(values) * (1 - 1e-9)
+
+
+def grid(ranges: Sequence[str], count: int) -> list[Point]:
+    """Every combination of `NAME=LO..HI` or `NAME=A,B,C`; a range over two decades or more is cut in equal ratios."""
+    if not 2 <= count <= MOST_POINTS:
+        raise LagrangeError(f"a range cannot have {count} points", f"give from 2 to {MOST_POINTS:,}")
+    axes: dict[str, list[float]] = {}
+    for text in ranges:
+        name, _, values = (part.strip() for part in text.partition("="))
+        if name in axes:
+            raise LagrangeError(f"{name} is swept twice", f"list its values once, as in  --over {name}=1,2,5")
+        axes[name] = list(dict.fromkeys(_values(text, values, count)))
+    if (size := math.prod(map(len, axes.values()))) > MOST_POINTS:
+        raise LagrangeError(f"the sweep has {size:,} points, and the limit is {MOST_POINTS:,}", "use fewer --points")
+    return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+
+
+def _values(text: str, values: str, count: int) -> list[float]:
+    ranged = ".." in values
+    try:
+        numbers = [float(part) for part in (values.split("..") if ranged else values.split(","))]
+    except ValueError:
+        numbers = []
+    if not numbers or not all(map(math.isfinite, numbers)) or (ranged and len(numbers) != 2) or "..." in values:
+        raise LagrangeError(f"cannot read the range {text:.60}", "write it as  lambda=1e-3..1e3  or  lambda=1,2,5")
+    if not ranged:
+        return numbers
+    spaced = (np.geomspace if spans_decades(numbers) else np.linspace)(numbers[0], numbers[1], count)
+    return [float(f"{value:.12g}") for value in spaced]
+
+
+def folds(target: Any, classifies: bool, count: int | None, holdout: float | None, seed: int) -> tuple[Fold, ...]:
+    """Shuffled, and for a classifier with each class in its proportion."""
+    if count is None and holdout is None:
+        return ()
+    if count is not None and holdout is not None:
+        raise LagrangeError("--cv and --holdout are two ways to validate", "keep one of them")
+    if holdout is not None and not 0 < holdout < 1:
+        raise LagrangeError(f"--holdout is {holdout:g}", "give the share of the rows to test on, such as 0.3")
+    if count is not None and not 2 <= count <= len(target):
+        raise LagrangeError(f"cannot cut {len(target)} rows into {count} folds", f"give --cv from 2 to {len(target)}")
+    from sklearn import model_selection
+
+    labels, codes, sizes = np.unique(target, return_inverse=True, return_counts=True)
+    if classifies and sizes.min() < 2:
+        cause = f"the class {labels[sizes.argmin()]} has one sample, which cannot be both fitted and tested"
+        raise LagrangeError(cause, "leave that row out, or use a model that predicts numbers")
+    if count is not None:
+        kind = model_selection.StratifiedKFold if classifies and count <= sizes.max() else model_selection.KFold
+        splitter = kind(count, shuffle=True, random_state=seed)
+    else:
+        kind = model_selection.StratifiedShuffleSplit if classifies else model_selection.ShuffleSplit
+        splitter = kind(1, test_size=holdout, random_state=seed)
+    try:
+        with warnings.catch_warnings(action="ignore"):  # It warns of a class too small to be in every fold.
+            return tuple((np.sort(fitted), np.sort(tested)) for fitted, tested in splitter.split(codes, codes))
+    except ValueError as error:
+        raise LagrangeError(f"cannot split the rows that way: {error}", "choose another share or seed") from None

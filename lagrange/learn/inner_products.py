@@ -1,0 +1,115 @@
+"""Rewriting sums over the features as entries of a Gram matrix."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from fractions import Fraction
+
+from lagrange.algebra.nodes import Apply, Expr, Factor, Index, Ref, Symbol, Tensor, Term, lone, total
+from lagrange.algebra.normal import entry, map_children, rebuilt, summed, whole
+from lagrange.algebra.rewrite import inline_lets, multiply_out, replace, rewrite
+from lagrange.algebra.terms import product_of
+from lagrange.atoms import NORM, QUAD_FORM, SQUARE
+from lagrange.atoms.matrix_data import SQRTM
+from lagrange.atoms.quad_form import applied
+from lagrange.learn.roles import Roles, symbols_in
+from lagrange.printing.polish import through_matrix
+
+
+class InnerProducts:
+    """Writes X*X' as the Gram matrix, and each weight w as X'*a.
+
+    `crossed` gives, by the name of another matrix Z of samples, the symbol for Z*X'.
+    """
+
+    def __init__(
+        self, roles: Roles, gram_name: str, names: Mapping[str, str], crossed: Mapping[str, Symbol] | None = None
+    ) -> None:
+        """`names` gives, for each weight, the name of its coefficients over the samples."""
+        self.roles = roles
+        axes = roles.sample.fresh(), roles.sample.fresh()
+        self.gram = Symbol(gram_name, "param", axes, symmetric=True, definite="psd")
+        self._grams = {roles.matrix.name: self.gram, **(crossed or {})}
+        self.coefficients: dict[str, Symbol] = {}
+        self._combinations: dict[str, Tensor] = {}
+        for weight in roles.weights:
+            column = next((axis for axis in weight.axes if roles.is_feature(axis)), None)
+            if column is None:
+                continue
+            row = Index(roles.sample.lo, roles.sample.hi)
+            own = Symbol(names[weight.name], "var", tuple(row if axis is column else axis for axis in weight.axes))
+            combination = summed(entry(roles.matrix, row, column) * entry(own, *own.axes), (row,))
+            self.coefficients[weight.name] = own
+            self._combinations[weight.name] = Tensor(combination, weight.axes)
+
+    def rewritten(self, expr: Expr) -> Expr:
+        """Whatever is no inner product stays as it was: see `uses_features`."""
+        return self._sum(replace(self._opened(expr), self._combinations))
+
+    def uses_features(self, expr: Expr) -> bool:
+        return any(map(self.roles.has_features, symbols_in(expr).values()))
+
+    def holds_samples(self, symbol: Symbol) -> bool:
+        """Whether it is a let that is made from the features."""
+        definition = symbol.definition if symbol.kind == "let" else None
+        return definition is not None and self.uses_features(inline_lets(definition))
+
+    def through_samples(self, expr: Expr, column: Index) -> Tensor | None:
+        """The vector a with expr = (X'*a)[column], if there is one."""
+        return through_matrix(self._opened(expr), column, whole(self.roles.matrix))
+
+    def _opened(self, expr: Expr) -> Expr:
+        def rule(factor: Factor) -> Expr | None:
+            return inline_lets(lone(factor)) if isinstance(factor, Ref) and self.holds_samples(factor.symbol) else None
+
+        return rewrite(expr, rule)
+
+    def _sum(self, expr: Expr) -> Expr:
+        return total(self._term(term, weight) for term, weight in expr.terms.items())
+
+    def _term(self, term: Term, weight: Fraction) -> Expr:
+        columns = [index for index in term.bound if self.roles.is_feature(index)]
+        for column in columns:
+            if (contracted := self._contracted(term, column)) is not None:
+                return self._sum(contracted) * weight
+        whole_term = Expr({term: weight})
+        if columns and (expanded := multiply_out(whole_term)) != whole_term:
+            return self._sum(expanded)
+        return summed(rebuilt(term.factors, self._factor), term.bound) * weight
+
+    def _contracted(self, term: Term, column: Index) -> Expr | None:
+        """The term with its sum over one index of the features carried out."""
+        inside = [factor for factor, power in term.factors if column in factor.free for _ in range(abs(power))]
+        if any(power < 0 for factor, power in term.factors if column in factor.free):
+            return None
+        value = None
+        if len(inside) == 2:
+            value = self._gram_entry(inside[0], inside[1], column) or self._gram_entry(inside[1], inside[0], column)
+        elif len(inside) == 1 and isinstance(call := inside[0], Apply) and not call.args[0].axes:
+            value = self._square(call, column)
+        if value is None or column in value.free:
+            return None
+        rest = product_of([item for item in term.factors if column not in item[0].free])
+        return summed(rest * value, [index for index in term.bound if index is not column])
+
+    def _gram_entry(self, left: Factor, right: Factor, column: Index) -> Expr | None:
+        if not (isinstance(left, Ref) and isinstance(right, Ref)):
+            return None
+        if left.symbol.name not in self._grams or right.symbol.name != self.roles.matrix.name:
+            return None
+        if not left.indices[1] == right.indices[1] == column.expr:
+            return None
+        return entry(self._grams[left.symbol.name], left.indices[0], right.indices[0])
+
+    def _square(self, call: Apply, column: Index) -> Expr | None:
+        vector = self.through_samples(call.args[0].expr, column) if call.function is SQUARE else None
+        return None if vector is None else QUAD_FORM(vector, whole(self.gram), scale=call.scale)
+
+    def _factor(self, factor: Factor) -> Expr:
+        if isinstance(factor, Apply) and len((u := factor.args[0]).axes) == 1:
+            if (square := self._square(factor, u.axes[0])) is not None:
+                return self._sum(square) if self.uses_features(square) else square
+            euclidean = factor.function is NORM and factor.args[1].expr.number == 2
+            if euclidean and (vector := self.through_samples(u.expr, u.axes[0])) is not None:
+                return NORM(applied(SQRTM.of(whole(self.gram)), vector), factor.args[1], scale=factor.scale)
+        return map_children(factor, self._sum)

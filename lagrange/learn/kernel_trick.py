@@ -1,0 +1,128 @@
+"""The kernel trick: a model and its dual, with the samples seen only through their inner products."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+from collections.abc import Collection
+
+from lagrange.algebra.nodes import Expr, Symbol, Tensor
+from lagrange.algebra.problem import Constraint, Problem
+from lagrange.duality.derive import Derivation
+from lagrange.duality.refusal import spelt
+from lagrange.errors import LagrangeError
+from lagrange.learn.inner_products import InnerProducts
+from lagrange.learn.roles import Roles
+from lagrange.printing.document import folder_for
+from lagrange.printing.relations import fold_constraint
+from lagrange.syntax.writer import write_statement
+
+
+def no_kernel(roles: Roles, culprit: str) -> LagrangeError:
+    X = roles.matrix.name
+    return LagrangeError(
+        f"this model has no kernel form: {culprit} depends on the features one by one, and not only on {X}*{X}'",
+        "a kernel needs free weights, penalized or bounded in their 2-norm alone; "
+        "any model takes explicit features, as with  fit --polynomial 2",
+    )
+
+
+def _unused(letters: str, taken: Collection[str]) -> str:
+    names = itertools.chain(letters, (f"{letters[0]}{number}" for number in itertools.count(1)))
+    return next(name for name in names if name not in taken)
+
+
+def products_for(derivation: Derivation, roles: Roles) -> InnerProducts:
+    """With names that neither side uses; a let that stands for the Gram matrix gives up its own."""
+    problem = derivation.problem
+    taken = {*problem.reserved, *(symbol.name for symbol in (*problem.symbols, *derivation.dual.symbols))}
+    names = {}
+    for weight in roles.weights:
+        names[weight.name] = _unused("ac", taken)
+        taken.add(names[weight.name])
+    draft = InnerProducts(roles, "", names)
+    freed = {symbol.name for symbol in problem.symbols if draft.holds_samples(symbol)}
+    return InnerProducts(roles, _unused("KG", taken - freed), names)
+
+
+def coefficient_formulas(derivation: Derivation, products: InnerProducts) -> dict[str, Tensor]:
+    """By weight, the a in w = X'*a in terms of the dual's unknowns, where the recovery has that form."""
+    formulas = {}
+    for name, own in products.coefficients.items():
+        if (weight := derivation.recovered.get(name)) is None:
+            continue
+        column = next(axis for axis in weight.axes if products.roles.is_feature(axis))
+        if (vector := products.through_samples(weight.expr, column)) is not None:
+            axes = tuple(vector.axes[0] if axis is column else axis for axis in weight.axes)
+            formula = Tensor(products.rewritten(vector.expr), axes)
+            if len(axes) == len(own.axes) and not products.uses_features(formula.expr):
+                formulas[name] = formula
+    return formulas
+
+
+class KernelForm:
+    """Raises an error that says why, if the model has none.
+
+    In `derivation` the primal is the representer form, with X'*a for the weights. That restricts the model, so its
+    value bounds the optimum from one side as the dual's does from the other, whatever space the features lie in.
+    """
+
+    def __init__(self, original: Derivation, roles: Roles) -> None:
+        self.roles, self.products = roles, products_for(original, roles)
+        if original.geometric or roles.is_feature(roles.sample):
+            raise no_kernel(roles, "the model")
+        dual = self._problem(original.dual, "dual", {})
+        primal = self._problem(original.primal, "model", self.products.coefficients)
+        formulas = coefficient_formulas(original, self.products)
+        recovered = {self.products.coefficients[name].name: formula for name, formula in formulas.items()}
+        self.derivation = dataclasses.replace(
+            original,
+            problem=primal,
+            primal=primal,
+            dual=dual,
+            multipliers={
+                label: own.with_entry(self._expr(own.expr, f"the multiplier of {label}"))
+                for label, own in original.multipliers.items()
+            },
+            recovered=recovered,
+        )
+
+    def _problem(self, problem: Problem, side: str, coefficients: dict[str, Symbol]) -> Problem:
+        constraints = tuple(self._constraint(own, problem, side) for own in problem.constraints)
+        for part in problem.objective.parts():
+            self._expr(part, f"the {side}'s term  {{}} ")
+        data = [own for own in problem.symbols if own.kind != "var" and not self.products.holds_samples(own)]
+        symbols = [self.products.gram if own.name == self.roles.matrix.name else own for own in data]
+        return dataclasses.replace(
+            problem,
+            symbols=(
+                *(own for own in symbols if not self.roles.has_features(own)),
+                *(self._variable(own, side, coefficients) for own in problem.variables),
+            ),
+            objective=self.products.rewritten(problem.objective),
+            constraints=constraints,
+            outputs=(),
+        )
+
+    def _variable(self, variable: Symbol, side: str, coefficients: dict[str, Symbol]) -> Symbol:
+        domain = [part for part in (variable.lower, variable.upper, variable.guard) if part is not None]
+        if variable.name in coefficients and not domain and not variable.symmetric:
+            return coefficients[variable.name]
+        if self.roles.has_features(variable) and variable.name not in coefficients:
+            raise no_kernel(self.roles, f"the {side}'s unknown {variable.name}")
+        if variable.name in coefficients or any(map(self.products.uses_features, domain)):
+            raise no_kernel(self.roles, f"the domain of {variable.name}")
+        return variable
+
+    def _constraint(self, constraint: Constraint, problem: Problem, side: str) -> Constraint:
+        expr = self.products.rewritten(constraint.expr)
+        if self.products.uses_features(expr) or self.products.uses_features(constraint.guard):
+            relation, *_ = fold_constraint(constraint, folder_for(problem))
+            raise no_kernel(self.roles, f"the {side}'s constraint  {write_statement(relation).strip()} ")
+        return dataclasses.replace(constraint, expr=expr)
+
+    def _expr(self, expr: Expr, culprit: str) -> Expr:
+        """`{}` in the culprit stands for the expression."""
+        if self.products.uses_features(rewritten := self.products.rewritten(expr)):
+            raise no_kernel(self.roles, culprit.format(spelt(Tensor(expr))) if "{}" in culprit else culprit)
+        return rewritten

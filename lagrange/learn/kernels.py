@@ -1,0 +1,169 @@
+"""Kernels, and the Gram matrices that they give."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import linalg, sparse
+
+from lagrange.data.memory import require_room
+from lagrange.errors import LagrangeError
+from lagrange.evaluation.operands import Array, Positions
+
+Function = Callable[[Any, Any], Any]
+
+OPTIONS = {"linear": (), "poly": ("gamma", "degree", "coef0"), "rbf": ("gamma", "sigma"), "precomputed": ()}
+OPTION_NAMES = ("gamma", "sigma", "degree", "coef0")
+
+_ROUNDING = 1e-10
+"""How far a matrix may be from symmetric or semidefinite, relative to its trace."""
+_BYTES_AN_ENTRY = 160
+"""Of a Gram matrix, with the solver's copies."""
+
+
+def dense(matrix: Any) -> Array:
+    if sparse.issparse(matrix):
+        require_room("the table, with its zeros written out,", matrix.shape, None)
+        matrix = matrix.toarray()
+    return np.asarray(matrix, dtype=float)
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """poly is (gamma*x'z + coef0)^degree, and rbf is exp(-gamma*|x - z|^2) with gamma = 1/(2*sigma^2)."""
+
+    kind: str | Function = "linear"
+    gamma: float | None = None
+    sigma: float | None = None
+    degree: float | None = None
+    coef0: float | None = None
+
+    def __post_init__(self) -> None:
+        if not callable(self.kind) and self.kind not in OPTIONS:
+            raise LagrangeError(f"there is no kernel called {self.kind!s:.40}", f"use one of: {', '.join(OPTIONS)}")
+        for name, value in self.options.items():
+            if name not in self.takes:
+                takers = " or ".join(kind for kind, own in OPTIONS.items() if name in own)
+                raise LagrangeError(
+                    f"the {self.name} kernel has no {name}",
+                    f"choose the kernel {takers}; a param of the model is given with  --set {name}=VALUE",
+                )
+            if not math.isfinite(value) or (name != "coef0" and value <= 0) or (name == "degree" and value % 1):
+                wanted = {"degree": "a whole number from 1", "coef0": "a finite number"}.get(name, "a positive number")
+                raise LagrangeError(f"the kernel's {name} is {value:g}", f"give {wanted}")
+        if self.gamma is not None and self.sigma is not None:
+            raise LagrangeError("both gamma and sigma give the kernel's width", "keep one; gamma = 1/(2*sigma^2)")
+
+    def __str__(self) -> str:
+        return ", ".join([f"{self.name} kernel", *(f"{name} = {value:g}" for name, value in self.options.items())])
+
+    @property
+    def name(self) -> str:
+        return self.kind if isinstance(self.kind, str) else "custom"
+
+    @property
+    def takes(self) -> tuple[str, ...]:
+        return OPTIONS.get(self.name, ())
+
+    @property
+    def options(self) -> dict[str, float]:
+        return {name: value for name in OPTION_NAMES if (value := getattr(self, name)) is not None}
+
+    @property
+    def implicit(self) -> bool:
+        """False for the linear kernel, which is the model as it is written and needs no Gram matrix."""
+        return self.kind != "linear"
+
+    def settled(self, features: Any) -> Kernel:
+        """With every option that it takes given; gamma is by default 1/(p*variance), as in scikit-learn's SVC."""
+        if not self.takes:
+            return self
+        gamma = self.gamma
+        if self.sigma is not None:
+            gamma = 0.5 / self.sigma / self.sigma
+        elif gamma is None:
+            spread = (
+                (features * features).mean() - features.mean() ** 2 if sparse.issparse(features) else features.var()
+            )
+            gamma = 1 / (features.shape[1] * float(spread)) if spread > 0 else 1.0
+        if self.kind == "rbf":
+            return Kernel("rbf", gamma)
+        return replace(self, gamma=gamma, degree=self.degree or 3, coef0=1.0 if self.coef0 is None else self.coef0)
+
+    def anchors(self, features: Any, rows: Positions) -> Any:
+        """What `between` needs of these training samples: their features, or their columns in a precomputed table."""
+        return rows[:, None] if self.kind == "precomputed" else features[rows]
+
+    def samples(self, anchors: Any, features: Any) -> Any:
+        """The training samples that these anchors came from."""
+        return features[anchors[:, 0].astype(np.intp)] if self.kind == "precomputed" else anchors
+
+    def between(self, features: Any, anchors: Any) -> Array:
+        """Of a settled kernel."""
+        shape = features.shape[0], anchors.shape[0]
+        with np.errstate(all="ignore"):
+            values = dense(self._between(features, anchors))
+        if values.shape != shape:
+            cause = f"the kernel gave an array of shape {values.shape} for {shape[0]} and {shape[1]} samples"
+            raise LagrangeError(cause, "it takes two matrices of rows, and returns an entry for each pair of rows")
+        if not np.isfinite(values).all():
+            raise LagrangeError("the kernel's values are not finite", "standardize the features, or lower its degree")
+        return values
+
+    def _between(self, features: Any, anchors: Any) -> Any:
+        if callable(self.kind):
+            return self.kind(features, anchors)
+        if self.kind == "precomputed":
+            return features[:, anchors[:, 0].astype(np.intp)]
+        options = self.options
+        if self.kind == "poly":
+            return (options["gamma"] * dense(features @ anchors.T) + options["coef0"]) ** options["degree"]
+        if not sparse.issparse(features) and not sparse.issparse(anchors):
+            centre = anchors.mean(axis=0)  # Far from the origin, the expansion below would cancel every digit.
+            features, anchors = features - centre, anchors - centre
+        lengths = (features * features).sum(axis=1)[:, None] + (anchors * anchors).sum(axis=1)
+        return np.exp(-options["gamma"] * np.maximum(lengths - 2 * dense(features @ anchors.T), 0))
+
+
+class Gram:
+    """The inner products of the training samples, worked out when they are asked for."""
+
+    def __init__(self, kernel: Kernel, features: Any, rows: Positions) -> None:
+        self.kernel, self.size = kernel, len(rows)
+        self.features, self.anchors = features[rows], kernel.anchors(features, rows)
+
+    def rows(self, which: Positions) -> Array:
+        return self.kernel.between(self.features[which], self.anchors)
+
+    @property
+    def certainly_psd(self) -> bool:
+        return self.kernel.kind == "rbf" or (self.kernel.kind == "poly" and self.kernel.options["coef0"] >= 0)
+
+    @cached_property
+    def matrix(self) -> Array:
+        """Symmetric and positive semidefinite, or else refused."""
+        require_room(f"the kernel matrix of {self.size:,} samples", (self.size, self.size), None, _BYTES_AN_ENTRY)
+        values = self.rows(np.arange(self.size))
+        symmetric = (values + values.T) / 2
+        if self.certainly_psd:
+            return symmetric
+        rounding = _ROUNDING * max(np.abs(np.diag(values)).sum(), np.finfo(float).tiny)
+        if (skew := np.abs(values - symmetric)).max() > rounding:
+            i, j = np.unravel_index(skew.argmax(), skew.shape)
+            cause = f"the kernel matrix is not symmetric: two samples have {values[i, j]:.12g} and {values[j, i]:.12g}"
+            raise LagrangeError(cause, "its rows and its columns must be the same samples, in the same order")
+        try:
+            linalg.cholesky(symmetric + rounding * np.eye(self.size))
+        except linalg.LinAlgError:
+            least, *_, greatest = np.repeat(linalg.eigvalsh(symmetric), 2)
+            raise LagrangeError(
+                f"the kernel is indefinite: its matrix has eigenvalues from {least:.3g} to {greatest:.3g}, "
+                "so it is no inner product and the model is not convex",
+                "use a positive semidefinite kernel; if the matrix was rounded, give all its digits",
+            ) from None
+        return symmetric

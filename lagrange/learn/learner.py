@@ -1,0 +1,185 @@
+"""One solve of a model that learns: on the features themselves, or through a kernel."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from lagrange import tree
+from lagrange.algebra.nodes import Symbol, Tensor
+from lagrange.data.instance import Instance
+from lagrange.duality.derive import Derivation, NoDual
+from lagrange.evaluation.evaluate import Evaluator
+from lagrange.evaluation.operands import Array
+from lagrange.learn.completion import Completion
+from lagrange.learn.kernel_trick import KernelForm, coefficient_formulas, products_for
+from lagrange.learn.kernels import Gram, Kernel
+from lagrange.learn.prediction import GRAM, Rule
+from lagrange.learn.roles import Roles
+from lagrange.learn.session import Limits, Progress, Session, session_for
+from lagrange.learn.squares import least_squares_point
+from lagrange.numeric.checking import Point
+from lagrange.numeric.effort import Candidate
+from lagrange.numeric.report import Report
+from lagrange.numeric.reporter import Reporter
+from lagrange.numeric.verdict import Finding, Judge, Pair
+
+_NEGLIGIBLE = 1e-7
+"""Samples are dropped from a kernel's expansion while together they move no score by this share of the largest."""
+_DUAL_ATTEMPTS = 2
+
+
+@dataclass(frozen=True)
+class Solved:
+    report: Report
+    values: dict[str, Any]
+    """The data, the variables and the multipliers, under the names that a `Rule` reads."""
+    sample_weights: Array | None
+    """The size of each sample's part in the weights, if these are a combination of the samples."""
+
+
+@dataclass(frozen=True)
+class _Forms:
+    original: Derivation
+    roles: Roles
+
+    @cached_property
+    def kernel(self) -> KernelForm:
+        return KernelForm(self.original, self.roles)
+
+    @cached_property
+    def coefficients(self) -> dict[str, Tensor]:
+        return coefficient_formulas(self.original, products_for(self.original, self.roles))
+
+
+class Learner:
+    def __init__(self, session: Session) -> None:
+        self.session, self.model = session, session.model
+        self.rule = Rule(self.model.problem, kernel=False)
+        self.roles = self.rule.roles
+        self._forms: _Forms | None = None
+
+    @cached_property
+    def _kernel_rule(self) -> Rule:
+        return Rule(self.model.problem, kernel=True)
+
+    def rule_for(self, kernel: Kernel) -> Rule:
+        return self._kernel_rule if kernel.implicit else self.rule
+
+    def solve(self, instance: Instance, gram: Gram | None, limits: Limits, progress: Progress) -> Solved:
+        """Every fit comes through here: each pair of classes, each fold, each point of a sweep."""
+        try:
+            derivation = self.session.derivation(instance)
+        except NoDual:
+            if gram is not None:
+                raise
+            return self._solved(self.session.solve(instance, limits, progress), instance, {}, [])
+        if self._forms is None or self._forms.original is not derivation:
+            self._forms = _Forms(derivation, self.roles)
+        if gram is None:
+            return self._on_features(self._forms, instance, limits, progress)
+        return self._through_kernel(self._forms.kernel, instance, gram, limits, progress)
+
+    def _on_features(self, forms: _Forms, instance: Instance, limits: Limits, progress: Progress) -> Solved:
+        judge = Judge(forms.original, Evaluator(instance.values), limits.terms(progress))
+        exact = None if judge.terms.solver else least_squares_point(forms.original.primal, judge.evaluator)
+        if exact is not None:
+            judge.primal.candidates.append(Candidate(judge.primal.checker.check(exact), "QR", own_gap=0))
+            judge.primal.plan.clear()
+        finding = judge.finding()
+        report = Reporter(judge, instance).report(finding if exact is not None else self._centred(judge, finding))
+        formulas = list(forms.coefficients.values()) if finding.pair else []
+        there = judge.evaluator.at(report.dual.variables, slack=math.inf)
+        return self._solved(report, instance, {}, [(own, there.array(own)) for own in formulas])
+
+    def _centred(self, judge: Judge, finding: Finding) -> Finding:
+        pair, weights = finding.pair, {own.name for own in self.roles.weights}
+        free = {name for name, own in self.rule.needs.items() if own.kind == "var"} - weights
+        if pair is None or not free or judge.derivation.geometric:
+            return finding
+        given = {name: pair.primal.checked.point[name] for name in weights}
+        completion = Completion(judge.derivation.primal, given, judge.evaluator, judge.terms)
+        if not completion.linear or (point := completion.point(free)) is None:
+            return finding
+        centred = replace(pair, primal=Candidate(judge.primal.checker.check(point), pair.primal.solver))
+        return replace(finding, pair=centred) if _holds(centred, judge) else finding
+
+    def _through_kernel(
+        self, form: KernelForm, instance: Instance, gram: Gram, limits: Limits, progress: Progress
+    ) -> Solved:
+        """The dual is solved first. The primal's own dense solve is needed only if the dual's formulas fall short."""
+        progress("computing the kernel")
+        instance = replace(instance, values={**instance.values, form.products.gram.name: gram.matrix})
+        judge = Judge(form.derivation, Evaluator(instance.values), limits.terms(progress))
+        while judge.dual.plan and len(judge.dual.claims) < _DUAL_ATTEMPTS and not judge.agree():
+            known = len(judge.dual.candidates)
+            judge.dual.try_next()
+            for dual in judge.dual.candidates[known:]:
+                self._recover(judge, dual, gram)
+        if judge.agree():
+            judge.primal.plan.clear()
+            judge.dual.plan.clear()
+        report = Reporter(judge, instance).report(judge.finding())
+        found = {name: own for name, own in form.products.coefficients.items() if own.name in report.primal.variables}
+        renamed = {name: report.primal[own.name] for name, own in found.items()}
+        arrays = [(own, renamed[name]) for name, own in found.items()]
+        return self._solved(report, instance, {**renamed, GRAM: gram.matrix}, arrays)
+
+    def _recover(self, judge: Judge, dual: Candidate, gram: Gram) -> None:
+        """Adds the primal point that goes with a dual one to the judge's candidates."""
+        formulas = judge.derivation.recovered
+        there = judge.evaluator.at(dual.checked.point, slack=math.inf)
+        exact = {name: there.array(formula) for name, formula in formulas.items()}
+        if len(exact) < len(self.roles.weights) or not all(np.isfinite(own).all() for own in exact.values()):
+            return
+        for given in _sparse_first(exact, gram.matrix):
+            completion = Completion(judge.derivation.primal, given, judge.evaluator, judge.terms)
+            if (point := completion.point(self.rule.needs)) is not None:
+                judge.primal.candidates.append(Candidate(judge.primal.checker.check(point), "the dual's formulas"))
+                if judge.agree(0.1):
+                    return
+
+    def _solved(
+        self,
+        report: Report,
+        instance: Instance,
+        more: dict[str, Any],
+        coefficients: Sequence[tuple[Symbol | Tensor, Array]],
+    ) -> Solved:
+        """`coefficients` are the a of each weight X'*a, with their values."""
+        constraints = (own for own in self.model.problem.constraints if own.label in report.multipliers)
+        multipliers = {own.multiplier.name: report.multipliers[own.label] for own in constraints if own.multiplier}
+        sizes = [
+            np.abs(np.moveaxis(array, axes[0], 0)).reshape(array.shape[axes[0]], -1).sum(axis=1)
+            for own, array in coefficients
+            if (axes := self.roles.sample_axes(own)) and np.isfinite(array).all()
+        ]
+        values = {**instance.values, **multipliers, **report.primal.variables, **more}
+        return Solved(report, values, np.sum(sizes, axis=0) if sizes else None)
+
+
+def _holds(pair: Pair, judge: Judge) -> bool:
+    return pair.primal.checked.feasible(judge.terms.tol) and pair.error <= judge.terms.tol
+
+
+def _sparse_first(coefficients: Point, matrix: Array) -> Iterator[Point]:
+    """With 0 for those that an interior-point method leaves at almost 0, and then as they are."""
+    pruned, reach = dict(coefficients), np.abs(matrix).max(axis=0)
+    for name, own in coefficients.items():
+        if own.ndim == 1:
+            order = np.argsort(np.abs(own) * reach)
+            idle = order[np.cumsum((np.abs(own) * reach)[order]) <= _NEGLIGIBLE * np.abs(matrix @ own).max()]
+            pruned[name] = np.where(np.isin(np.arange(own.size), idle), 0, own)
+    if any((pruned[name] != own).any() for name, own in coefficients.items()):
+        yield pruned
+    yield coefficients
+
+
+@lru_cache(maxsize=8)
+def learner_for(document: tree.Document) -> Learner:
+    return Learner(session_for(document))

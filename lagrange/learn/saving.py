@@ -1,0 +1,165 @@
+"""A fit as plain JSON. Every later release must open every format that is written here."""
+
+from __future__ import annotations
+
+import itertools
+import json
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from lagrange.data.instance import Instance
+from lagrange.errors import LagrangeError
+from lagrange.evaluation.operands import Array
+from lagrange.files import read_text, write_text
+from lagrange.learn.basis import Basis
+from lagrange.learn.fit import Fit, Part
+from lagrange.learn.kernels import OPTION_NAMES, Kernel, dense
+from lagrange.learn.prediction import Rule
+from lagrange.model import parse
+from lagrange.syntax.writer import write_document
+
+KIND, FORMAT = "lagrange fit", 1
+
+_Kind = TypeVar("_Kind")
+
+
+def save_fit(fit: Fit, path: Path) -> None:
+    if callable(fit.kernel.kind):
+        raise LagrangeError("a fit with a Python function for its kernel cannot be saved", "use a precomputed kernel")
+    basis = fit.basis
+    content = {
+        "kind": KIND,
+        "format": FORMAT,
+        "model": write_document(fit.document),
+        "columns": basis.columns,
+        "degree": int(basis.degree),
+        "formulas": basis.formulas,
+        "centre": _listed(basis.centre),
+        "spread": _listed(basis.spread),
+        "kernel": {"kind": fit.kernel.kind, **{name: float(own) for name, own in fit.kernel.options.items()}},
+        "classes": fit.classes,
+        "parts": [
+            {"values": {name: _listed(own) for name, own in part.values.items()}, "anchors": _anchors(part.anchors)}
+            for part in fit.parts
+        ],
+    }
+    lines = (f" {json.dumps(key)}: {json.dumps(value, allow_nan=False)}" for key, value in content.items())
+    write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def _listed(array: Any) -> Any:
+    return array if array is None or isinstance(array, int) else dense(array).tolist()
+
+
+def _anchors(anchors: Any) -> Any:
+    if not sparse.issparse(anchors):
+        return _listed(anchors)
+    return {"starts": anchors.indptr.tolist(), "columns": anchors.indices.tolist(), "values": anchors.data.tolist()}
+
+
+def load_fit(path: Path) -> Fit:
+    remake = "make one with  lagrange fit MODEL --data TABLE --target COLUMN -o FILE"
+    try:
+        content = json.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise LagrangeError(f"{path} is not a saved fit, or is cut short: {error}", remake) from None
+    if not isinstance(content, dict) or content.get("kind") != KIND:
+        raise LagrangeError(f"{path} is not a saved fit", remake)
+    if (found := content.get("format")) != FORMAT:
+        raise LagrangeError(
+            f"{path} is a fit of format {found!r:.20}, and this release reads format {FORMAT}", "upgrade lagrange"
+        )
+    try:
+        return _fit(content)
+    except LagrangeError as error:
+        raise LagrangeError(f"the fit in {path} is damaged: {error.cause}", remake) from None
+
+
+def _fit(content: dict[str, Any]) -> Fit:
+    model, columns = parse(_field(content, "model", str)), _texts(content, "columns")
+    if not columns:
+        raise LagrangeError("it has no columns")
+    plain = Basis(columns, _field(content, "degree", int), _texts(content, "formulas"))
+    width = len(plain.names)
+    scaled = content.get("centre") is not None or content.get("spread") is not None
+    centre, spread = (_array(content, key, (width,)) if scaled else None for key in ("centre", "spread"))
+    if spread is not None and not (spread > 0).all():
+        raise LagrangeError("spread is not positive")
+    stated = _field(content, "kernel", dict)
+    options = {name: float(_array(stated, name, ())) for name in OPTION_NAMES if name in stated}
+    kernel = Kernel(_field(stated, "kind", str), **options)
+    if lacking := [name for name in kernel.takes if name != "sigma" and name not in options]:
+        raise LagrangeError(f"its kernel has no {lacking[0]}")
+    rule, classes = Rule(model.problem, kernel.implicit), _texts(content, "classes")
+    stored = _field(content, "parts", list)
+    count = len(classes) * (len(classes) - 1) // 2 if classes else 1
+    if not 0 < count == len(stored) or bool(classes) != rule.roles.classifies:
+        raise LagrangeError(f"its {len(stored)} parts do not fit its {len(classes)} classes and its model")
+    pairs = itertools.combinations(range(len(classes)), 2) if classes else [None]
+    parts = tuple(_part(own, pair, rule, kernel, width) for own, pair in zip(stored, pairs, strict=True))
+    return Fit(model.document, Basis(columns, plain.degree, plain.formulas, centre, spread), kernel, classes, parts)
+
+
+def _part(stored: Any, pair: tuple[int, int] | None, rule: Rule, kernel: Kernel, width: int) -> Part:
+    given = _field(stored, "values", dict)
+    values: dict[str, Any] = {name: _field(given, name, int) for name in rule.dims}
+    sizes = Instance(values)
+    if sizes.shape([rule.roles.feature]) != (width,):
+        raise LagrangeError(f"its sizes do not fit its {width} features")
+    values |= {name: _array(given, name, sizes.shape(own.axes)) for name, own in rule.needs.items()}
+    if not kernel.implicit:
+        return Part(values, None, pair)
+    (count,) = sizes.shape([rule.roles.sample])
+    if kernel.kind == "precomputed":
+        anchors = _array(stored, "anchors", (count, 1))
+        if not np.isin(anchors, np.arange(width)).all():
+            raise LagrangeError("anchors names a column that it does not have")
+    elif isinstance(stored.get("anchors"), dict):
+        anchors = _sparse(stored["anchors"], (count, width))
+    else:
+        anchors = _array(stored, "anchors", (count, width))
+    return Part(values, anchors, pair)
+
+
+def _sparse(stored: dict[str, Any], shape: tuple[int, int]) -> Any:
+    size = (len(_field(stored, "values", list)),)
+    positions = (
+        _array(stored, "columns", size).astype(np.intp),
+        _array(stored, "starts", (shape[0] + 1,)).astype(np.intp),
+    )
+    try:
+        matrix = sparse.csr_array((_array(stored, "values", size), *positions), shape=shape)
+        matrix.check_format(full_check=True)
+    except ValueError as error:
+        raise LagrangeError(f"anchors is no sparse matrix: {error}") from None
+    return matrix
+
+
+def _field(content: Any, key: str, kind: type[_Kind]) -> _Kind:
+    if not isinstance(content, dict) or key not in content:
+        raise LagrangeError(f"it lacks {key}")
+    if not isinstance(value := content[key], kind) or isinstance(value, bool):
+        raise LagrangeError(f"{key} is {value!r:.40}")
+    return value
+
+
+def _texts(content: Any, key: str) -> tuple[str, ...]:
+    texts = tuple(_field(content, key, list))
+    if not all(isinstance(text, str) for text in texts):
+        raise LagrangeError(f"{key} is not a list of texts")
+    return texts
+
+
+def _array(content: Any, key: str, shape: tuple[int, ...]) -> Array:
+    try:
+        array = np.array(_field(content, key, object), dtype=float)
+    except (ValueError, TypeError, OverflowError):
+        raise LagrangeError(f"{key} is not an array of numbers") from None
+    if array.shape != shape:
+        raise LagrangeError(f"{key} has the shape {array.shape}, and should have {shape}")
+    if not np.isfinite(array).all():
+        raise LagrangeError(f"{key} holds something that is not a finite number")
+    return array

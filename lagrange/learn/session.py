@@ -1,0 +1,74 @@
+"""Solving one model on many sets of data, from one derivation."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+
+from lagrange import tree
+from lagrange.data.instance import Instance
+from lagrange.duality.derive import Derivation, NoDual, derive
+from lagrange.evaluation.evaluate import Evaluator
+from lagrange.evaluation.evidence import DataEvidence
+from lagrange.model import TIME_LIMIT, TOLERANCE, Model, check_limits
+from lagrange.numeric.effort import Terms
+from lagrange.numeric.report import Report
+from lagrange.numeric.reporter import Reporter
+from lagrange.numeric.solvers import installed
+from lagrange.numeric.verdict import Judge
+
+Progress = Callable[[str], None]
+
+_LONGEST = 1e9
+
+
+def quietly(stage: str) -> None:
+    """Progress that nobody is told of."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """For each solve."""
+
+    solver: str = "auto"
+    tol: float = TOLERANCE
+    time_limit: float = TIME_LIMIT
+
+    def __post_init__(self) -> None:
+        check_limits(self.tol, self.time_limit)
+
+    def terms(self, progress: Progress) -> Terms:
+        named = None if self.solver.lower() == "auto" else installed(self.solver)
+        return Terms(named, self.tol, time.monotonic() + min(self.time_limit, _LONGEST), progress)
+
+
+class Session:
+    """Holds what carries over from one solve of a model to the next."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._derivation: Derivation | None = None
+
+    def derivation(self, instance: Instance) -> Derivation:
+        """It is derived again only if it took a sign or a definiteness from the data."""
+        if self._derivation is None or self._derivation.assumptions:
+            self._derivation = derive(self.model.problem, DataEvidence(instance.values))
+        return self._derivation
+
+    def solve(self, instance: Instance, limits: Limits, progress: Progress = quietly) -> Report:
+        try:
+            derivation = self.derivation(instance)
+        except NoDual:
+            return self.model.solve(
+                instance, solver=limits.solver, tol=limits.tol, time_limit=limits.time_limit, progress=progress
+            )
+        judge = Judge(derivation, Evaluator(instance.values), limits.terms(progress))
+        return Reporter(judge, instance).report(judge.finding())
+
+
+@lru_cache(maxsize=8)
+def session_for(document: tree.Document) -> Session:
+    """Each process keeps its own, so a worker derives once however many points it is sent."""
+    return Session(Model(document))

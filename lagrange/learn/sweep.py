@@ -1,0 +1,142 @@
+"""One point of a sweep."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from lagrange.data.binding import inputs, require_declared
+from lagrange.errors import LagrangeError
+from lagrange.learn.grid import Fold, Point
+from lagrange.learn.kernels import OPTION_NAMES
+from lagrange.learn.session import session_for
+from lagrange.learn.training import Dataset, NoFit, Recipe, Trained, train
+from lagrange.numeric.report import Report, Table
+
+VALIDATION, STANDARD_ERROR, TRAINING = "validation error", "standard error", "training error"
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """What all the points share. It is plain data, which a worker can be sent."""
+
+    recipe: Recipe
+    data: Dataset | None = None
+    """For a model that learns; any other has all its data in the recipe's settings."""
+    folds: tuple[Fold, ...] = ()
+
+    def at(self, point: Point) -> Recipe:
+        """A name is the model's if it has one, and else the kernel's; `kernel.gamma` is always the kernel's."""
+        declared = inputs(session_for(self.recipe.document).model.problem)
+        settings, options = dict(self.recipe.settings), dict[str, Any]()
+        for name, value in point.items():
+            option = name.removeprefix("kernel.")
+            if self.data is not None and name not in declared and option in OPTION_NAMES:
+                options[option] = value
+            elif require_declared(name, declared).axes:
+                raise LagrangeError(
+                    f"{name} is an array, and a sweep moves one number",
+                    f"add a param such as t to the model, and write  t*{name}  for {name}",
+                )
+            else:
+                settings[name] = value
+        return replace(self.recipe, settings=settings, kernel=replace(self.recipe.kernel, **options))
+
+
+@dataclass(frozen=True)
+class Row:
+    """What was found at a point, by column."""
+
+    point: Point
+    verdict: str
+    figures: dict[str, float | None] = field(default_factory=dict)
+    variables: dict[str, float | None] = field(default_factory=dict)
+    """And the outputs; of a learner, the coefficients and the intercept of its prediction."""
+    multipliers: dict[str, float | None] = field(default_factory=dict)
+
+
+def run_point(job: Job, point: Point) -> Row:
+    """Every point comes through here. The process's session for the model carries state from one to the next."""
+    recipe = job.at(point)
+    try:
+        if job.data is not None:
+            return _learnt(recipe, job.data, job.folds, point)
+        session = session_for(recipe.document)
+        report = session.solve(session.model.bind(recipe.settings), recipe.limits)
+    except NoFit as failure:
+        return Row(point, failure.verdict)
+    except LagrangeError as error:
+        raise LagrangeError(f"at {spelt_point(point)}: {error.cause}", error.mend, error.place) from None
+    variables = _entries(report.primal.variables) | _entries(report.outputs)
+    return Row(point, report.duality, _values([report]), variables, _entries(report.multipliers))
+
+
+def spelt_point(point: Point) -> str:
+    return ", ".join(f"{name} = {value:.6g}" for name, value in point.items())
+
+
+def _learnt(recipe: Recipe, data: Dataset, folds: Iterable[Fold], point: Point) -> Row:
+    whole = train(recipe, data)
+    figures = _values([own.report for own in whole.records])
+    figures[TRAINING] = whole.fit.error(whole.fit.scores(data.table), data.target)
+    verdicts, errors = [whole.verdict], []
+    for fitted, tested in folds:
+        trained = train(recipe, data, fitted)
+        verdicts.append(trained.verdict)
+        errors.append(trained.fit.error(trained.fit.scores(data.table[tested]), data.target[tested]))
+    if errors:
+        figures[VALIDATION] = _finite(np.mean(errors))
+    if len(errors) > 1:
+        figures[STANDARD_ERROR] = _finite(np.std(errors, ddof=1) / len(errors) ** 0.5)
+    return Row(point, next((own for own in verdicts if own != "strong"), "strong"), figures, *_arrays(whole))
+
+
+def _arrays(trained: Trained) -> tuple[dict[str, float | None], dict[str, float | None]]:
+    fit = trained.fit
+    coefficients: dict[str, float | None] = {}
+    multipliers: dict[str, float | None] = {}
+    for part, record in zip(fit.parts, trained.records, strict=True):
+        pair = "/".join(fit.classes[own] for own in part.pair) + ": " if part.pair and len(fit.parts) > 1 else ""
+        if line := fit.line(part):
+            named = zip(fit.basis.names, line[0].tolist(), strict=True) if part.anchors is None else ()
+            coefficients |= {f"{pair}coefficient[{name}]": value for name, value in named}
+            coefficients[f"{pair}intercept"] = line[1]
+        multipliers |= {pair + name: value for name, value in _entries(record.report.multipliers).items()}
+    return coefficients, multipliers
+
+
+def _values(reports: list[Report]) -> dict[str, float | None]:
+    """Pairs of classes are independent problems, so their values add up."""
+    columns: Mapping[str, list[Any]] = {
+        "primal": [own.primal.value for own in reports],
+        "dual": [own.dual.value for own in reports],
+        "gap": [own.gap for own in reports],
+    }
+    return {name: None if None in values else _finite(sum(values)) for name, values in columns.items()}
+
+
+def _finite(value: Any) -> float | None:
+    return float(value) if np.isfinite(float(value)) else None
+
+
+def _entries(table: Table) -> dict[str, float | None]:
+    return {
+        item.entry_name(name, at): _finite(item.array[at])
+        for name, item in table.labelled.items()
+        for at in np.ndindex(item.array.shape)
+        if item.exists is None or item.exists[at]
+    }
+
+
+def best(rows: Iterable[Row]) -> Row | None:
+    """The first with the least validation error; one whose gap was certified comes before any other."""
+    validated = [row for row in rows if row.figures.get(VALIDATION) is not None]
+    return min(validated, key=lambda row: (row.verdict == "unknown", _rounded(row.figures[VALIDATION])), default=None)
+
+
+def _rounded(error: float | None) -> float:
+    """Equal shares that were added in another order are to count as a tie."""
+    return float(f"{error:.12g}")

@@ -1,0 +1,88 @@
+"""A fit over its samples: a classifier's boundary and margins, or a regression's curve."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lagrange.data.given import label_of
+from lagrange.errors import LagrangeError
+from lagrange.evaluation.operands import Array
+from lagrange.learn.kernels import dense
+from lagrange.learn.summary import has_margin, support
+from lagrange.learn.training import Dataset, Trained
+from lagrange.plots.canvas import BLUE, GREY, ORANGE, PALETTE, Picture, legend, shortened
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_STEPS = 160
+_INK = "#1f2933"
+
+
+def require_plane(data: Dataset, classifies: bool) -> None:
+    if classifies and len(data.columns) != 2:
+        cause = f"a decision boundary is drawn over two columns, and this fit has {len(data.columns)}"
+        raise LagrangeError(cause, "choose two, as with  --features A,B")
+
+
+def fit_picture(trained: Trained, data: Dataset) -> Picture:
+    """A regression on several columns is drawn as its predictions against the target."""
+    require_plane(data, bool(trained.fit.classes))
+    if trained.fit.classes:
+        return Picture("The decision boundary", lambda axes: _boundary(axes, trained, data))
+    return Picture("The regression", lambda axes: _regression(axes, trained, data))
+
+
+def _span(values: Array) -> Array:
+    """A formula such as log(x) has no value past 0, so the margin of the picture never crosses it."""
+    low, high = values.min(), values.max()
+    room = 0.06 * (high - low) or 1.0
+    return np.linspace(max(low - room, low / 2) if low >= 0 else low - room, high + room, _STEPS)
+
+
+def _supporting(axes: Axes, trained: Trained, x: Array, y: Array) -> list[tuple[Any, str]]:
+    masks = ((record.rows, support(record)) for record in trained.records)
+    rows = np.unique([row for own, mask in masks if mask is not None for row in own[mask]]).astype(int)
+    if not 0 < len(rows) < len(x):
+        return []
+    return [(axes.scatter(x[rows], y[rows], s=75, facecolors="none", edgecolors=_INK, lw=0.7), "support vector")]
+
+
+def _boundary(axes: Axes, trained: Trained, data: Dataset) -> None:
+    fit, (x, y) = trained.fit, dense(data.table).T
+    across, up = np.meshgrid(_span(x), _span(y))
+    scores = fit.scores(np.column_stack([across.ravel(), up.ravel()]))
+    votes = fit.votes(scores) if len(fit.parts) > 1 else np.column_stack([-scores, scores])
+    labels, entries = np.array(list(map(label_of, data.target.tolist()))), list[tuple[Any, str]]()
+    for number, name in enumerate(fit.classes):
+        colour = PALETTE[number % len(PALETTE)]
+        lead = (votes[:, number] - np.delete(votes, number, axis=1).max(axis=1)).reshape(across.shape)
+        if lead.max() > 0:
+            axes.contourf(across, up, lead, [0, lead.max()], colors=[colour], alpha=0.1)
+        if lead.min() < 0 < lead.max():
+            axes.contour(across, up, lead, [0], colors=_INK, linewidths=1.1)
+        own = labels == name
+        entries.append((axes.scatter(x[own], y[own], s=18, color=colour, marker="os^Dv"[number % 5]), shortened(name)))
+    first = trained.records[0]
+    if has_margin(first, fit.scores(data.table)[first.rows, 0]):
+        entries += _supporting(axes, trained, x, y)
+        if len(fit.parts) == 1 and (levels := [own for own in (-1, 1) if scores.min() < own < scores.max()]):
+            axes.contour(across, up, scores.reshape(across.shape), levels, colors=GREY, linestyles="--", linewidths=0.9)
+            entries.append((axes.plot([], [], "--", color=GREY, lw=0.9)[0], "margin"))
+    axes.set(xlabel=shortened(data.columns[0]), ylabel=shortened(data.columns[1]))
+    legend(axes, entries)
+
+
+def _regression(axes: Axes, trained: Trained, data: Dataset) -> None:
+    if len(data.columns) == 1:
+        x, name = dense(data.table)[:, 0], shortened(data.columns[0])
+        curve = trained.fit.scores(_span(x)[:, None])[:, 0]
+    else:
+        x, name = trained.fit.scores(data.table)[:, 0], "prediction"
+        curve = _span(x)
+    entries: list[tuple[Any, str]] = [(axes.scatter(x, data.target, s=14, color=BLUE), "sample")]
+    entries.append((axes.plot(_span(x), curve, color=ORANGE)[0], "prediction"))
+    axes.set(xlabel=name, ylabel="target")
+    legend(axes, entries + _supporting(axes, trained, x, data.target))

@@ -81,7 +81,7 @@ class Derivation:
     def remark(self) -> str:
         """What a reader of the printed dual must know of its value."""
         value = "the model's value" if self.value_sign > 0 else "minus the model's value"
-        logarithm = f"A geometric program, dualized after x = exp(u): this optimum is the logarithm of {value}."
+        logarithm = f"Dualized after x = exp(u): the optimum is the logarithm of {value}."
         return " ".join(filter(None, [logarithm * self.geometric, self.weaker]))
 
     @property

@@ -29,13 +29,13 @@ def folder_for(problem: Problem) -> Folder:
 
 
 def fold_problem(problem: Problem, source: tree.Document, remark: str = "") -> tree.Document:
-    """The data is declared as in `source`, so that the same data serves both; `remark` comments on the objective."""
+    """The data is declared as in `source`, so that the same data serves both; `remark` joins the title."""
     folder = folder_for(problem)
     body: list[tree.Statement] = [*_declarations(problem.variables, folder)]
-    body.append(tree.Objective(problem.sense, fold_objective(problem, folder), comment=remark))
+    body.append(tree.Objective(problem.sense, fold_objective(problem, folder)))
     body += [relation for constraint in problem.constraints for relation in fold_constraint(constraint, folder)]
     body += [fold_output(output, folder) for output in problem.outputs]
-    return tree.Document((*_data_statements(problem, source, folder.splitter.least), *body))
+    return tree.Document((*_header(source, remark), *_data_statements(problem, source, folder.splitter.least), *body))
 
 
 def declaring(source: tree.Document | None, symbols: Iterable[Symbol], folder: Folder) -> tree.Document | None:
@@ -52,13 +52,16 @@ def fold_objective(problem: Problem, folder: Folder) -> tree.Node:
     return folder.scalar(folder.prepared(polished(problem.objective, problem.symbols)), {})
 
 
+def _header(source: tree.Document, remark: str) -> list[tree.Header]:
+    own = next((statement for statement in source.statements if isinstance(statement, tree.Header)), None)
+    title = ". ".join(filter(None, [f"Dual of: {own.title}" if own and own.title else "", remark]))
+    return [tree.Header(f"{own.name}_dual" if own else "bound", title)] if own or remark else []
+
+
 def _data_statements(problem: Problem, source: tree.Document, least: dict[str, int]) -> Iterator[tree.Statement]:
     lets = {symbol.name for symbol in problem.symbols if symbol.kind == "let"}
     for statement in source.statements:
-        if isinstance(statement, tree.Header):
-            title = f"Dual of: {statement.title}" if statement.title else ""
-            yield tree.Header(f"{statement.name}_dual", title)
-        elif isinstance(statement, tree.Declaration) and statement.kind != "var":
+        if isinstance(statement, tree.Declaration) and statement.kind != "var":
             yield tree.Declaration(statement.kind, tuple(_at_least(item, least) for item in statement.items))
         elif isinstance(statement, tree.Definition) and statement.kind == "let" and statement.name in lets:
             yield statement

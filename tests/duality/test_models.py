@@ -34,7 +34,7 @@ def test_the_printed_dual_reaches_the_optimum_and_recovers_the_point(name):
 
 TEXTBOOK = {
     "quantile_regression": ["var z[n] in [tau - 1, tau]", "maximize y'*z", "X'*z == 0", "sum(z) == 0"],
-    "constrained_lasso": ["var z[n]", "maximize y'*z - t*norm(X'*z, inf) - 1/4*norm(z)^2"],
+    "constrained_lasso": ["var z[n]", "maximize y'*z - 1/4*norm(z)^2 - t*norm(X'*z, inf)"],
     "group_lasso": ["var z[n]", "maximize y'*z - 1/2*norm(z)^2", "norm(X[g]'*z) <= lambda  for g in G"],
     "svm_with_gram_matrix": [
         "var alpha[n] in [0, C]",

@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from lagrange import tree
 from lagrange.data.formats import format_of, read_problem
-from lagrange.duality.derive import Derivation, derive
+from lagrange.duality.derive import Derivation
 from lagrange.duality.display import dual_function_display, lagrangian_display
+from lagrange.duality.nonconvex.derive import best_dual, caveat
+from lagrange.duality.submodels import in_variables, relaxation
 from lagrange.errors import LagrangeError
 from lagrange.explain.derivation import worked_derivation
 from lagrange.explain.kkt import KKT
@@ -88,7 +90,7 @@ class Model:
 
     @cached_property
     def _derivation(self) -> Derivation:
-        return derive(self.problem)
+        return best_dual(self.problem)
 
     def lagrangian(self) -> Display:
         """The objective plus each constraint times its multiplier."""
@@ -98,9 +100,19 @@ class Model:
         """The Lagrangian's optimum over the variables, as a function of the multipliers."""
         return dual_function_display(self._derivation, self.document)
 
-    def dual(self) -> Model:
-        """The Lagrange dual, which takes the same data."""
-        return Model(fold_problem(self._derivation.dual, self.document, self._derivation.remark), self.data)
+    def dual(self, *, relax: Sequence[str] | None = None, wrt: Sequence[str] | None = None) -> Model:
+        """The Lagrange dual, which takes the same data.
+
+        `relax` names the only constraints to dualize, and `wrt` the only variables: the others become params.
+        """
+        if wrt is not None:
+            return Model(in_variables(self.problem, self.document, wrt), self.data).dual(relax=relax)
+        derivation = self._derivation if relax is None else best_dual(self.problem, relax=relax)
+        return Model(fold_problem(derivation.dual, self.document, caveat(derivation)), self.data)
+
+    def relaxation(self, labels: Sequence[str]) -> Model:
+        """The subproblem in which these constraints are priced, with their multipliers as params."""
+        return Model(relaxation(self.problem, self.document, labels), self.data)
 
     def derive(self) -> Notes:
         """The worked derivation, from the standard form to the KKT conditions."""
@@ -122,6 +134,7 @@ class Model:
         self,
         data: Data | Instance = None,
         *,
+        relax: Sequence[str] | None = None,
         solver: str = "auto",
         tol: float = TOLERANCE,
         time_limit: float = TIME_LIMIT,
@@ -134,10 +147,17 @@ class Model:
         check_limits(tol, time_limit)
         instance = data if isinstance(data, Instance) else self.bind(data)
 
-        from lagrange.numeric.solve import solve
+        from lagrange.nonconvex.solve import solve
 
         return solve(
-            self.problem, instance, solver=solver, tol=tol, time_limit=time_limit, exact=exact, progress=progress
+            self.problem,
+            instance,
+            relax=relax,
+            solver=solver,
+            tol=tol,
+            time_limit=time_limit,
+            exact=exact,
+            progress=progress,
         )
 
 

@@ -161,6 +161,8 @@ class Report:
     """Whether values and points are fractions, verified in exact arithmetic."""
     notes: tuple[str, ...] = ()
     """Sentences on how the data was read, what was taken from it, and what the solve had to try."""
+    convergence: tuple[tuple[float, float], ...] = ()
+    """For each step of the cutting planes, the best bound so far and a value that no bound can pass."""
 
     @property
     def gap(self) -> Number | None:

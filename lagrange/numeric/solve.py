@@ -22,6 +22,11 @@ _LONGEST = 1e9
 """Seconds; some solvers refuse an infinite limit."""
 
 
+def terms_of(solver: str, tol: float, time_limit: float, progress: Progress | None) -> Terms:
+    named = None if str(solver).lower() == "auto" else installed(str(solver))
+    return Terms(named, tol, time.monotonic() + min(time_limit, _LONGEST), progress or (lambda _: None))
+
+
 def solve(
     problem: Problem,
     instance: Instance,
@@ -33,8 +38,7 @@ def solve(
     progress: Progress | None = None,
 ) -> Report:
     """`progress` is told of each stage as it starts."""
-    named = None if str(solver).lower() == "auto" else installed(str(solver))
-    terms = Terms(named, tol, time.monotonic() + min(time_limit, _LONGEST), progress or (lambda _: None))
+    terms = terms_of(solver, tol, time_limit, progress)
     terms.progress("deriving the dual")
     derivation = derive(problem, DataEvidence(instance.values))
     judge = Judge(derivation, Evaluator(instance.values), terms)

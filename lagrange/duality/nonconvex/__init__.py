@@ -1,0 +1,1 @@
+"""Duals of models that are not convex."""

@@ -1,0 +1,71 @@
+"""The infimum of a quadratic function of any curvature, through the Schur complement."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from lagrange.algebra.nodes import ONE, ZERO, Expr, Symbol, Tensor, total
+from lagrange.algebra.normal import entry, summed
+from lagrange.algebra.terms import splits
+from lagrange.analysis.quadratics import degree, stacked_form
+from lagrange.duality.board import Board, condition
+from lagrange.duality.nonconvex.entrywise import listed_values
+from lagrange.duality.stationarity import lettered_axes, on_axes
+
+_UNIT = Symbol("unit~", "var")
+"""Stands for 1, which makes a quadratic function a quadratic form."""
+
+
+def is_quadratic(polynomial: Expr) -> bool:
+    return all(degree(part) <= 2 for part in splits(polynomial))
+
+
+def priced_domain(variable: Symbol, lagrangian: Expr, board: Board) -> Expr:
+    """The domain as a term of the Lagrangian: (x - lo)*(x - hi) is at most 0, and is 0 if x has just these values."""
+    own = on_axes(variable, lettered_axes(variable, lagrangian))
+    value, guard = entry(own, *own.axes), own.guard or ONE
+    if own.lower is not None and own.upper is not None:
+        excess = (value - own.lower) * (value - own.upper)
+    elif own.lower is not None or own.upper is not None:
+        excess = own.lower - value if own.lower is not None else value - (own.upper or ZERO)
+    else:
+        return ZERO
+    lower = None if len(listed_values(own) or ()) == 2 else ZERO
+    price = board.auxiliary("bound", Symbol(f"tau_{own.name}", "var", own.axes, own.guard, lower=lower))
+    term = summed(guard * entry(price, *own.axes) * excess, own.axes)
+    board.note("there is no formula for the infimum over the domain of {}, so that is priced too, by {}", own, term)
+    return term
+
+
+def quadratic_infimum(lagrangian: Expr, variables: Sequence[Symbol], board: Board) -> Expr:
+    """Over all values of the variables, whatever their domains."""
+    names = [variable.name for variable in variables]
+    by_degree: list[list[Expr]] = [[], [], []]
+    for part in splits(lagrangian, names):
+        by_degree[degree(part)].append(part.expr)
+    constant, linear, form = map(total, by_degree)
+    if not linear and not form:
+        return constant
+    size = min((1, 2, 4), key=lambda k: (k > 1) + _numerals(_matrix((form + linear * entry(_UNIT)) * k, variables)))
+    dip = entry(board.auxiliary("slope", Symbol("t", "var"))) if linear else ZERO
+    matrix = _matrix((form + linear * entry(_UNIT)) * size + dip * entry(_UNIT) ** 2, variables)
+    finite = condition(-matrix.expr, "<<", matrix.axes)
+    board.require(finite)
+    subjects = " and ".join(["{}"] * len(variables))
+    if finite is not None and linear:
+        sentence = f"quadratic in {subjects}; by the Schur complement it is at least {{}} just if {{}}"
+        board.note(sentence, *variables, constant - dip / size, finite)
+    elif finite is not None:
+        board.note(f"a quadratic form in {subjects}, so finite only if {{}}", *variables, finite)
+    return constant - dip / size
+
+
+def _matrix(form: Expr, variables: Sequence[Symbol]) -> Tensor:
+    stack = [*variables, *[_UNIT] * (_UNIT.name in form.names)]
+    stacked = stacked_form(list(splits(form, [symbol.name for symbol in stack])), stack)
+    assert stacked is not None
+    return stacked[1]
+
+
+def _numerals(matrix: Tensor) -> int:
+    return sum(abs(weight) != 1 for weight in matrix.expr.terms.values())

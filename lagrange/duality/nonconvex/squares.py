@@ -1,0 +1,114 @@
+"""The exact infimum of a polynomial in one entry, by sums of squares.
+
+A polynomial in one variable is nowhere negative exactly if it is a sum of squares. On an interval or a half line
+that holds of it less a sum of squares times the polynomial that describes the domain (Markov and Lukacs).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from lagrange.algebra.arrays import as_matrix, axis_of, blocks
+from lagrange.algebra.nodes import ONE, ZERO, Expr, Index, Symbol, Tensor, total
+from lagrange.algebra.normal import apply, entry
+from lagrange.algebra.problem import Cone, Constraint
+from lagrange.algebra.rewrite import assume
+from lagrange.algebra.terms import leaning
+from lagrange.atoms import SQUARE
+from lagrange.duality.board import Board, Role, condition
+from lagrange.duality.nonconvex.entrywise import Entrywise
+
+
+def polynomial_infimum(each: Entrywise, coefficients: Sequence[Expr], board: Board) -> Expr:
+    return _Squares(each, board).infimum(list(coefficients))
+
+
+class _Squares:
+    def __init__(self, each: Entrywise, board: Board) -> None:
+        self.each, self.variable, self.board = each, each.variable, board
+        self.guard = self.variable.guard or ONE
+
+    def infimum(self, coefficients: list[Expr]) -> Expr:
+        coefficients = self._less_domain(coefficients)
+        while len(coefficients) % 2 == 0:
+            *coefficients, odd = coefficients
+            if odd and (finite := self._require(odd, "==")):
+                self.board.note("the highest power of {} is odd, so finite only if {}", self.variable, finite)
+        if len(coefficients) == 1:
+            return self.each.total(coefficients[0])
+        return self._parabola(*coefficients) if len(coefficients) == 3 else self._by_gram_matrix(coefficients)
+
+    def _require(self, expr: Expr, cone: Cone, axes: tuple[Index, ...] = ()) -> Constraint | None:
+        made = condition(expr, cone, self.variable.axes + axes, self.guard)
+        self.board.require(made)
+        return made
+
+    def _unknown(self, role: Role, name: str, signed: bool = False) -> Expr:
+        axes = self.variable.axes
+        like = Symbol(name, "var", axes, self.variable.guard, lower=ZERO if signed else None)
+        return assume(entry(self.board.auxiliary(role, like), *axes), self.guard)
+
+    def _less_domain(self, coefficients: list[Expr]) -> list[Expr]:
+        """Less an unknown sum of squares times a polynomial that is nonnegative just on the domain."""
+        lower, upper, degree = self.variable.lower, self.variable.upper, len(coefficients) - 1
+        if lower is not None and upper is not None:
+            inside, order = [-lower * upper, lower + upper, -ONE], (degree + 1) // 2
+        elif lower is not None or upper is not None:
+            inside, order = [-lower, ONE] if lower is not None else [upper or ZERO, -ONE], (degree + 1) // 2
+        else:
+            return coefficients
+        weights = self._sum_of_squares(max(order, 1))
+        result = coefficients + [ZERO] * (len(weights) + len(inside) - 1 - len(coefficients))
+        for i, weight in enumerate(weights):
+            for j, side in enumerate(inside):
+                result[i + j] -= weight * side
+        return result
+
+    def _sum_of_squares(self, order: int) -> list[Expr]:
+        if order == 1:
+            return [self._unknown("bound", f"tau_{self.variable.name}", signed=True)]
+        axes = (*self.variable.axes, axis_of(order), axis_of(order))
+        gram = self.board.auxiliary(
+            "bound", Symbol("S", "var", axes, self.variable.guard, symmetric=True, definite="psd")
+        )
+        cells = Tensor(assume(entry(gram, *axes), self.guard), axes[-2:])
+        return [total(cells.at(ONE + i, ONE + j) for i, j in _places(k, order)) for k in range(2 * order - 1)]
+
+    def _parabola(self, constant: Expr, slope: Expr, curvature: Expr) -> Expr:
+        finite = self._require(-curvature, "<=")
+        if not slope:
+            dip = ZERO
+        elif curvature.variables or self.board.facts.positive(curvature):
+            dip = apply(SQUARE, slope if leaning(slope) >= 0 else -slope, scale=curvature) / 4
+        else:
+            dip = self._unknown("slope", "t")
+            self._semidefinite([[curvature, slope / 2], [slope / 2, dip]])
+        value = self.each.total(constant - dip)
+        if finite is not None:
+            self.board.note("a parabola in {}, whose least value is {} if {}", self.variable, value, finite)
+        return value
+
+    def _by_gram_matrix(self, coefficients: list[Expr]) -> Expr:
+        """The polynomial less its infimum is z'*G*z with G semidefinite, where z holds the powers of the entry."""
+        order, dip = (len(coefficients) + 1) // 2, self._unknown("slope", "t")
+        gram = [[ZERO] * order for _ in range(order)]
+        for degree, coefficient in enumerate([dip, *coefficients[1:]]):
+            *outer, (i, j) = [(i, j) for i, j in _places(degree, order) if i <= j]
+            for row, column in outer:
+                gram[row][column] = gram[column][row] = self._unknown("slope", "s")
+                coefficient -= 2 * gram[row][column]
+            gram[i][j] = gram[j][i] = coefficient if i == j else coefficient / 2
+        value = self.each.total(coefficients[0] - dip)
+        if (finite := self._semidefinite(gram)) is not None:
+            sentence = "a polynomial in {}, which is at least {} just if the difference is a sum of squares: {}"
+            self.board.note(sentence, self.variable, value, finite)
+        return value
+
+    def _semidefinite(self, rows: list[list[Expr]]) -> Constraint | None:
+        matrix = blocks([[as_matrix(Tensor(cell)) for cell in row] for row in rows])
+        return self._require(-matrix.expr, "<<", matrix.axes)
+
+
+def _places(degree: int, order: int) -> list[tuple[int, int]]:
+    """The cells of a Gram matrix that add to this power, counted from 0."""
+    return [(i, degree - i) for i in range(order) if 0 <= degree - i < order]

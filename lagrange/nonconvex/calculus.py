@@ -1,0 +1,164 @@
+"""The least value of a function of one variable under constraints, from its stationary points, ends and limits."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sympy as sp
+from mpmath import iv
+
+_DIGITS = 30
+_NARROW = 1e-13
+_MOST_BOXES = 4000
+_KINKS = (sp.Abs, sp.Max, sp.Min)
+_ON_INTERVALS = {"exp": iv.exp, "log": iv.log, "sqrt": iv.sqrt, "e": iv.e, "E": iv.e}
+
+
+class Unsolved(Exception):
+    """The zeros or the limits of a function could not all be found."""
+
+
+@dataclass(frozen=True)
+class Candidates:
+    points: list[float]
+    """If the infimum is attained, it is at one of these that is feasible."""
+    limits: list[float]
+    """What the objective tends to at the finite ends of feasible intervals."""
+    far_limits: list[float]
+    """And at their infinite ends."""
+
+
+def candidates(x: Any, objective: Any, rows: Sequence[tuple[Any, bool]], lower: Any, upper: Any) -> Candidates:
+    """A row is a function, and whether it must be 0 rather than at most 0.
+
+    Between two breaks every function is smooth and each row keeps its sign.
+    """
+    breaks = _between(lower, upper, [])
+    for inner in _troubles([objective, *(row for row, _ in rows)], x):
+        breaks = _refined(breaks, inner, x)
+    for row, _ in rows:
+        breaks = _refined(breaks, row, x)
+    found = Candidates([float(end) for end in breaks if end.is_finite], [], [])
+    for left, right in itertools.pairwise(breaks):
+        middle = _inside(left, right)
+        values = [function.subs(x, middle).evalf(_DIGITS) for function in (objective, *(row for row, _ in rows))]
+        if not all(value.is_real for value in values) or not _defined(objective, x, middle):
+            continue
+        if any(value > 0 or (equation and value != 0) for value, (_, equation) in zip(values[1:], rows, strict=True)):
+            continue
+        smooth = _branch(objective, x, middle)
+        found.points.extend(map(float, [middle, *_zeros(sp.diff(smooth, x), x, left, right)]))
+        for end, side in ((left, "+"), (right, "-")):
+            (found.limits if end.is_finite else found.far_limits).append(_limit(smooth, x, end, side))
+    return found
+
+
+def falls_faster(x: Any, objective: Any, rows: Sequence[tuple[Any, bool]], lower: Any, upper: Any) -> bool:
+    """Whether the objective falls without end towards an end of the domain, faster than any row can make up for."""
+    for end, side in ((lower, "+"), (upper, "-")):
+        near = end + sp.Rational(1 if side == "+" else -1, 10**9) if end.is_finite else sp.sign(end) * 100
+        if not all(_defined(function, x, near) for function in (objective, *(row for row, _ in rows))):
+            continue
+        if _limit(objective, x, end, side) == -math.inf:
+            shares = [(_limit(-row / objective, x, end, side), equation) for row, equation in rows]
+            if all(share == 0 or (share < 0 and not equation) for share, equation in shares):
+                return True
+    return False
+
+
+def _between(lower: Any, upper: Any, inner: Sequence[Any]) -> list[Any]:
+    return list({float(end): end for end in [lower, *sorted(inner, key=float), upper]}.values())
+
+
+def _inside(left: Any, right: Any) -> Any:
+    low, high = float(left), float(right)
+    if math.isfinite(high - low):
+        return sp.Rational((low + high) / 2)
+    return sp.Rational(low + 1 + abs(low) if low > -math.inf else high - 1 - abs(high) if high < math.inf else 0)
+
+
+def _troubles(functions: Sequence[Any], x: Any) -> Iterator[Any]:
+    """The expressions at whose zeros a function may have a kink, a pole or an end of its domain; inner ones first."""
+    for node in (node for function in functions for node in sp.postorder_traversal(function) if node.has(x)):
+        if isinstance(node, sp.Max | sp.Min):
+            yield from (a - b for a, b in itertools.combinations(node.args, 2))
+        elif isinstance(node, sp.Abs | sp.log) or (node.is_Pow and not (node.exp.is_Integer and node.exp > 0)):
+            yield node.args[0]
+        elif not (node.is_Add or node.is_Mul or node.is_Pow or node is x or isinstance(node, sp.exp)):
+            raise Unsolved
+
+
+def _defined(function: Any, x: Any, at: Any) -> bool:
+    return all(node.subs(x, at).evalf(_DIGITS).is_real for node in sp.postorder_traversal(function))
+
+
+def _branch(function: Any, x: Any, at: Any) -> Any:
+    """The function without its kinks, as it is around a point."""
+
+    def side(kink: Any) -> Any:
+        options = (kink.args[0], -kink.args[0]) if isinstance(kink, sp.Abs) else kink.args
+        return (min if isinstance(kink, sp.Min) else max)(options, key=lambda option: float(option.subs(x, at)))
+
+    return function.replace(lambda node: isinstance(node, _KINKS), side)
+
+
+def _refined(breaks: Sequence[Any], function: Any, x: Any) -> list[Any]:
+    zeros = list(breaks[1:-1])
+    for left, right in itertools.pairwise(breaks):
+        if _defined(function, x, middle := _inside(left, right)):
+            zeros += _zeros(_branch(function, x, middle), x, left, right)
+    return _between(breaks[0], breaks[-1], zeros)
+
+
+def _zeros(function: Any, x: Any, left: Any, right: Any) -> list[Any]:
+    """All of them in an open interval where the function is smooth, and perhaps some other points."""
+    top = sp.together(function).as_numer_denom()[0]
+    factors = [factor for factor in sp.Mul.make_args(sp.factor_terms(top)) if not isinstance(factor, sp.exp)]
+    top = sp.Mul(*(factor for factor in factors if factor.has(x)))
+    if top.is_polynomial(x) and sp.Poly(top, x).domain in (sp.ZZ, sp.QQ):
+        zeros = sp.Poly(top, x).real_roots()
+    else:
+        zeros = _by_bisection(top, x, float(left), float(right))
+    if zeros is None:
+        solved = sp.solveset(top, x, sp.Interval.open(left, right))
+        if not isinstance(solved, sp.FiniteSet) and solved is not sp.EmptySet:
+            raise Unsolved
+        zeros = list(solved)
+    return [zero for zero in zeros if float(left) < float(zero) < float(right)]
+
+
+def _by_bisection(function: Any, x: Any, low: float, high: float) -> list[Any] | None:
+    """Interval arithmetic discards the boxes that hold no zero, until only narrow ones are left."""
+    over = sp.lambdify(x, function, [_ON_INTERVALS])
+    boxes, zeros = [(low, high)], []
+    for _ in range(_MOST_BOXES):
+        if not boxes:
+            return zeros
+        left, right = boxes.pop()
+        try:
+            span = over(iv.mpf([left, right]))
+            if isinstance(span, iv.mpf) and (span.a > 0 or span.b < 0):
+                continue
+        except (ArithmeticError, ValueError):
+            pass
+        if math.isinf(right - left) and min(abs(left), abs(right)) > 1 / _NARROW and left * right > 0:
+            return None
+        middle = _inside(left, right)
+        if right - left > _NARROW * max(1, abs(middle)):
+            boxes += [(left, float(middle)), (float(middle), right)]
+        elif low < left and right < high and not (zeros and zeros[-1] - middle < 100 * (right - left)):
+            zeros.append(middle)
+    return None
+
+
+def _limit(function: Any, x: Any, end: Any, side: str) -> float:
+    value = function.subs(x, end).evalf(_DIGITS, chop=True) if end.is_finite else sp.nan
+    if not (value.is_real and value.is_finite):
+        value = sp.limit(function, x, end, side)
+    if not value.is_extended_real or not value.is_number:
+        raise Unsolved
+    return float(value)

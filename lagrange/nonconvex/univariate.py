@@ -1,0 +1,93 @@
+"""Problems in one unknown, solved by calculus under a time limit."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any, TypeVar
+
+import numpy as np
+
+from lagrange.algebra.nodes import Expr, Factor, Index, Ref, Symbol, Tensor, as_expr, lone, total
+from lagrange.algebra.normal import entry, substitute
+from lagrange.algebra.rewrite import rewrite
+from lagrange.algebra.terms import splits
+from lagrange.nonconvex.flat import Flat
+from lagrange.nonconvex.outcome import Outcome, found
+from lagrange.numeric.effort import Terms
+from lagrange.numeric.isolation import isolated
+
+Result = TypeVar("Result")
+
+LONGEST_SECONDS = 10.0
+_METHOD = "stationary points"
+_UNKNOWN = Symbol("x", "var")
+
+
+def by_calculus(flat: Flat, terms: Terms) -> Outcome | None:
+    from lagrange.nonconvex.calculus import candidates
+
+    answer = _worked_out(candidates, flat, terms)
+    if answer is None:
+        return None
+    points, limits = np.array(answer.points), answer.limits + answer.far_limits
+    if flat.integer.any():
+        # Between two candidates the objective is monotone, so only an infinite end can hold a better integer.
+        points = np.unique(np.rint(points)[:, None] + [-1, 0, 1])
+        limits = answer.far_limits
+    outcomes = [found(_METHOD, flat.checker, flat.point(np.array([point]))) for point in points]
+    best = min(outcomes, key=lambda outcome: outcome.value, default=Outcome(_METHOD))
+    bound = min([best.value, *limits])
+    return replace(best, bound=bound, unbounded=bound == -math.inf)
+
+
+def is_infinite_everywhere(flat: Flat, terms: Terms) -> bool:
+    """Whether no multipliers can make the Lagrangian of all the constraints bounded."""
+    from lagrange.nonconvex.calculus import falls_faster
+
+    return not flat.integer.any() and bool(_worked_out(falls_faster, flat, terms))
+
+
+def _worked_out(method: Callable[..., Result], flat: Flat, terms: Terms) -> Result | None:
+    import sympy
+
+    from lagrange.algebra.symbolic import to_sympy
+
+    problem = flat.problem
+    if flat.size != 1 or any(own.values or own.definite for own in problem.variables):
+        return None
+    if any(own.cone == "<<" for own in problem.constraints):
+        return None
+
+    def work() -> Result | None:
+        try:
+            functions = [to_sympy(expr) for function in flat.functions for expr in _entries(function, flat)]
+            objective, *rows = (functions[row] for row in flat.rows)
+            ends: list[Any] = [sympy.Rational(repr(e)) if math.isfinite(e) else sympy.oo * e for e in bounds]
+            return method(to_sympy(entry(_UNKNOWN)), objective, [*zip(rows, flat.equations, strict=True)], *ends)
+        except Exception:  # sympy gives up in many ways, and each means only that nothing was proven.
+            return None
+
+    bounds = float(flat.lower[0]), float(flat.upper[0])
+    return isolated(work, min(LONGEST_SECONDS, terms.deadline - time.monotonic()))
+
+
+def _entries(function: Tensor, flat: Flat) -> Iterator[Expr]:
+    """Each entry, with its sums written out and its data as numbers."""
+
+    def each(expr: Expr, indices: tuple[Index, ...]) -> Iterator[Expr]:
+        for values in itertools.product(*map(flat.evaluator.span, indices)):
+            yield substitute(expr, dict(zip(indices, map(as_expr, values), strict=True)))
+
+    def number(factor: Factor) -> Expr | None:
+        if isinstance(factor, Ref) and factor.variables:
+            return entry(_UNKNOWN)
+        return None if factor.variables or factor.free else as_expr(Fraction(repr(flat.evaluator.number(lone(factor)))))
+
+    for expr in each(function.expr, function.axes):
+        written = (own for part in splits(expr) for own in each(replace(part, bound=()).expr, part.bound))
+        yield rewrite(total(written), number)

@@ -40,7 +40,7 @@ def _aligned(cells: Sequence[str]) -> list[str]:
     return [" " * (left - count) + cell for cell, count in zip(cells, whole, strict=True)]
 
 
-def _denoised(table: Table) -> dict[str, Any]:
+def denoised(table: Table) -> dict[str, Any]:
     """With what a solver leaves of a zero shown as 0, unless every entry is that small."""
     arrays = {name: item.array for name, item in table.labelled.items()}
     floats = [np.abs(array) for array in arrays.values() if array.dtype.kind == "f"]
@@ -55,7 +55,7 @@ class Listing:
     def of(self, table: Table, *, zeros: bool = True) -> RenderableType:
         """Without `zeros`, even a short array shows only its other entries."""
         rows: list[Row] = []
-        for name, array in _denoised(table).items():
+        for name, array in denoised(table).items():
             item = table.labelled[name]
             if self._fits_a_grid(item):
                 rows.append(_matrix(name, item, array))
@@ -68,8 +68,8 @@ class Listing:
     def of_constraints(self, report: Report, multipliers: Mapping[str, str]) -> RenderableType:
         """`multipliers` has each label's multiplier's name."""
         rows: list[Row] = []
-        prices, matrices = _denoised(report.shadow_prices), []
-        for label, array in _denoised(report.multipliers).items():
+        prices, matrices = denoised(report.shadow_prices), []
+        for label, array in denoised(report.multipliers).items():
             item, symbol = report.multipliers.labelled[label], multipliers.get(label, label)
             active = report.active.labelled[label].array if label in report.active else np.zeros(array.shape, bool)
             if active.shape != array.shape:

@@ -14,7 +14,7 @@ from lagrange.data.instance import Instance
 from lagrange.model import Model
 from lagrange.numeric.report import Report, Side, Table
 
-_VERDICTS = {
+VERDICTS = {
     "strong": ("Strong duality holds.", "green"),
     "gap": ("There is a duality gap.", "yellow"),
     "bracket": ("The optimum lies between the two values.", "yellow"),
@@ -37,7 +37,7 @@ def print_report(report: Report, model: Model, instance: Instance, *, everything
 def render_report(report: Report, model: Model, instance: Instance, *, everything: bool = False) -> RenderableType:
     sizes = [f"{s.name} = {instance.values[s.name]}" for s in model.problem.symbols if s.kind == "dim"]
     heading = Text("  ").join(part for part in (plain(model.title, "bold"), plain(", ".join(sizes), "dim")) if part)
-    sentence, colour = _VERDICTS[report.duality]
+    sentence, colour = VERDICTS[report.duality]
     blocks: list[RenderableType] = [heading] if heading else []
     blocks += [_indented(_summary(report)), Text(" ").join([plain(sentence, f"bold {colour}"), plain(report.reason)])]
     if report.notes:
@@ -57,7 +57,7 @@ def _summary(report: Report) -> Grid:
         value = (
             side.status if side.value is None else f"{symbol if proven else '  '} = {spelt(side.value, _VALUE_DIGITS)}"
         )
-        grid.add_row(name, plain(value, "bold"), plain(_provenance(side), "dim"))
+        grid.add_row(name, plain(value, "bold"), plain(provenance(side), "dim"))
     if report.gap is not None and report.relative_gap is not None:
         digits = 2 if report.duality == "strong" else 6
         remark = "exact" if report.exact else f"relative {spelt(report.relative_gap, 2)}"
@@ -68,7 +68,7 @@ def _summary(report: Report) -> Grid:
     return grid
 
 
-def _provenance(side: Side) -> str:
+def provenance(side: Side) -> str:
     facts = [] if side.value is None else [str(side.status)]
     facts += [] if side.violation is None else [f"violation {spelt(side.violation, 1)}"]
     facts += [] if side.solver is None else [f"{side.solver} in {side.seconds:.2f} s"]

@@ -79,10 +79,10 @@ def typeset(name: str) -> str:
     return shortened(to_unicode(tree.Name(name)))
 
 
-def legend(axes: Axes, entries: Sequence[tuple[Any, str]]) -> None:
+def legend(axes: Axes, entries: Sequence[tuple[Any, str]], columns: int = 4) -> None:
     """Of artists and their labels, above the axes, where it hides nothing."""
     handles, labels = zip(*entries, strict=True)
-    axes.legend(handles, labels, loc="lower left", bbox_to_anchor=(0, 1), ncols=4, columnspacing=1.4)
+    axes.legend(handles, labels, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, columnspacing=1.4)
 
 
 @contextmanager

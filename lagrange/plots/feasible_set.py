@@ -84,7 +84,7 @@ def _on_a_line(land: Landscape, best: Array | None, word: str, axes: Axes) -> No
     low, high = _window(land, best)
     points = _grid(low, high, _side(land, 801))
     survey, x = land.survey(points), points[:, 0]
-    entries = [(axes.plot(x, survey.objective, color=GREY, linewidth=1.2)[0], "objective")]
+    entries: list[tuple[Any, str]] = [(axes.plot(x, survey.objective, color=GREY, linewidth=1.2)[0], "objective")]
     if (lattice := _lattice(land, low, high)) is not None:
         entries.append((axes.plot(lattice, land.survey(lattice).objective, "o", color=BLUE)[0], "feasible points"))
     elif survey.residuals:

@@ -75,7 +75,7 @@ class Landscape:
                 continue
             values = np.nan_to_num(self._values(row.expr * row.guard, row.axes, flat), nan=1e9, posinf=1e9, neginf=-1e9)
             if row.cone == "<<":
-                values, exists = np.linalg.eigvalsh(values), exists.any(-1)
+                values, exists = np.linalg.eigvalsh(values).astype(float), np.asarray(exists.any(-1))
             values = values.reshape(len(flat), -1)[:, exists.ravel()].reshape(*shape, -1)
             if row.cone == "==":
                 residuals[row.label] = values

@@ -57,7 +57,7 @@ class Comparison:
         declared = inputs(self.model.problem).values()
         complete = all(own.name in given or own.definition is not None for own in declared if own.kind == "param")
         search = self._search({} if complete and given else given)
-        trials = []
+        trials: list[Trial] = []
         if complete and (given or not search.dims):
             instance = self.model.bind(given)
             report = self.model.solve(instance, tol=self.tol, time_limit=self.time_limit, progress=self.progress)
@@ -100,9 +100,12 @@ class Comparison:
         deadline = time.monotonic() + self.time_limit
         for instance, report in search.solvable(_DRAWS_AN_INSTANCE * self.instances, deadline, self.tol):
             trials += self._trial(instance, report)
-            self.progress(f"compared on {counted(len(trials))}")
+            if len(trials) % 10 == 1:
+                self.progress(f"comparing, from instance {len(trials)} of {self.instances}")
             if len(trials) == self.instances:
                 break
+        if isinstance(search.fault, NoDual):
+            self._remarks["refused"] = f"Data on which the primal has no dual was left out: {search.fault.cause}."
         return trials
 
     def _trial(self, instance: Instance, report: Report) -> Iterator[Trial]:

@@ -15,9 +15,10 @@ from lagrange.algebra.normal import whole
 from lagrange.algebra.problem import Constraint, Problem
 from lagrange.algebra.terms import is_affine
 from lagrange.data.instance import Instance
+from lagrange.evaluation.domains import has_domain
 from lagrange.numeric.solve import solve
 from lagrange.syntax.constraints import name_multipliers
-from lagrange.testing.random import _entries
+from lagrange.testing.random import random_entries
 
 _DECIMALS = 4
 _SECONDS = 2.0
@@ -34,7 +35,7 @@ def planted(
     fixed = [replace(variable, kind="param") for variable in problem.variables]
     rows = [replace(own, expr=rewrite.inline_lets(own.expr)) for own in problem.constraints]
     known = [symbol for symbol in problem.symbols if symbol.kind != "var"]
-    at_point, moved = _retyped(rows, fixed), []
+    at_point, moved = _retyped(rows, fixed), list[Symbol]()
     for symbol in (known[k] for k in generator.permutation(len(known))):
         if symbol.name in movable and any(symbol.name in row.expr.names for row in rows):
             unknown = replace(symbol, name=f"{symbol.name} moved", kind="var", definition=None)
@@ -44,7 +45,7 @@ def planted(
     if not moved:
         return {}
 
-    point = {own.name: np.round(_entries(own, Instance(values), generator), 1) for own in problem.variables}
+    point = _random_point(problem, values, generator)
     if rigid := [row for row, freed in zip(rows, at_point, strict=True) if not freed.expr.variables]:
         point = _nearest(problem.variables, point, rigid, known, values)
     if not point:
@@ -58,6 +59,18 @@ def planted(
     drawn = {name: values[origin] for name, origin in origins.items()}
     found = _nearest(moved, drawn, loose, [*known, *fixed], {**values, **point})
     return {origins[name]: np.round(array, _DECIMALS) for name, array in found.items()}
+
+
+def _random_point(problem: Problem, values: Mapping[str, Any], generator: np.random.Generator) -> dict[str, Any]:
+    """Positive, if it might otherwise lie outside the domain of a logarithm or a root."""
+    exprs = [problem.objective, *(own.expr for own in problem.constraints)]
+    restricted = any(has_domain(factor) for expr in exprs for factor in rewrite.walk(expr))
+    point = {}
+    for own in problem.variables:
+        drawn = np.round(random_entries(own, Instance(values), generator), 1)
+        is_free = own.lower is None and own.upper is None and not own.definite
+        point[own.name] = np.abs(drawn) + 0.1 if restricted and is_free else drawn
+    return point
 
 
 def _retyped(rows: Sequence[Constraint], symbols: Sequence[Symbol], old_name: str = "") -> list[Constraint]:

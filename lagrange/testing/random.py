@@ -54,7 +54,7 @@ def _draw(declared: dict[str, Symbol], given: dict[str, Any], generator: np.rand
     values |= given
     for name, symbol in declared.items():
         if name not in values:
-            draw = _size if symbol.kind == "dim" else _entries
+            draw = _size if symbol.kind == "dim" else random_entries
             values[name] = draw(symbol, Instance(values), generator)
     return {name: values[name] for name in declared}
 
@@ -67,7 +67,7 @@ def _size(symbol: Symbol, known: Instance, generator: np.random.Generator) -> in
     return size if symbol.upper is None else min(size, known.whole_number(symbol.upper) - symbol.strict_upper)
 
 
-def _entries(symbol: Symbol, known: Instance, generator: np.random.Generator) -> Any:
+def random_entries(symbol: Symbol, known: Instance, generator: np.random.Generator) -> Any:
     shape = known.shape(symbol.axes)
     require_room(symbol.name, shape, symbol.place)
 

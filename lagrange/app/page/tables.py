@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lagrange.app.listing import _denoised, spelt
+from lagrange.app.listing import denoised, spelt
 from lagrange.app.page.markup import Markup, element
 from lagrange.data.instance import Instance
 from lagrange.model import Model
@@ -52,7 +52,7 @@ def _section(title: str, columns: dict[str, Table]) -> Iterator[Markup]:
     leading = next(iter(columns.values()))
     if not leading:
         return
-    arrays = {heading: _denoised(own) for heading, own in columns.items() if own}
+    arrays = {heading: denoised(own) for heading, own in columns.items() if own}
 
     def rows(name: str, item: Labelled, positions: Iterable[Sequence[int]]) -> Iterator[list[str]]:
         fitting = [

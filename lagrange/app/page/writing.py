@@ -9,7 +9,7 @@ from lagrange.app.listing import spelt
 from lagrange.app.page.markup import Markup, element, joined, mathml
 from lagrange.app.page.tables import data_table, result_tables
 from lagrange.app.streams import say
-from lagrange.app.terminal import _VERDICTS, _provenance
+from lagrange.app.terminal import VERDICTS, provenance
 from lagrange.data.instance import Instance
 from lagrange.evaluation.evidence import DataEvidence
 from lagrange.explain.derivation import worked_derivation
@@ -57,13 +57,13 @@ def _verdict(report: Report) -> Iterator[Markup]:
         return element("div", element("span", name), element("strong", value), element("small", remark))
 
     cards = [
-        card(name, side.status if side.value is None else spelt(side.value, _DIGITS), _provenance(side))
+        card(name, side.status if side.value is None else spelt(side.value, _DIGITS), provenance(side))
         for name, side in (("primal", report.primal), ("dual", report.dual))
     ]
     if report.gap is not None and report.relative_gap is not None:
         digits = 2 if report.duality == "strong" else 6
         cards.append(card("gap", spelt(report.gap, digits), f"relative {spelt(report.relative_gap, 2)}"))
-    sentence, colour = _VERDICTS[report.duality]
+    sentence, colour = VERDICTS[report.duality]
     yield element("div", *cards, kind="cards")
     yield element("p", element("strong", sentence), " ", report.reason, kind=f"verdict {colour}")
     if report.certificate:

@@ -56,7 +56,7 @@ def dropped(model: Model, names: Sequence[str]) -> tree.Document:
     """A constraint goes by its label or by its multiplier's name."""
     statements = model.document.statements
     owners = [own for own in statements if isinstance(own, tree.Relation) for _ in own.relations]
-    relations = {}
+    relations: dict[str, tree.Relation] = {}
     for owner, constraint in zip(owners, model.problem.constraints, strict=True):
         called = [owner.label, *([constraint.multiplier.name] if constraint.multiplier else [])]
         relations |= {name: owner for name in called if name}

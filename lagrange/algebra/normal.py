@@ -64,6 +64,10 @@ def bracket(expr: Expr, relation: Comparison) -> Expr:
     """[expr relation 0], or the 0 or 1 that the ranges prove it to be."""
     if relation == ">" and ranges.is_integer(expr):
         expr, relation = expr - 1, ">="
+    if relation == "!=" and list(expr.terms.values()) == [1]:
+        (term,) = expr.terms
+        if not term.bound and all(isinstance(factor, Bracket) for factor, _ in term.factors):
+            return expr
     truth = _decide(expr, relation)
     return lone(Bracket(expr, relation)) if truth is None else as_expr(int(truth))
 

@@ -15,8 +15,9 @@ from lagrange.analysis.collecting import collect_throughout
 from lagrange.analysis.facts import Facts
 from lagrange.analysis.spellings import recognize
 from lagrange.analysis.unproven import Unproven, sign_advice
-from lagrange.atoms import ENTR, LOG
+from lagrange.atoms import ENTR, LOG, POWER
 from lagrange.atoms.base import CONCAVE, CONVEX, NEITHER, atom_of
+from lagrange.atoms.power import power
 from lagrange.errors import LagrangeError, Place
 
 WORDS = {CONVEX: "convex", CONCAVE: "concave"}
@@ -81,6 +82,10 @@ def without_data_scales(expr: Expr, facts: Facts) -> Expr:
             if factor.scale.variables and not amount.variables and facts.nonneg(amount):
                 # y*entr(a/y) is a*log(y/a).
                 return without_data_scales(apply(LOG, factor.scale, scale=amount), facts) if amount else None
+        if isinstance(factor, Apply) and factor.function is POWER and factor.scale is not None:
+            base, exponent = (arg.expr for arg in factor.args)
+            if factor.scale.variables and not base.variables and facts.positive(base):
+                return power(base, exponent) * without_data_scales(apply(POWER, factor.scale, 1 - exponent), facts)
         if isinstance(factor, Apply) and factor.scale is not None and not factor.scale.variables:
             inner = map_children(factor, lambda child: without_data_scales(child, facts))
             if inner.factor is None or not isinstance(inner.factor, Apply):

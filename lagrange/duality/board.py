@@ -12,7 +12,7 @@ from lagrange.algebra.nodes import ONE, ZERO, Expr, Index, Ref, Symbol, Tensor, 
 from lagrange.algebra.normal import entry, narrowed, substitute
 from lagrange.algebra.problem import Cone, Constraint
 from lagrange.algebra.rewrite import assume, brackets_of, replace
-from lagrange.algebra.terms import partition
+from lagrange.algebra.terms import common_guard, partition
 from lagrange.analysis.collecting import collect
 from lagrange.analysis.convexity import tidied
 from lagrange.analysis.facts import Evidence, Facts
@@ -54,6 +54,10 @@ def bare(symbol: Symbol) -> Tensor:
 def condition(expr: Expr, cone: Cone, axes: Iterable[Index] = (), guard: Expr = ONE) -> Constraint | None:
     """A constraint on the narrowest box that its guard allows, or None if it has no rows."""
     axes = list(axes)
+    if cone != "<<" and "<" in expr.key():
+        shared, rest = common_guard(assume(expr, guard))
+        if shared.free:
+            expr, guard = rest, guard * shared
     while guard:
         tighter = [(k, new) for test in brackets_of(guard) for k, a in enumerate(axes) if (new := narrowed(a, test))]
         if not tighter:
@@ -128,10 +132,10 @@ class Board:
         self.constraints = [constraint for constraint in self.constraints if id(constraint) not in gone]
 
     def eliminate(self, name: str, value: Tensor) -> None:
-        """Puts `value` for an unknown everywhere; its domain is the caller's to keep."""
-        del self.unknowns[name]
+        """Puts `value`, over the unknown's own axes, for it everywhere; its domain is the caller's to keep."""
+        symbol = self.unknowns.pop(name)
         self.put(name, value)
-        self.formulas[name] = value
+        self.formulas[name] = value.with_entry(value.expr * (symbol.guard or ONE))
 
     def collect(self) -> None:
         """Adds up the weights of the atoms that substitutions have made equal."""

@@ -16,6 +16,7 @@ from lagrange.analysis.facts import Facts
 from lagrange.atoms import POS, QUAD_FORM
 from lagrange.atoms.base import Conjugate, atom_of
 from lagrange.duality.board import Board, Equals, Role, condition
+from lagrange.duality.stacks import parts_of, sums_in_parts
 
 
 def linearize(lagrangian: Expr, variables: Container[str], board: Board) -> Expr:
@@ -59,6 +60,7 @@ class _Conjugation:
         if any(axis in self.family for arg in self.call.args for axis in arg.axes):
             self.call = Apply(self.call.function, tuple(arg.fresh() for arg in self.call.args), self.call.scale)
         self.guard, self.weight = atom.guard, atom.weight
+        self.parts = parts_of(self.call, lettered=any(index.letter for index in self.family))
         self.made: list[str] = []
         self.first_constraint = len(board.constraints)
         self.role: Role = "slope"
@@ -68,6 +70,11 @@ class _Conjugation:
         return self.board.facts
 
     def unknown(self, axes: tuple[Index, ...] = (), *, symmetric: bool = False, where: Expr | None = None) -> Tensor:
+        if self._is_stacked(axes):
+            (stacked,) = axes
+            guards = [part.of(ONE if where is None else where, stacked) for part in self.parts]
+            pieces = [self.unknown(part.axes, where=guard) for part, guard in zip(self.parts, guards, strict=True)]
+            return Tensor(total(p.placed(z.expr, stacked) for p, z in zip(self.parts, pieces, strict=True)), axes)
         indices = self.family + axes
         guard = self.guard * (ONE if where is None else where)
         if not axes and len(indices) >= 2:
@@ -84,7 +91,23 @@ class _Conjugation:
 
     def require(self, expr: Expr, cone: Cone, axes: tuple[Index, ...] = (), *, where: Expr | None = None) -> None:
         guard = self.guard * (ONE if where is None else where)
-        self.board.require(condition(tidied(expr, self.known), cone, self.family + axes, guard))
+        if self._is_stacked(axes):
+            for part in self.parts:
+                self.require(part.of(expr, axes[0]), cone, part.axes, where=part.of(guard, axes[0]))
+        else:
+            self.board.require(condition(self._tidied(expr), cone, self.family + axes, guard))
+
+    def _is_stacked(self, axes: tuple[Index, ...]) -> bool:
+        return bool(self.parts) and axes == self.call.args[0].axes
+
+    def _tidied(self, expr: Expr) -> Expr:
+        return tidied(sums_in_parts(expr, self.call.args[0].axes[0], self.parts) if self.parts else expr, self.known)
+
+    def _paired(self, slope: Tensor, argument: Tensor) -> Expr:
+        if not self._is_stacked(slope.axes):
+            return inner(slope, argument)
+        (stacked,) = slope.axes
+        return total(summed(p.of(slope.expr, stacked) * p.of(argument.expr, stacked), p.axes) for p in self.parts)
 
     def supremum(self, twins: Collection) -> Expr:
         """What the atom is the supremum of; a twin that shares its unknown is taken out of `twins`."""
@@ -104,13 +127,13 @@ class _Conjugation:
             self.board.reversible.update(self.made)
         pairing = []
         for position, (slope, argument) in enumerate(zip(found.slopes, atom.unknowns(call), strict=True)):
-            pairing.append(inner(slope, argument))
+            pairing.append(self._paired(slope, argument))
             if not is_affine(argument.expr):
                 # Only a slope of this sign keeps the inner atoms convex, and the supremum is reached there.
                 self.require(
                     slope.expr * -(curvature * atom.monotonicity(call, position, self.known)), "<=", slope.axes
                 )
-        value = total(pairing) - self._penalty(tidied(found.penalty, self.known), curvature)
+        value = total(pairing) - self._penalty(self._tidied(found.penalty), curvature)
         self._keep_points(found, self.weight * curvature)
         conditions = tuple(self.board.constraints[self.first_constraint :])
         left, right = (summed(self.guard * side, self.family) for side in (written, value))

@@ -15,7 +15,7 @@ from lagrange.analysis.convexity import tidied
 from lagrange.atoms import ABS
 from lagrange.atoms.base import atom_of
 from lagrange.duality.board import Board, Equals, bare, condition, domain_conditions
-from lagrange.duality.isolating import Isolated, as_formula, isolate
+from lagrange.duality.isolating import Isolated, isolate
 
 MANY_PEERS = 8
 
@@ -115,7 +115,7 @@ def _eliminate(symbol: Symbol, equation: Constraint, solved: Isolated, board: Bo
     rest = condition(equation.expr, "==", equation.axes, equation.guard * negation(solved.covered))
     position = next(k for k, row in enumerate(board.constraints) if row is equation)
     board.constraints[position : position + 1] = kept + ([rest] if rest else [])
-    formula = as_formula(symbol, solved.value)
+    formula = Tensor(solved.value, symbol.axes)
     board.eliminate(symbol.name, formula)
     because = ", and its domain leaves " + " and ".join(["{}"] * len(kept)) if kept else ""
     board.note("an equation gives {}" + because, Equals(bare(symbol), formula), *kept)

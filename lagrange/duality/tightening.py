@@ -15,7 +15,7 @@ from lagrange.atoms import MAX, POS
 from lagrange.atoms.base import atom_of
 from lagrange.duality.board import Board, Equals, bare
 from lagrange.duality.elimination import in_scales
-from lagrange.duality.isolating import as_formula, isolate
+from lagrange.duality.isolating import isolate
 
 
 def never_rises(expr: Expr, name: str, direction: int, facts: Facts) -> bool:
@@ -122,7 +122,7 @@ def _move(symbol: Symbol, reached: list[Constraint], value: Expr, direction: int
     behind = symbol.upper if direction < 0 else symbol.lower
     if behind is not None:
         board.require(Constraint((behind - value) * direction, "<=", symbol.axes, symbol.guard or ONE))
-    formula = as_formula(symbol, value)
+    formula = Tensor(value, symbol.axes)
     board.eliminate(symbol.name, formula)
     way = "smaller" if direction < 0 else "larger"
     board.note(f"nothing is lost by a {way} {{}}, so {{}}", symbol, Equals(bare(symbol), formula))

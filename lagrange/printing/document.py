@@ -55,7 +55,7 @@ def fold_objective(problem: Problem, folder: Folder) -> tree.Node:
 def _header(source: tree.Document, remark: str) -> list[tree.Header]:
     own = next((statement for statement in source.statements if isinstance(statement, tree.Header)), None)
     title = ". ".join(filter(None, [f"Dual of: {own.title}" if own and own.title else "", remark]))
-    return [tree.Header(f"{own.name}_dual" if own else "bound", title)] if own or remark else []
+    return [tree.Header(f"{own.name}_dual" if own else "derived", title)] if own or remark else []
 
 
 def _data_statements(problem: Problem, source: tree.Document, least: dict[str, int]) -> Iterator[tree.Statement]:

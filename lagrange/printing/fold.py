@@ -117,8 +117,10 @@ class Folder:
             raise Unfoldable
         whole = total(parts)
         if len(parts) > 1:
-            for segments in (Splitter().segments(axis, whole) or [] for axis in axes):
-                if any(sum(bool(segment.decide(part)) for segment in segments) > 1 for part in parts):
+            for axis in axes:
+                segments = Splitter().segments(axis, whole) or []
+                cut = [part for part in parts if cutting_brackets(part, axis)]
+                if any(sum(bool(segment.decide(part)) for segment in segments) > 1 for part in cut):
                     return [item for part in parts for item in self._blocks([part], axes, scope)]
         sign = common_factor(whole, signed=True)
         whole /= sign
@@ -144,7 +146,7 @@ class Folder:
     def _item(self, part: Expr, axes: Axes, scope: Scope) -> Item:
         ((term, weight),) = part.terms.items()
         term = apart(term, frozenset((*axes, *scope)))
-        term = _without_own_filters(term, {*axes, *(index for index in term.bound if not index.letter)})
+        term = without_own_filters(term, [index for index in term.bound if index.letter])
         implied = [index for index in term.bound if not index.letter]
         for count in range(len(implied) + 1):
             for chosen in itertools.combinations(implied, count):
@@ -167,7 +169,8 @@ class Folder:
             varying = tuple(item for item in term.factors if item not in steady)
             inner = Group(Expr({Term(varying, tuple(i for i in term.bound if i not in shared)): Fraction(1)}))
             with contextlib.suppress(Unfoldable):
-                return self._product(Term((*steady, (inner, 1)), shared), axes, scope)
+                if len(inner.free - scope.keys()) <= 1:
+                    return self._product(Term((*steady, (inner, 1)), shared), axes, scope)
         wider = with_letters(scope, written, self.taken)
         folded = tuple(index for index in term.bound if index not in written)
         tests = [f for f, _ in term.factors if isinstance(f, Bracket) and f.free <= wider.keys()]
@@ -216,14 +219,14 @@ def _times(scalar: Item, chain: layout.Chain, rank: int) -> Item:
     return dataclasses.replace(scalar, top=top, chain=chain, rank=rank)
 
 
-def _without_own_filters(term: Term, folded: set[Index]) -> Term:
-    """An array is 0 outside its filter anyway, so matrix notation can leave that unsaid."""
+def without_own_filters(term: Term, written: Sequence[Index]) -> Term:
+    """An array is 0 outside its filter anyway, so only a written sum needs to repeat it."""
     own = [
         test
         for factor, power in term.factors
         if isinstance(factor, Ref) and factor.symbol.guard is not None and power > 0
         for test in brackets_of(Tensor(factor.symbol.guard, factor.symbol.axes).at(*factor.indices))
-        if not test.free.isdisjoint(folded)
+        if not test.free <= {*written, *term.free} or test.free.isdisjoint(written)
     ]
     return Term(tuple(item for item in term.factors if item[0] not in own), term.bound) if own else term
 

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from lagrange import tree
-from lagrange.algebra.nodes import ONE, ZERO, Apply, Expr, Index, Ref, Tensor, total
-from lagrange.algebra.normal import apply, substitute
+from lagrange.algebra import ranges
+from lagrange.algebra.nodes import ONE, ZERO, Apply, Bracket, Expr, Index, Ref, Tensor, lone, total
+from lagrange.algebra.normal import apply, substitute, within
 from lagrange.algebra.problem import Constraint
-from lagrange.algebra.rewrite import assume, brackets_of, walk
+from lagrange.algebra.rewrite import assume, brackets_of, negation, walk
 from lagrange.algebra.terms import call_of, is_affine, leaning, partition, splits
 from lagrange.atoms import ABS, ENTR, MAX
-from lagrange.printing.fold import Folder
+from lagrange.printing.fold import Folder, without_own_filters
 from lagrange.printing.loops import loops, with_letters
 from lagrange.printing.network import Unfoldable
 
@@ -44,8 +45,35 @@ def _pieces(constraint: Constraint, folder: Folder) -> Iterator[Constraint]:
             yield from _pieces(Constraint(assume(body, own_guard), constraint.cone, axes, own_guard), folder)
         if segments is not None:
             return
-    if expr.variables or not (constraint.cone == "<=" and folder.facts.nonneg(-expr)):
+    if (test := _only_case(expr, family, guard)) is not None:
+        for case in (lone(test), negation(lone(test))):
+            piece = Constraint(assume(expr, case), constraint.cone, constraint.axes, guard * case)
+            yield from _pieces(_on_its_filter(piece), folder)
+    elif expr.variables or not (constraint.cone == "<=" and folder.facts.nonneg(-expr)):
         yield dataclasses.replace(constraint, expr=expr, guard=guard)
+
+
+def _only_case(expr: Expr, family: Sequence[Index], guard: Expr) -> Bracket | None:
+    """The one bracket on written indices that switches an unknown on and off, if there is just one."""
+    tests = {
+        factor: None
+        for term in expr.terms
+        for factor, _ in without_own_filters(term, ()).factors
+        if isinstance(factor, Bracket) and factor.free and all(i in family and i.letter for i in factor.free)
+        if term.variables
+    }
+    return next(iter(tests)) if len(tests) == 1 and guard * negation(lone(next(iter(tests)))) != guard else None
+
+
+def _on_its_filter(constraint: Constraint) -> Constraint:
+    """Without an index that the filter fixes, as in `for i in n if i == s`."""
+    for test in brackets_of(constraint.guard):
+        for index in reversed(constraint.axes) if test.relation == "==" else ():
+            solved = ranges.isolate(test.expr, index)
+            if solved and ranges.is_integer(solved[1]) and within(solved[1], index) == ONE:
+                expr, guard = (substitute(part, {index: solved[1]}) for part in (constraint.expr, constraint.guard))
+                return Constraint(expr, constraint.cone, tuple(a for a in constraint.axes if a is not index), guard)
+    return constraint
 
 
 def _positive(expr: Expr) -> Expr:

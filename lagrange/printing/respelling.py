@@ -185,6 +185,8 @@ def _with_scale(call: Apply, scale: Expr, facts: Facts) -> Expr:
             root, row = FUNCTIONS["sqrtm"](call.args[1]), Index(first.axes[0].lo, first.axes[0].hi)
             first = Tensor(summed(root.at(row, *first.axes) * first.expr, first.axes), (row,))
         return apply(QUAD_OVER_LIN, first.with_entry(respell(first.expr, facts)), written)
+    if atom is POWER and signed and call.args[1].expr == -ONE:
+        return _with_scale(Apply(SQUARE, (Tensor(scale),)), first.expr, facts)
     if atom is POWER and signed and facts.nonneg(first.expr) and first.variables:
         exponent, inside = call.args[1].expr.number, bracketed(respell(first.expr, facts))
         if exponent == Fraction(1, 2) and first.expr != scale:

@@ -52,6 +52,7 @@ ENTRYWISE = [
     Form(("({})^(5/2)",), lambda u: cp.power(u, 2.5), CONVEX, NEITHER, True),
     Form(("huber({}, 1/2)",), lambda u: cp.huber(u, 0.5), CONVEX, EVEN),
     Form(("exp({})",), cp.exp, CONVEX, RISING),
+    Form(("xexp(pos({}))",), lambda u: cp.xexp(cp.pos(u)), CONVEX, RISING),
     Form(("logistic({})", "log(1 + exp({}))"), cp.logistic, CONVEX, RISING),
     Form(("log({})",), cp.log, CONCAVE, RISING, True),
     Form(("log1p({})",), cp.log1p, CONCAVE, RISING, True),
@@ -73,6 +74,8 @@ OF_VECTOR = [
     Form(("cvar({}, 1/4)",), lambda u: cp.cvar(u, 0.25), CONVEX, RISING),
     Form(("geo_mean({})",), cp.geo_mean, CONCAVE, RISING, True),
     Form(("harmonic_mean({})",), cp.harmonic_mean, CONCAVE, RISING, True),
+    Form(("inv_prod({})",), cp.inv_prod, CONVEX, FALLING, True),
+    Form(("dotsort({}, [1, 1/2])",), lambda u: cp.dotsort(u, [1, 0.5]), CONVEX, RISING),
     Form(("tv({})", "norm(diff({}), 1)"), cp.tv, CONVEX, NEITHER),
     Form(("std({})",), cp.std, CONVEX, NEITHER),
     Form(("ptp({})",), cp.ptp, CONVEX, NEITHER),
@@ -80,6 +83,7 @@ OF_VECTOR = [
 OF_MATRIX = [
     Form(("log_det({})", "log(det({}))"), cp.log_det, CONCAVE, NEITHER, True),
     Form(("tr_inv({})", "trace(inv({}))"), cp.tr_inv, CONVEX, NEITHER, True),
+    Form(("matrix_frac(ones(k), {})",), lambda u: cp.matrix_frac(np.ones(u.shape[0]), u), CONVEX, NEITHER, True),
     Form(("lambda_max({})",), cp.lambda_max, CONVEX, NEITHER),
     Form(("lambda_min({})",), cp.lambda_min, CONCAVE, NEITHER),
     Form(("lambda_sum_largest({}, 3/2)",), lambda u: cp.lambda_sum_largest(u, 1.5), CONVEX, NEITHER),
@@ -233,7 +237,7 @@ class RandomModel:
     def entrywise(self, wanted, depth, shape):
         dim, index = shape or (None, "")
         times = ".*" if dim and not index else "*"
-        way = self.pick.choice(["atom"] * 8 + ["add", "weigh", "max", "rel_entr", "perspective"])
+        way = self.pick.choice(["atom"] * 8 + ["add", "weigh", "share", "max", "rel_entr", "perspective"])
         if way == "atom":
             return self.composed(self.pick.choice(ENTRYWISE), wanted, depth, shape)
         if way == "add":
@@ -245,6 +249,10 @@ class RandomModel:
             return Piece(
                 f"{name}{f'[{index}]' if index else ''} {times} ({inner.text})", cp.multiply(value, inner.twin)
             )
+        if way == "share":
+            inner = self.entrywise(wanted, depth, shape)
+            name, value = self.param("h", [], "in [0, 1]", round(self.pick.uniform(0.1, 0.9), 2))
+            return Piece(f"(1 - {name})*({inner.text})", (1 - value) * inner.twin)
         if way == "max":
             left, right = self.grown(wanted, max(depth - 1, 1), shape), self.affine(shape)
             name, twin = ("max", cp.maximum) if wanted == CONVEX else ("min", cp.minimum)
@@ -254,8 +262,12 @@ class RandomModel:
             name = self.pick.choice(["rel_entr", "kl_div"])
             return bent(Piece(f"{name}({u.text}, {v.text})", getattr(cp, name)(u.twin, v.twin)), CONVEX, wanted)
         scale = self.new_scale()
-        text = f"{scale.text}*log(1 + ({u.text})/{scale.text})"
-        return bent(Piece(text, -cp.rel_entr(scale.twin + 0 * u.twin, scale.twin + u.twin)), CONCAVE, wanted)
+        s, ratio = scale.twin + 0 * u.twin, f"({u.text})/{scale.text}"
+        options = [(f"log(1 + {ratio})", -cp.rel_entr(s, s + u.twin)), (f"entr({ratio})", -cp.rel_entr(u.twin, s))]
+        if not dim:
+            options.append((f"sqrt({ratio})", cp.geo_mean(cp.hstack([u.twin, s]))))
+        text, twin = self.pick.choice(options)
+        return bent(Piece(f"{scale.text}*{text}", twin), CONCAVE, wanted)
 
     def new_scale(self):
         name, twin = f"s{next(self.serial)}", cp.Variable()
@@ -266,11 +278,23 @@ class RandomModel:
 
     def scalar(self, wanted, depth):
         ways = ["reduce"] * 5 + ["vector"] * 5 + ["entry", "entry", "add", "add", "matrix", "quadratic", "quotient"]
-        way, (dim, index) = self.pick.choice(ways), self.vector_shape()
+        way, (dim, index) = self.pick.choice([*ways, "steps", "groups"]), self.vector_shape()
         if way == "reduce":
             name, twin, _ = self.pick.choice([item for item in REDUCTIONS if item[2] != -wanted])
             body = self.entrywise(wanted, depth, (dim, index))
-            return Piece(f"{name}({body.text}{f' for {index} in {dim}' if index else ''})", twin(body.twin))
+            loop, chosen = self.loop(index, dim, name != "mean") if index else ("", slice(None))
+            return Piece(f"{name}({body.text}{loop})", twin(body.twin[chosen]))
+        if way == "steps":
+            form = self.pick.choice([form for form in ENTRYWISE if not form.positive])
+            body = self.applied(form, wanted, Piece("x[i] - x[i - 1]/2", self.x[1:] - self.x[:-1] / 2))
+            return Piece(f"sum({body.text} for i in 2..n)", cp.sum(body.twin))
+        if way == "groups":
+            form = self.pick.choice([form for form in OF_VECTOR if not form.positive])
+            name, value = self.param("D", ["k", dim, "n"])
+            text = self.pick.choice(form.spellings).format(f"{name}[l]*x")
+            return bent(
+                Piece(f"sum({text} for l in k)", sum(form.twin(D @ self.x) for D in value)), form.curvature, wanted
+            )
         if way == "vector":
             return self.composed(self.pick.choice(OF_VECTOR), wanted, depth, (dim, ""))
         if way == "entry":
@@ -291,6 +315,16 @@ class RandomModel:
         text = self.pick.choice([f"quad_form({u.text}, {name})", f"{u.text}'*{name}*{u.text}"])
         return bent(Piece(text, cp.sum_squares(root @ u.twin)), CONVEX, wanted)
 
+    def loop(self, index, dim, filtered=True):
+        """A `for` clause, and which entries it takes."""
+        way = self.pick.choice(["all"] * 4 + ["later", "marked"] * filtered)
+        if way == "later":
+            return f" for {index} in 2..{dim}", slice(1, None)
+        if way == "marked":
+            name, marks = self.param("u", [dim], value=self.rng.permutation(self.sizes[dim]) % 2)
+            return f" for {index} in {dim} if {name}[{index}] > 0", np.flatnonzero(marks)
+        return f" for {index} in {dim}", slice(None)
+
     def named(self, piece, dim, index):
         name = f"r{next(self.serial)}"
         self.lets.append(f"let {name}{f'[{index} in {dim}]' if index else ''} = {piece.text}")
@@ -300,9 +334,12 @@ class RandomModel:
         shape, side = self.vector_shape() if self.chance(0.5) else None, self.pick.choice([CONVEX, CONCAVE])
         piece = self.tamed(self.affine(shape) if self.chance(0.2) else self.grown(side, self.pick.randint(1, 2), shape))
         bound = round(side * float(np.max(side * piece.twin.value) + self.pick.uniform(0.1, 1)), 2)
-        loop = f" for {shape[1]} in {shape[0]}" if shape and shape[1] else ""
+        loop, chosen = self.loop(shape[1], shape[0]) if shape and shape[1] else ("", None)
         relation = "<=" if side == CONVEX else ">="
-        self.state(f"{piece.text} {relation} {bound}{loop}", side * piece.twin <= side * bound)
+        self.state(
+            f"{piece.text} {relation} {bound}{loop}",
+            side * (piece.twin[chosen] if loop else piece.twin) <= side * bound,
+        )
 
     def equation(self):
         piece = self.affine(None)

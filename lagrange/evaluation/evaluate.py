@@ -64,16 +64,16 @@ class Evaluator:
     """
 
     def __init__(self, values: Values, slack: float = DOMAIN_SLACK) -> None:
-        self.values, self.slack = values, slack
+        self.values, self.slack, self.literal = values, slack, False
         self._point: Values = {}
         self._stored: dict[str, Any] = {}
         self._spans: dict[Index, range] = {}
         self._calls: dict[tuple[str, tuple[Tensor, ...]], Array] = {}
 
-    def at(self, point: Values, slack: float = DOMAIN_SLACK) -> Evaluator:
-        """The same data, with these values of variables."""
+    def at(self, point: Values, slack: float = DOMAIN_SLACK, literal: bool = False) -> Evaluator:
+        """The same data, with these values of variables. If `literal`, no positive scale is taken for a rounded 0."""
         other = copy.copy(self)
-        other._point, other.slack = {**self._point, **point}, slack
+        other._point, other.slack, other.literal = {**self._point, **point}, slack, literal
         return other
 
     def array(self, tensor: Tensor) -> Array:
@@ -261,8 +261,13 @@ class Evaluator:
     def measure(self, call: Apply, batch: Box, scope: Scope) -> tuple[Array, Array]:
         """The atom's value at a nearby point of its domain, and the distance to it."""
         scale = None if call.scale is None else self.batched(Tensor(call.scale), batch, scope)
+        atom, args = atom_of(call), [self.batched(arg, batch, scope) for arg in call.args]
         with np.errstate(all="ignore"):
-            return atom_of(call).measure(scale, *(self.batched(arg, batch, scope) for arg in call.args))
+            if scale is None or not self.literal:
+                return atom.measure(scale, *args)
+            unit, count = np.where(scale > 0, scale, 1), len(atom.unknowns(call))
+            value, distance = atom.measure(scale / unit, *((arg.T / unit).T for arg in args[:count]), *args[count:])
+            return value * unit, distance * unit
 
     def _call(self, call: Apply, scope: Scope) -> Operand:
         atom = atom_of(call)

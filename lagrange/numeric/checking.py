@@ -11,6 +11,7 @@ import numpy as np
 
 from lagrange.algebra.nodes import Expr, Ref, Symbol, Term
 from lagrange.algebra.problem import Constraint, Problem
+from lagrange.evaluation.contraction import times
 from lagrange.evaluation.domains import domain_distance
 from lagrange.evaluation.evaluate import Evaluator, as_float
 from lagrange.evaluation.operands import Array, spread, volume
@@ -33,6 +34,21 @@ class Residual:
     overshoot: Array
     """In the constraint's own shape: the part of its expression that lies outside the cone."""
 
+    @property
+    def share(self) -> float:
+        """The greatest violation, relative to the size of its terms."""
+        with np.errstate(all="ignore"):
+            return float(np.where(self.excess <= 0, 0, self.excess / self.scale).max(initial=0))
+
+    def priced(self, prices: Array) -> float:
+        products = times(self.overshoot, prices)
+        return float(np.abs(products.sum((-2, -1)) if products.ndim > self.excess.ndim else products).sum())
+
+    def load(self, prices: Array) -> float:
+        """The size of its terms in the Lagrangian."""
+        sizes = np.trace(prices, axis1=-2, axis2=-1) if prices.ndim > self.excess.ndim else prices
+        return float(times(np.abs(sizes), self.scale).sum())
+
 
 @dataclass(frozen=True, eq=False)
 class Checked:
@@ -49,15 +65,15 @@ class Checked:
         return math.isfinite(self.value) and self.relative_violation <= tol
 
     def worth_of_violations(self, multipliers: Sequence[Array]) -> float:
-        """To first order, the most that the value can owe to its violations, if these are their prices."""
-        pairs = zip(self.residuals, multipliers, strict=True)
-        return sum(_worth(residual, prices) for residual, prices in pairs if residual.overshoot.any())
+        """An estimate of the most that the value can owe to its violations, if these are their prices.
 
-
-def _worth(residual: Residual, prices: Array) -> float:
-    products = residual.overshoot * prices
-    matrix = residual.overshoot.ndim > residual.excess.ndim
-    return float(np.abs(products.sum((-2, -1)) if matrix else products).sum())
+        A solver puts no price on a constraint that it takes to hold. So the worst violation, as a share of its terms,
+        is also priced as if every constraint were violated by that share.
+        """
+        pairs = list(zip(self.residuals, multipliers, strict=True))
+        priced = sum(own.priced(prices) for own, prices in pairs)
+        worst = max((own.share for own in self.residuals), default=0)
+        return float(np.max([priced, worst and worst * sum(own.load(prices) for own, prices in pairs)]))
 
 
 class Checker:
@@ -70,7 +86,7 @@ class Checker:
     def families(self) -> list[Family]:
         return [family(self.evaluator, own.axes, own.guard) for own in self.problem.constraints]
 
-    def check(self, point: Point, sizes: Point | None = None) -> Checked:
+    def check(self, point: Point, sizes: Point | None = None, literal: bool = False) -> Checked:
         """`sizes` says how large each entry could be expected to be; without it, as large as the largest."""
         with np.errstate(all="ignore"):
             moved = {own.name: self._projected(own, point[own.name]) for own in self.problem.variables}
@@ -78,7 +94,7 @@ class Checker:
             if sizes is None:
                 largest = max((float(np.abs(array).max(initial=0)) for array in inside.values()), default=0)
                 sizes = {name: np.broadcast_to(largest, array.shape) for name, array in inside.items()}
-            here = self.evaluator.at(inside, slack=math.inf)
+            here = self.evaluator.at(inside, slack=math.inf, literal=literal)
             pairs = list(zip(self.problem.constraints, self.families, strict=True))
             residuals = tuple(self._residual(constraint, points, here, sizes) for constraint, points in pairs)
             distances = [domain_distance(here, self.problem.objective), *(off for _, off in moved.values())]
@@ -86,8 +102,7 @@ class Checker:
             distance = np.max(distances)
             typical = NOISE_FLOOR * max((float(size.max(initial=0)) for size in sizes.values()), default=0)
             absolute = np.max([distance, *(own.excess.max(initial=0) for own in residuals)])
-            ratios = [np.where(own.excess <= 0, 0, own.excess / own.scale).max(initial=0) for own in residuals]
-            relative = np.max([distance and distance / typical, *ratios])
+            relative = np.max([distance and distance / typical, *(own.share for own in residuals)])
             value = here.number(self.problem.objective)
         absolute, relative = np.where(np.isnan([absolute, relative]), np.inf, [absolute, relative])
         return Checked(inside, value, residuals, float(absolute), float(relative), float(distance))
@@ -115,7 +130,7 @@ class Checker:
             exists = family(self.evaluator, variable.axes, variable.guard).exists
             value, off = np.where(exists, value, 0), np.where(exists, off, 0)
         indefinite = -np.linalg.eigvalsh(value).min() if variable.definite else 0
-        return np.asarray(value), float(max(off.max(), indefinite))
+        return np.asarray(value + 0.0), float(max(off.max(), indefinite))
 
     def _residual(self, constraint: Constraint, points: Family, here: Evaluator, sizes: Point) -> Residual:
         if not volume(points.box):

@@ -14,8 +14,9 @@ from lagrange.algebra.nodes import Symbol
 from lagrange.algebra.normal import whole
 from lagrange.algebra.problem import Constraint, Problem
 from lagrange.data.instance import Instance
-from lagrange.duality.derive import derive
+from lagrange.duality.derive import NoDual
 from lagrange.duality.lagrangian import multiplier_of
+from lagrange.duality.nonconvex.derive import best_dual
 from lagrange.errors import LagrangeError
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.evaluation.evidence import DataEvidence
@@ -42,7 +43,9 @@ class Bound:
 class DualFunction:
     def __init__(self, problem: Problem, instance: Instance) -> None:
         self.instance, self.evaluator = instance, Evaluator(instance.values)
-        self.derivation = derive(problem, DataEvidence(instance.values))
+        self.derivation = best_dual(problem, DataEvidence(instance.values))
+        if self.derivation.weaker:
+            raise NoDual("this model's dual function has no formula", "solve finds its best value")
         self.function = self.derivation.function
         self.multipliers = {own.name: own for own in map(multiplier_of, problem.constraints)}
 

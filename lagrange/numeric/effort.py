@@ -21,13 +21,18 @@ from lagrange.numeric import rays
 from lagrange.numeric.attempts import Attempt, attempts
 from lagrange.numeric.checking import Checked, Checker
 from lagrange.numeric.faces import on_faces
+from lagrange.numeric.isolation import isolated
 from lagrange.numeric.lowering import Lowered, lower
+from lagrange.numeric.polishing import polished
 from lagrange.numeric.program import Program, Solution
 from lagrange.numeric.scaling import Scaling, equilibration, fitted, unscaled
 from lagrange.numeric.slater import strictly_feasible
-from lagrange.numeric.solvers import Settings, run
+from lagrange.numeric.solvers import QUICK_SIZE, Settings, run
 
 Qualification = Literal["affine", "slater"]
+
+SHARP = 0.01
+"""A point that is optimal by its own prices within this share of the tolerance needs no more work."""
 
 
 @dataclass(frozen=True)
@@ -120,26 +125,51 @@ class Effort:
             solution = self.solved(self.program, attempt.settings, scaling)
         method = str(attempt) if self.claims else ""
         self.claims.append((attempt.settings.solver, solution.status))
-        if solution.x is not None:
-            self.candidates.append(self._candidate(solution, attempt.settings.solver, method))
-            if self._latest is None or self.candidates[-1].own_gap <= min(own.own_gap for own in self.candidates):
-                self._latest = solution
+        self._consider(solution, attempt.settings.solver, method)
+        if self.program.P.nnz and not self.program.curved and solution.x is not None and solution.z is not None:
+            self._consider(self._polished(solution.x, solution.z), attempt.settings.solver, method)
+
+    def _consider(self, solution: Solution | None, solver: str, method: str) -> None:
+        if solution is None or solution.x is None:
+            return
+        before = min((own.own_gap for own in self.candidates), default=math.inf)
+        found = [self._candidate(solution, solver, method)]
+        if found[0].checked.distance:
+            found.append(self._candidate(solution, solver, method, literal=True))
+        self.candidates += found
+        if min(own.own_gap for own in found) <= before:
+            self._latest = solution
+
+    def _polished(self, x: Array, z: Array) -> Solution | None:
+        """Of a large program, only if its solves have fallen short."""
+        program, scaling = self.program, self.balance
+
+        def work() -> Solution | None:
+            sharp = polished(scaling.applied(program), x / scaling.columns, z * scaling.cost / scaling.rows)
+            return sharp and scaling.undone(program, sharp)
+
+        if program.size < QUICK_SIZE:
+            return work()
+        if self.converged(SHARP) or self.terms.out_of_time:
+            return None
+        with self._working("polishing the point of the {}"):
+            return isolated(work, min(self.terms.deadline - time.monotonic(), 1 + self.seconds))
 
     def solved(self, program: Program, settings: Settings, scaling: Scaling | None = None) -> Solution:
         if scaling is None:
             return run(program, settings, self.terms.deadline)
         return scaling.undone(program, run(scaling.applied(program), settings, self.terms.deadline))
 
-    def checked(self, x: Array) -> Checked:
+    def checked(self, x: Array, literal: bool = False) -> Checked:
         units = self.balance.columns
         own = np.concatenate([[-1], *(columns.ravel() for columns in self.lowered.columns.values())])
         largest = np.abs(x / units)[own[own >= 0]].max(initial=0)
-        return self.checker.check(self.lowered.point(x), self.lowered.point(units * max(largest, 1e-2)))
+        return self.checker.check(self.lowered.point(x), self.lowered.point(units * max(largest, 1e-2)), literal)
 
-    def _candidate(self, solution: Solution, solver: str, method: str) -> Candidate:
+    def _candidate(self, solution: Solution, solver: str, method: str, literal: bool = False) -> Candidate:
         x, z, program = solution.x, solution.z, self.program
         assert x is not None
-        checked = self.checked(x)
+        checked = self.checked(x, literal)
         if z is None:
             return Candidate(checked, solver, method, solution=solution)
         with np.errstate(all="ignore"):

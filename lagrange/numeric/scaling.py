@@ -12,7 +12,10 @@ from lagrange.evaluation.operands import Array, Positions
 from lagrange.numeric.cones import rotation, unrotation
 from lagrange.numeric.program import Program, Solution
 
-_SWEEPS = 12
+_LEAST_SWEEPS, _MOST_SWEEPS = 12, 200
+_WORK = 5_000_000
+"""Between those, the sweeps visit about this many entries."""
+_SETTLED = 0.05
 _TAME = 1e3
 """Solvers cope by themselves with rows and columns whose largest entries are within this factor of 1."""
 
@@ -125,7 +128,7 @@ def equilibration(program: Program) -> Scaling:
     in_row, in_column = np.bincount(entries.row, minlength=m + 1), np.bincount(entries.col, minlength=n + 1)
     # The last row is the cost and the last column is b. P[j, j] gains column j's scale twice and loses b's.
     down, across = np.zeros(m + 1), np.zeros(n + 1)
-    for _ in range(_SWEEPS):
+    for _ in range(min(max(_WORK // (1 + entries.nnz), _LEAST_SWEEPS), _MOST_SWEEPS)):
         excess = row_sum + pattern @ across
         excess[m] += (bends + 2 * across[curved] - across[n]).sum()
         down[:m] = rows.allowed(-excess[:m] / np.maximum(in_row[:m], 1), np.sign(in_row[:m]).astype(float))
@@ -133,7 +136,9 @@ def equilibration(program: Program) -> Scaling:
         excess, count = column_sum + pattern.T @ down, in_column.astype(float)
         excess[curved] += 2 * (bends + down[m] - across[n])
         count[curved] += 4
-        across = -excess / np.maximum(count, 1)
+        before, across = across, -excess / np.maximum(count, 1)
+        if np.abs(across - across[n] - before + before[n]).max() < _SETTLED:
+            break
     columns = np.where(program.integer, 1.0, np.exp2(np.rint(across[:n] - across[n])))
     logs = rows.allowed(np.rint(down[:m] + across[n]), np.ones(m))
     return Scaling(np.exp2(logs), columns, float(np.exp2(np.rint(down[m] + across[n]))))

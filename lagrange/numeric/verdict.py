@@ -13,8 +13,8 @@ from lagrange.duality.derive import Derivation
 from lagrange.errors import LagrangeError
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.evaluation.operands import Array
-from lagrange.numeric.effort import Candidate, Effort, Qualification, Terms
 from lagrange.numeric.as_written import fits_as_written
+from lagrange.numeric.effort import SHARP, Candidate, Effort, Qualification, Terms
 from lagrange.numeric.report import Status, Verdict
 
 _AIM = 0.1
@@ -104,8 +104,8 @@ class Judge:
             waiting = [side for side in (self.primal, self.dual) if side.plan]
             if not waiting:
                 break
-            side = min(waiting, key=lambda side: (side.converged(_AIM / 10), len(side.claims)))
-            if side.converged(_AIM / 10) and self.agree():
+            side = min(waiting, key=lambda side: (side.converged(SHARP), len(side.claims)))
+            if side.converged(SHARP) and (self.agree() or self.pair is None):
                 break
             side.try_next()
         if self.agree():

@@ -69,7 +69,7 @@ def test_an_infinite_bound_is_no_constraint(text):
 def test_frames_are_indexed_by_label_and_hold_the_entries_that_exist():
     text = """dim towns; param far[towns, towns]; var r[towns] >= 0; maximize sum(r)
     subject to apart: r[i] + r[j] <= far[i, j] for i in towns, j in towns if i < j"""
-    far = {a: {b: 2.0 for b in "abc"} for a in "abc"}
+    far = {a: dict.fromkeys("abc", 2.0) for a in "abc"}
     frames = lagrange.parse(text).solve({"far": far}).frames()
     assert frames["primal"]["r"]["r"].to_dict() == pytest.approx({"a": 1, "b": 1, "c": 1})
     assert frames["multipliers"]["apart"]["apart"].to_dict() == pytest.approx(

@@ -173,3 +173,24 @@ def test_published_optima(shared, name):
     assert report.primal.status == published["status"] and report.duality != "unknown"
     if published["status"] == "optimal":
         assert report.dual.value == pytest.approx(published["value"], rel=2 * published["rtol"])
+
+
+def test_a_violation_that_the_solver_leaves_unpriced_still_counts():
+    """Nearly parallel rows: a point and multipliers that are exact for data changed in the tenth digit are far off."""
+    model = lagrange.parse("dim m, n; param A[m, n], b[m], c[n], k; var x[n]; minimize c'*x + k\ns.t. A*x <= b")
+    for seed in range(12):
+        random = np.random.default_rng(seed)
+        A = 10**5 * np.outer(random.integers(1, 5, 8), random.integers(-4, 5, 3)) + random.integers(-4, 5, (8, 3))
+        x, z = random.integers(-4, 5, 3) * 10 ** random.integers(0, 4, 3), 100 * random.integers(0, 4, 8)
+        report = model.solve({"A": A, "b": A @ x + (z == 0), "c": -A.T @ z, "k": z @ A @ x + 10**6})
+        assert report.duality == "unknown" or report.primal.value == pytest.approx(10**6, rel=2e-6)
+
+
+def test_a_degenerate_optimum_is_sharp():
+    report = solved("var x >= 0, y", "minimize x^2 + (y - 1)^2", "cap: y <= 1")
+    assert [report.primal["x"], report.primal["y"], report.multipliers["cap"]] == pytest.approx([0, 1, 0], abs=1e-12)
+
+
+def test_a_tiny_multiplier_is_not_taken_for_zero():
+    report = solved("var p[2]", "maximize p[1]", "1e9*sum(p .* log(2*p)) <= 1e8", "sum(p) == 1")
+    assert report.duality == "strong" and report.dual.value == pytest.approx(0.7197946, abs=1e-6)

@@ -19,7 +19,7 @@ from lagrange.syntax.writer import write_document
 
 
 class Journal:
-    """A point's file is named by a digest of all that it was computed from, so no other sweep's is ever taken for it."""
+    """A point's file is named by a digest of all that it was computed from, so no other's is taken for it."""
 
     def __init__(self, folder: Path, job: Job) -> None:
         self.folder = folder / "points"

@@ -130,7 +130,7 @@ def _check(recipe: Recipe, data: Dataset, learner: Learner) -> None:
         )
     if data.table.shape[0] != data.table.shape[1]:
         raise LagrangeError(
-            f"a precomputed kernel is square, but this has {data.table.shape[0]} rows and {data.table.shape[1]} columns",
+            f"a precomputed kernel is square, but this has {data.table.shape[0]} rows and {len(data.columns)} columns",
             "give a column for each sample, in the order of the rows, and then the target",
         )
 
@@ -155,7 +155,7 @@ def _tasks(roles: Roles, target: Any, rows: Positions) -> tuple[tuple[str, ...],
     if len(classes) > MOST_CLASSES or (len(classes) > 2 and labels.dtype.kind == "f" and (labels % 1).any()):
         raise LagrangeError(
             f"the model classifies, but the target has {len(classes)} distinct values: {listed(classes)}",
-            f"classes are at most {MOST_CLASSES} labels or whole numbers; to predict a quantity use svr or ridge_intercept",
+            f"classes are at most {MOST_CLASSES} labels or whole numbers; for a quantity, use svr or ridge",
         )
     low, high = map(float, roles.target.values)
     tasks: list[_Task] = []

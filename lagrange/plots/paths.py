@@ -32,7 +32,7 @@ def sweep_pictures(rows: Sequence[Row]) -> list[Picture]:
             if chosen is not None:
                 entries.append((axes.axvline(chosen.point[name], color=GREY, ls=":"), f"best {shortened(name)}"))
             axes.set(xlabel=shortened(name), ylabel=label, xscale="log" if spans_decades(along) else "linear")
-            legend(axes, entries)
+            legend(axes, entries, columns=4 if max(len(text) for _, text in entries) < 18 else 2)
 
         return [Picture(f"The {label} along {name}", draw)] if series else []
 

@@ -1,0 +1,113 @@
+"""`lagrange fit` and `lagrange predict`."""
+
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+
+@pytest.fixture
+def fruit(root, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frame = pd.read_csv(root / "examples" / "fruit.csv")
+    frame.to_csv("fruit.csv", index=False)
+    return frame
+
+
+def predictions(run, *flags):
+    outcome = run("predict", "fit.json", "--data", *flags)
+    assert outcome.status == 0, outcome.err
+    return pd.read_csv(io.StringIO(outcome.out))
+
+
+def test_the_report_counts_what_svc_finds(run, fruit):
+    flags = "--data", "fruit.csv", "--target", "fruit", "--kernel", "rbf", "--gamma", 0.5, "--set", "C=10"
+    facts = json.loads(run("fit", "svm", *flags, "--standardize", "--json", "-o", "fit.json").out)
+    X, y = fruit[["width", "height"]], fruit["fruit"]
+    theirs = make_pipeline(StandardScaler(), SVC(C=10, gamma=0.5, tol=1e-10)).fit(X, y)
+    weights, (part,) = theirs[-1].dual_coef_[0], facts["parts"]
+    bound, wrong = np.isclose(np.abs(weights), 10).sum(), (theirs.predict(X) != y).sum()
+    counts = {"count": len(weights), "on_margin": len(weights) - bound, "inside": bound - wrong, "misclassified": wrong}
+    assert part["support_vectors"] == counts and facts["accuracy"] == pytest.approx(theirs.score(X, y))
+    length = (weights @ rbf_kernel(theirs[-1].support_vectors_, gamma=0.5) @ weights) ** 0.5
+    assert part["margin"] == pytest.approx(2 / length, rel=1e-5) and abs(part["relative_gap"]) < 1e-6
+    fruit[["height", "width"]].assign(note="new").to_csv("new.csv", index=False)
+    found = predictions(run, "new.csv")
+    assert found["prediction"].tolist() == theirs.predict(X).tolist()
+    np.testing.assert_allclose(found["score"], theirs.decision_function(X), atol=1e-4)
+
+
+FORMS = {
+    "semicolons and decimal commas": lambda frame: frame.to_csv(index=False, sep=";", decimal=","),
+    "tabs": lambda frame: frame.to_csv(index=False, sep="\t"),
+    "a BOM and CRLF": lambda frame: "\ufeff" + frame.to_csv(index=False, lineterminator="\r\n"),
+    "a title": lambda frame: "Fruit, as measured\n\n" + frame.to_csv(index=False),
+    "empty rows": lambda frame: frame.to_csv(index=False).replace("\n", "\n\n,,\n", 3),
+    "row numbers": lambda frame: frame.to_csv(),
+    "a spreadsheet": None,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_resaved_table_gives_the_same_fit_and_predictions(run, fruit, form):
+    name = "copy.csv" if FORMS[form] else "copy.xlsx"
+    if FORMS[form]:
+        Path(name).write_bytes(FORMS[form](fruit).encode())
+    else:
+        fruit.to_excel(name, index=False)
+    for table, saved in (("fruit.csv", "fit.json"), (name, "copy.json")):
+        assert run("fit", "svm", "--data", table, "--target", "fruit", "-o", saved).status == 0
+    assert Path("copy.json").read_text() == Path("fit.json").read_text()
+    assert predictions(run, name).equals(predictions(run, "fruit.csv"))
+
+
+def test_columns_with_no_header_are_never_matched_by_a_guess(run, fruit):
+    fruit.to_csv("bare.csv", index=False, header=False)
+    fruit.to_csv("counted.csv", header=False)
+    run("fit", "svm", "--data", "fruit.csv", "--target", "fruit", "-o", "fit.json")
+    named = predictions(run, "fruit.csv")
+    assert "has no header" in run("predict", "fit.json", "--data", "bare.csv").err
+    run("fit", "svm", "--data", "bare.csv", "--target", "-1", "-o", "fit.json")
+    assert predictions(run, "bare.csv").equals(named)
+    assert "counts or names the rows" in run("predict", "fit.json", "--data", "counted.csv").err
+
+
+def test_dropped_rows_and_unseen_levels_are_reported(run, fruit):
+    fruit.assign(farm=["east", "west"] * 15).to_csv("farms.csv", index=False)
+    run("fit", "svm", "--data", "farms.csv", "--target", "fruit", "--one-hot", "-o", "fit.json")
+    Path("new.csv").write_text("width,height,farm\n7,,east\n8,7,north\n6,9,west\n")
+    assert "height" in run("predict", "fit.json", "--data", "new.csv").err
+    outcome = run("predict", "fit.json", "--data", "new.csv", "--drop-missing")
+    assert [line.split(",")[:2] for line in outcome.out.splitlines()[1:]] == [["2", "orange"], ["3", "lemon"]]
+    assert "farm has a value that the fit never saw in row 2" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("model", "flags", "status", "message"),
+    [
+        ("svm_hard", "--target fruit", 1, "infeasible"),
+        ("ridge", "--target fruit", 2, "predicts numbers"),
+        ("svm", "--target width --drop fruit", 2, "distinct values"),
+        ("svm", "--target fruit --gamma 2", 2, "the linear kernel has no gamma"),
+        ("svm", "--target fruit --kernel rbf --gamma -1", 2, "a positive number"),
+        ("svm", "--target fruit --set C=0", 2, "C is declared"),
+        ("svm", "--target fruit --formula r=widht^2", 2, "the nearest is width"),
+        ("svm", "--target fruit --formula log(width-7)", 2, "finite"),
+        ("silent.opt", "--target fruit", 2, "output prediction = X*u"),
+        ("peeks.opt", "--target fruit", 2, "uses more of it than its row"),
+    ],
+)
+def test_a_refusal_names_the_cause_and_keeps_the_old_file(run, fruit, model, flags, status, message):
+    silent = "dim n, p; param X[n, p], y[n]; var u[p]; minimize norm(y - X*u)"
+    Path("silent.opt").write_text(silent)
+    Path("peeks.opt").write_text(f"{silent}; output prediction = X*u + y")
+    Path("fit.json").write_text("old")
+    outcome = run("fit", model, "--data", "fruit.csv", *flags.split(), "-o", "fit.json")
+    assert (outcome.status, Path("fit.json").read_text()) == (status, "old") and message in outcome.err

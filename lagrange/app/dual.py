@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from lagrange.app.options import DataOptions, ModelName, takes_data
+from lagrange.app.options import DataOptions, ModelName, Relax, names, takes_data
 from lagrange.app.streams import emit, say
 from lagrange.data.formats import format_of
 from lagrange.errors import LagrangeError
@@ -40,6 +40,13 @@ def dual(
     data: DataOptions,
     form: Annotated[Format, typer.Option("--format", help="python is a function that uses cvxpy.")] = Format.opt,
     kernel: Annotated[bool, typer.Option("--kernel", help="In terms of the samples' inner products.")] = False,
+    relax: Relax = None,
+    subproblem: Annotated[
+        bool, typer.Option("--subproblem", help="With --relax: print what is left to solve.")
+    ] = False,
+    wrt: Annotated[
+        list[str] | None, typer.Option(metavar="X,Y", help="Dualize in these variables; the others become params.")
+    ] = None,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="Write it here; as numbers, if FILE ends in .mps or .lp."),
@@ -47,7 +54,16 @@ def dual(
 ) -> None:
     """Print the Lagrange dual, as a model that runs on the same data. It needs no data."""
     model = load(source)
-    derived = kernel_dual(model) if kernel else model.dual()
+    if (kernel and (relax or wrt)) or (subproblem and (wrt or not relax)):
+        raise LagrangeError(
+            "these options do not go together", "--subproblem needs --relax and no --wrt, and --kernel takes neither"
+        )
+    if subproblem:
+        derived = model.relaxation(names(relax))
+    elif kernel:
+        derived = kernel_dual(model)
+    else:
+        derived = model.dual(relax=names(relax) if relax else None, wrt=names(wrt) if wrt else None)
     if output is not None and format_of(output):
         if form is not Format.opt:
             raise LagrangeError(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lagrange.app.options import DataOptions, ModelName, Solver, TimeLimit, Tolerance, takes_data
+from lagrange.app.options import DataOptions, ModelName, Relax, Solver, TimeLimit, Tolerance, names, takes_data
 from lagrange.app.streams import emit, progress, say
 from lagrange.errors import LagrangeError
 from lagrange.model import TIME_LIMIT, TOLERANCE, Model, load
@@ -51,6 +51,7 @@ def solve(
     ] = None,
     exact: Annotated[bool, typer.Option("--exact", help="Prove an LP's or QP's optimum in fractions.")] = False,
     kkt: Annotated[bool, typer.Option("--kkt", help="Also print the KKT conditions and their residuals.")] = False,
+    relax: Relax = None,
     solver: Solver = "auto",
     tol: Tolerance = TOLERANCE,
     time_limit: TimeLimit = TIME_LIMIT,
@@ -59,7 +60,15 @@ def solve(
     model = load(source)
     with progress("reading the data") as stage:
         instance = data.instance(model)
-        report = model.solve(instance, solver=solver, tol=tol, time_limit=time_limit, exact=exact, progress=stage)
+        report = model.solve(
+            instance,
+            relax=names(relax) if relax else None,
+            solver=solver,
+            tol=tol,
+            time_limit=time_limit,
+            exact=exact,
+            progress=stage,
+        )
     residuals = _residuals(model, report, instance) if kkt else None
     if as_json:
         for note in report.notes:

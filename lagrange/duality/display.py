@@ -11,6 +11,7 @@ from lagrange.algebra.problem import Problem
 from lagrange.duality.board import Equals
 from lagrange.duality.derive import Derivation
 from lagrange.duality.lagrangian import multiplier_of, priced
+from lagrange.duality.nonconvex.derive import caveat
 from lagrange.duality.refusal import spelt
 from lagrange.printing.display import Display
 from lagrange.printing.document import declaring, fold_declared, fold_objective, folder_for
@@ -68,7 +69,7 @@ def dual_function_display(derivation: Derivation, source: tree.Document | None =
         bound="sup" if function.sense == "maximize" else "inf",
         auxiliaries=tuple(fold_declared(symbol, folder) for symbol in auxiliaries),
         domain=_restricted(multipliers, folder),
-        notes=(*[IN_LOGARITHMS] * derivation.geometric, *_origins(derivation)),
+        notes=(*filter(None, [IN_LOGARITHMS if derivation.geometric else caveat(derivation)]), *_origins(derivation)),
         source=declaring(source, multipliers, folder),
     )
 

@@ -89,7 +89,7 @@ def kept_inside(problem: Problem, relax: Collection[str]) -> tuple[Problem, tupl
         if any(is_discrete(variables[name]) for name in own.expr.variables) or any(failures(single)):
             raise NoDual(
                 f"the dual function has no closed form while the constraint {own.label} is kept",
-                "relax it too; or print the subproblem with `relaxation`, or let `solve` find the best bound",
+                "relax it too; or ask for the subproblem, or solve the model to find the best bound by cutting planes",
                 own.place,
             )
     return changed, tuple(own.label for own in kept)
@@ -111,7 +111,7 @@ def _absorbed(constraint: Constraint, variables: dict[str, Symbol]) -> bool:
 
 
 def _picked_once(constraint: Constraint, variables: Mapping[str, Symbol]) -> str | None:
-    """The binary variable of which each row picks one entry, or at most one, if no two rows share an entry.
+    """The variable in [0, 1] of which each row picks one entry, or at most one, if no two rows share an entry.
 
     The corners of such a set are whole, so a linear function is least there even if the entries may be fractions.
     """
@@ -124,7 +124,9 @@ def _picked_once(constraint: Constraint, variables: Mapping[str, Symbol]) -> str
     whole = all(isinstance(i, Index) and ranges.same_range(i, a) for i, a in zip(indices, ref.symbol.axes, strict=True))
     distinct = len(set(indices)) == len(indices) and set(indices) == {*part.bound, *constraint.axes}
     capped = constraint.guard == ONE and (constraint.cone == "==" or part.data.number > 0)
-    return ref.symbol.name if whole and distinct and capped and variables[ref.symbol.name].values == (0, 1) else None
+    own = variables[ref.symbol.name]
+    unit = own.lower == ZERO and own.upper == ONE and not (own.strict_lower or own.strict_upper)
+    return own.name if whole and distinct and capped and unit else None
 
 
 def _only_linear(problem: Problem, name: str) -> bool:

@@ -9,12 +9,13 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from scipy import optimize
+from scipy import linalg, optimize
 
 from lagrange.evaluation.operands import Array
 from lagrange.nonconvex.flat import Flat
 from lagrange.nonconvex.outcome import Outcome, found
 from lagrange.numeric.effort import Terms
+from lagrange.numeric.program import Mask
 
 STARTS = 60
 MOST_DENSE = 25_000_000
@@ -25,6 +26,7 @@ _HUGE = 1e100
 _STEP = 1e-6
 _MOVE_WORK = 20_000_000
 _NEAR_NULL = 1e-5
+_NOISE = 1e-8
 
 
 def by_local_search(flat: Flat, terms: Terms, multipliers: Sequence[Array] | None, bound: float) -> Outcome:
@@ -42,6 +44,15 @@ def by_local_search(flat: Flat, terms: Terms, multipliers: Sequence[Array] | Non
             if terms.out_of_time or replace(best, bound=bound).proven(terms.tol / 10):
                 break
     return best
+
+
+def _independent(jacobian: Array, among: Mask) -> Mask:
+    """SLSQP fails on equations that repeat one another, as those of a symmetric matrix do."""
+    chosen = np.zeros_like(among)
+    if among.any():
+        triangle, order = linalg.qr(jacobian[among].T, mode="r", pivoting=True)
+        chosen[np.flatnonzero(among)[order[: (np.abs(triangle.diagonal()) > _NOISE).sum()]]] = True
+    return chosen
 
 
 class _Search:
@@ -125,7 +136,8 @@ class _Search:
         nearby = start[free] + _STEP**0.5 * self.random.random(free.sum())
         sizes = np.abs(slopes(nearby.tobytes())).max(1)
         moving, sizes = (sizes > 0)[1:], np.where(sizes > 0, sizes, 1)
-        kinds = (("eq", flat.equations & moving), ("ineq", ~flat.equations & moving))
+        equations = _independent(slopes(nearby.tobytes())[1:] / sizes[1:, None], flat.equations & moving)
+        kinds = (("eq", equations), ("ineq", ~flat.equations & moving))
         result = optimize.minimize(
             lambda own: values(own.tobytes())[0] / sizes[0],
             start[free],
@@ -178,6 +190,13 @@ class _Search:
         columns, values = np.array(moves).reshape(-1, 2).T
         return columns.astype(np.intp), values
 
+    def _onto_equations(self, x: Array) -> Array:
+        """One step of Newton's method in the continuous columns, which is exact for linear equations."""
+        rows, free, moved = np.append(False, self.flat.equations), ~self.discrete, x.copy()
+        if rows.any() and free.any():
+            moved[free] -= np.linalg.lstsq(self._jacobian(x, free)[rows], self.flat.values(x[None])[rows, 0])[0]
+        return moved
+
     def is_endless(self, x: Array) -> bool:
         """Whether a half line like that to a far point is in the end feasible, with the objective falling along it."""
         flat, size = self.flat, np.abs(x).max()
@@ -185,14 +204,19 @@ class _Search:
             return False
         for steps in (1, 4, 64):
             direction = np.rint(x / size * steps)
-            start = np.where(direction == 0, x, 0)
+            start = self._onto_equations(np.where(direction == 0, x, 0))
             inside = np.where(direction > 0, flat.upper, -flat.lower)[direction != 0] == np.inf
-            if not inside.all() or direction[list(flat.choices)].any():
+            fixed = np.clip(self._rounded(start.copy()), flat.lower, flat.upper) == start
+            if (
+                not inside.all()
+                or direction[list(flat.choices)].any()
+                or not fixed[self.discrete | (direction == 0)].all()
+            ):
                 continue
             powers, sizes = flat.polynomials.along(start, direction)
             top = np.where(powers != 0, np.arange(powers.shape[1]), 0).max(1)
             leading, scale = (own[np.arange(top.size), top] for own in (powers, sizes))
-            falling, level = leading < -1e-9 * scale, leading == 0
+            falling, level = leading < -_NOISE * scale, (top == 0) & (np.abs(leading) <= _NOISE**1.5 * scale)
             if top[0] and falling[0] and (level[1:] | (falling[1:] & ~flat.equations)).all():
                 return True
         return False

@@ -82,7 +82,7 @@ def typeset(name: str) -> str:
 def legend(axes: Axes, entries: Sequence[tuple[Any, str]], columns: int = 4) -> None:
     """Of artists and their labels, above the axes, where it hides nothing."""
     handles, labels = zip(*entries, strict=True)
-    axes.legend(handles, labels, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, columnspacing=1.4)
+    axes.legend(handles, labels, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns, columnspacing=1.4)
 
 
 @contextmanager

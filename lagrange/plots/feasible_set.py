@@ -84,6 +84,8 @@ def _on_a_line(land: Landscape, best: Array | None, word: str, axes: Axes) -> No
     low, high = _window(land, best)
     points = _grid(low, high, _side(land, 801))
     survey, x = land.survey(points), points[:, 0]
+    if not land.owners[0].values:
+        survey.objective[(x < land.limits[0, 0]) | (x > land.limits[1, 0])] = np.nan
     entries: list[tuple[Any, str]] = [(axes.plot(x, survey.objective, color=GREY, linewidth=1.2)[0], "objective")]
     if (lattice := _lattice(land, low, high)) is not None:
         entries.append((axes.plot(lattice, land.survey(lattice).objective, "o", color=BLUE)[0], "feasible points"))
@@ -151,6 +153,8 @@ def _in_the_plane(land: Landscape, best: Array | None, word: str, axes: Axes) ->
         first, second = np.round(best, 7) + 0.0
         entries.append((_mark(axes, *best), f"{word} ({first:.4g}, {second:.4g})"))
     axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
+    if 0.6 < (high[0] - low[0]) / (high[1] - low[1]) < 2:
+        axes.set_aspect("equal")
     axes.set(xlabel=shortened(land.names[0]), ylabel=shortened(land.names[1]))
     if entries:
         legend(axes, entries)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from lagrange.data.instance import Instance
 from lagrange.model import Model
 from lagrange.numeric.report import Report
+from lagrange.plots.bounds import convergence, perturbation
 from lagrange.plots.canvas import Picture
 from lagrange.plots.feasible_set import feasible_set
 from lagrange.plots.multipliers import dual_function, multiplier_sizes
@@ -14,6 +15,8 @@ from lagrange.plots.multipliers import dual_function, multiplier_sizes
 KINDS: tuple[Callable[[Model, Instance, Report], list[Picture]], ...] = (
     feasible_set,
     dual_function,
+    perturbation,
+    convergence,
     multiplier_sizes,
 )
 """Each gives no picture of a model that it does not suit."""

@@ -32,9 +32,13 @@ def dual_function(model: Model, instance: Instance, report: Report) -> list[Pict
     arrays = [item.array for item in report.multipliers.labelled.values()]
     if [array.size for array in arrays] != [1] or report.primal.value is None or report.dual.value is None:
         return []
+    if len(model.problem.constraints) > 1:
+        return []
     try:
         function = DualFunction(model.problem, instance)
     except NoDual:
+        return []
+    if function.derivation.geometric:  # its dual function takes the multipliers of the logarithms, not the report's
         return []
     side = "below" if model.problem.sign > 0 else "above"
     meets = ", and meets it at the best multiplier" if report.duality == "strong" else ""

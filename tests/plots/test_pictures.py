@@ -61,6 +61,8 @@ def test_a_bounded_feasible_set_is_in_view_with_its_optimum():
         ("var x > 0\nminimize x + 1/x", 1),
         ("var x[3]\nminimize norm(x)\nx >= [1, -1, 2]", 1),
         ("var x[3]\nminimize norm(x)", 0),
+        ("var h > 0, w > 0\nminimize h + 2*w\nh*w >= 4", 1),
+        ("var x in 0..5, y in 0..5\nmaximize 5*x + 4*y\n6*x + 4*y <= 21", 2),
     ],
 )
 def test_odd_models_are_drawn(text, count, tmp_path):

@@ -58,6 +58,12 @@ COMMANDS = {
             "  dualfn mu=1.5\n  dualfn alpha=[1, 0, 1] mu=0\n  dualfn alpha=alpha/2 mu=C - alpha/2",
         ),
         Command("dual", "the dual problem", _presents("dual")),
+        Command(
+            "relax [LABEL ...]",
+            "dualize only these constraints, and show the subproblem",
+            deriving.relax,
+            "It holds for dual and solve until the model changes. With no label, all are dualized again.",
+        ),
         Command("derive", "the whole derivation, step by step", _presents("derive")),
         Command("kkt", "the KKT conditions; after a solve, their residuals too", _later("solving", "kkt")),
         Command(

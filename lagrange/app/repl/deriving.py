@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 from rich.text import Text
 
@@ -36,7 +37,7 @@ def _subject(session: Session, topic: str) -> Model | Display | Notes:
         return conjugate(expression, session.state.model)
     if topic not in TOPICS:
         raise LagrangeError(f"there is no {topic} to write", f"choose from {', '.join(TOPICS)} and conjugate EXPR")
-    return TOPICS[topic](session.state.problem_model)
+    return session.state.dual if topic == "dual" else TOPICS[topic](session.state.problem_model)
 
 
 def _with_source(subject: Model | Display) -> tuple[Printable, tree.Document | None]:
@@ -59,12 +60,21 @@ def present(session: Session, topic: str) -> None:
 def show(session: Session, text: str) -> None:
     if text not in ("", "dual"):
         raise LagrangeError(f"show cannot show {text}", f"write  show ,  show dual  or, for a value,  eval {text}")
-    model = session.state.problem_model.dual() if text else session.state.model
+    model = session.state.dual if text else session.state.model
     if model.document.statements:
         session.print(coloured(str(model).rstrip(), State(model).names))
     else:
         session.remark("the model is empty; start with a line such as  var x")
     session.topic = text or "model"
+
+
+def relax(session: Session, text: str) -> None:
+    state, labels = session.state, tuple(text.replace(",", " ").split())
+    subproblem = state.problem_model.relaxation(labels) if labels else None
+    session.change(replace(state, relax=labels or None, report=None))
+    if subproblem is not None:
+        session.print(coloured(str(subproblem).rstrip(), State(subproblem).names))
+    session.remark(f"dual and solve now dualize {'only ' + ', '.join(labels) if labels else 'every constraint'}")
 
 
 def latex(session: Session, text: str) -> None:

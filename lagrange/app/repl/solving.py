@@ -41,7 +41,15 @@ def solve(session: Session, text: str) -> None:
     ) -> None:
         model, instance = session.state.problem_model, session.state.instance
         with progress("solving") as stage:
-            report = model.solve(instance, solver=solver, tol=tol, time_limit=time_limit, exact=exact, progress=stage)
+            report = model.solve(
+                instance,
+                relax=session.state.relax,
+                solver=solver,
+                tol=tol,
+                time_limit=time_limit,
+                exact=exact,
+                progress=stage,
+            )
         session.state = replace(session.state, report=report)
         session.render(render_report(report, model, instance, everything=everything))
         if report.duality == "unknown":
@@ -75,7 +83,10 @@ def dual_function(session: Session, text: str) -> None:
         return
     state = session.state
     point = {name: value_of(value, state).array for name, value in assignments(text, "dualfn mu=1.5").items()}
-    bound = DualFunction(state.problem_model.problem, state.instance).at(point)
+    function = DualFunction(state.problem_model.problem, state.instance)
+    bound = function.at(point)
+    if function.derivation.geometric:
+        session.remark("These are multipliers of the constraints' logarithms; q is in the model's own units.")
     side = "a lower" if state.model.problem.sign > 0 else "an upper"
     if bound.broken:
         session.print(f"q = {spelt(bound.value)}: {bound.broken}")

@@ -23,6 +23,8 @@ class State:
     drawn: frozenset[str] = frozenset()
     """The values that are random, and so give way to any others."""
     report: Report | None = None
+    relax: tuple[str, ...] | None = None
+    """The only constraints to dualize, until the model changes."""
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:
@@ -72,6 +74,10 @@ class State:
         return self.model
 
     @property
+    def dual(self) -> Model:
+        return self.problem_model.dual(relax=self.relax)
+
+    @property
     def solution(self) -> Report:
         if self.report is None:
             raise LagrangeError("the model as it now stands has not been solved", "run  solve  first")
@@ -81,4 +87,4 @@ class State:
         """It keeps the values that it has a use for."""
         wanted = set(State(model).inputs) - without
         values = {name: value for name, value in self.values.items() if name in wanted}
-        return State(model, values, self.drawn.intersection(values))
+        return State(model, values, self.drawn.intersection(values), relax=self.relax if model is self.model else None)

@@ -123,9 +123,13 @@ class _Infimum:
 
     def _minimized(self, block: Block) -> bool:
         convex = block.curved(CONVEX, self.facts)
-        if convex is not None and not block.discrete:
+        kept = any(owner is not None and owner.label in self.kept for owner, _ in block.pieces)
+        # A bound from the data may be infinite, which a price allows for and an end point does not.
+        ends = [end for own in block.variables for end in (own.lower, own.upper)]
+        boxed = block.linear and not kept and all(end is not None and end.number is not None for end in ends)
+        if convex is not None and not block.discrete and not boxed:
             return self._as_convex(convex)
-        if any(owner is not None and owner.label in self.kept for owner, _ in block.pieces):
+        if kept:
             return False
         self.board.stage = "infimum"
         if self._by_entry(block, convex is not None):

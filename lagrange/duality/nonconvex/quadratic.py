@@ -46,7 +46,7 @@ def quadratic_infimum(lagrangian: Expr, variables: Sequence[Symbol], board: Boar
     constant, linear, form = map(total, by_degree)
     if not linear and not form:
         return constant
-    size = min((1, 2, 4), key=lambda k: (k > 1) + _numerals(_matrix((form + linear * entry(_UNIT)) * k, variables)))
+    size = min((1, 2, 4), key=lambda k: (k > 1) + _numerals(_matrix(form * k, variables)))
     dip = entry(board.auxiliary("slope", Symbol("t", "var"))) if linear else ZERO
     matrix = _matrix((form + linear * entry(_UNIT)) * size + dip * entry(_UNIT) ** 2, variables)
     finite = condition(-matrix.expr, "<<", matrix.axes)

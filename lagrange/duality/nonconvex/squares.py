@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from lagrange.algebra import ranges
 from lagrange.algebra.arrays import as_matrix, axis_of, blocks
 from lagrange.algebra.nodes import ONE, ZERO, Expr, Index, Symbol, Tensor, total
 from lagrange.algebra.normal import apply, entry
@@ -39,7 +40,9 @@ class _Squares:
         return self._parabola(*coefficients) if len(coefficients) == 3 else self._by_gram_matrix(coefficients)
 
     def _require(self, expr: Expr, cone: Cone, axes: tuple[Index, ...] = ()) -> Constraint | None:
-        made = condition(expr, cone, self.variable.axes + axes, self.guard)
+        used = expr.free | self.guard.free
+        family = tuple(axis for axis in self.variable.axes if axis in used or ranges.least(axis.size) < 1)
+        made = condition(expr, cone, family + axes, self.guard)
         self.board.require(made)
         return made
 

@@ -1,0 +1,81 @@
+"""Where a gap comes from, and how the cutting planes closed in on the best bound."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lagrange.algebra.problem import Problem
+from lagrange.data.instance import Instance
+from lagrange.evaluation.evaluate import Evaluator
+from lagrange.model import Model
+from lagrange.nonconvex.perturbation import perturbed
+from lagrange.numeric.checking import Checker
+from lagrange.numeric.report import Report
+from lagrange.plots.canvas import BLUE, GREY, ORANGE, RED, Picture, legend, shortened
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_HALVINGS = 6
+_SECONDS = 6.0
+
+
+def perturbation(model: Model, instance: Instance, report: Report) -> list[Picture]:
+    sizes = [item.array.size for item in report.multipliers.labelled.values()]
+    if sizes != [1] or len(model.problem.constraints) != 1 or report.primal.value is None or report.dual.value is None:
+        return []
+    side = "below" if model.problem.sign > 0 else "above"
+    ending = "it touches there, so there is no gap" if report.duality == "strong" else "the gap is what it misses by"
+    caption = (
+        f"The optimum as the constraint is loosened by u. Each multiplier gives a line {side} this curve, "
+        f"and the best comes nearest to it at u = 0: {ending}."
+    )
+    return [Picture(caption, partial(_perturbation, model.problem, Evaluator(instance.values), report))]
+
+
+def _perturbation(problem: Problem, evaluator: Evaluator, report: Report, axes: Axes) -> None:
+    ((label, price),) = report.multipliers.labelled.items()
+    slope = -problem.sign * float(price.array.item())
+    optimum, bound = float(report.primal.value or 0), float(report.dual.value or 0)
+    point = {name: item.array.astype(float) for name, item in report.primal.variables.labelled.items()}
+    size = float(Checker(problem, evaluator).check(point).residuals[0].scale.max()) or 1.0
+    reach = float(np.clip(4 * abs(optimum - bound) / max(abs(slope), 1e-9), size / 3, 2 * size))
+    # Coarse to fine, so that a curve cut short by the clock still spans the picture.
+    shares = dict.fromkeys(2 * k / 2**level - 1 for level in range(1, _HALVINGS + 1) for k in range(2**level + 1))
+    u, p, proven = np.array(sorted(perturbed(problem, evaluator, (reach * own for own in shares), _SECONDS))).T
+    (curve,) = axes.plot(u, p, color=BLUE, linewidth=2.2, marker="o", markersize=2.2)
+    (line,) = axes.plot(u, bound + slope * u, color=ORANGE, linewidth=1.4)
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    axes.plot([0, 0], [bound, optimum], color=RED, linewidth=2.5)
+    (top,) = axes.plot(0, optimum, "o", color=RED, markersize=8, markeredgecolor="white")
+    (bottom,) = axes.plot(0, bound, "s", color=ORANGE, markersize=6, markeredgecolor="white")
+    axes.set(xlabel=f"u, by which {shortened(label)} is loosened")
+    names = [
+        "p*" if report.primal.status == "optimal" else "best",
+        "d*" if report.dual.status == "optimal" else "bound",
+    ]
+    entries = [(curve, "p(u)" if proven.all() else "best found"), (line, f"slope {round(slope, 7) + 0.0:.4g}")]
+    legend(axes, [*entries, (top, f"{names[0]} = {optimum:.6g}"), (bottom, f"{names[1]} = {bound:.6g}")])
+
+
+def convergence(model: Model, instance: Instance, report: Report) -> list[Picture]:
+    caption = "The cutting planes: the best proven bound after each step, and the most that any bound could reach."
+    return [Picture(caption, partial(_steps, report))] if len(report.convergence) > 1 else []
+
+
+def _steps(report: Report, axes: Axes) -> None:
+    history = np.array(report.convergence)
+    bounds, limits = np.where(np.isfinite(history), history, np.nan).T
+    steps = np.arange(1, len(history) + 1)
+    (reached,) = axes.step(steps, bounds, where="post", color=BLUE, linewidth=2.2)
+    (limit,) = axes.step(steps, limits, where="post", color=ORANGE, linewidth=1.4)
+    entries = [(reached, f"bound, {bounds[-1]:.6g} at the end"), (limit, "limit from the planes")]
+    if report.primal.value is not None:
+        line = axes.axhline(float(report.primal.value), color=GREY, linestyle="dashed", linewidth=1)
+        entries.append((line, f"primal value = {float(report.primal.value):.6g}"))
+    axes.locator_params(axis="x", integer=True)
+    axes.set(xlabel="step")
+    legend(axes, entries)

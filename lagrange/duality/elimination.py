@@ -103,7 +103,8 @@ def _leaves_a_domain(name: str, value: Expr, board: Board) -> bool:
     for expr in (board.objective, *(row.expr for row in board.uses(name))):
         for call in walk(partition(expr, [name])[0]):
             if isinstance(call, Apply) and name in call.names and has_hidden_domain(lone(call)):
-                limited = [call.args[0].expr] * atom_of(call).restricted + [call.scale] * (call.scale is not None)
+                whole = atom_of(call).restricted and not any(arg.variables - {name} for arg in call.args)
+                limited = [call.args[0].expr] * whole + [call.scale] * (call.scale is not None)
                 after = [replace(inside, formula) for inside in limited if inside is not None]
                 if not all(inside.variables or board.facts.positive(inside) for inside in after):
                     return True

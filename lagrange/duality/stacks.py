@@ -43,8 +43,9 @@ def parts_of(call: Apply, lettered: bool) -> list[Part]:
     if splitter.least or overlapping or posynomial or len(segments) < 2:
         return []
     sizes = [segment.hi - segment.lo + 1 for segment in segments]
+    masked = call.function is LOG_SUM_EXP and len(call.args) > 1
     return [
-        Part(segment, () if segment.single else (Index(ONE, size, "j" * (lettered or len(call.args) > 1)),))
+        Part(segment, () if segment.single else (Index(ONE, size, "j" * (lettered or masked)),))
         for segment, size in zip(segments, sizes, strict=True)
     ]
 

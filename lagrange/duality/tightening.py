@@ -11,7 +11,7 @@ from lagrange.algebra.problem import Constraint
 from lagrange.algebra.terms import is_affine, partition, splits
 from lagrange.analysis.collecting import has_hidden_domain
 from lagrange.analysis.facts import Facts
-from lagrange.atoms import MAX, POS
+from lagrange.atoms import ABS, HUBER, MAX, NORM, POS, SQUARE
 from lagrange.atoms.base import atom_of
 from lagrange.duality.board import Board, Equals, bare
 from lagrange.duality.elimination import in_scales
@@ -44,11 +44,12 @@ def never_rises(expr: Expr, name: str, direction: int, facts: Facts) -> bool:
 
 
 def tighten(board: Board, multipliers: bool) -> bool:
-    """Eliminates one such unknown, if there is any."""
-    for name, symbol in reversed(board.unknowns.items()):
+    """Eliminates one such unknown, if there is any. Those with the most axes go first, as they need no maximum."""
+    for symbol in sorted(board.unknowns.values(), key=lambda symbol: len(symbol.axes))[::-1]:
+        name = symbol.name
         priced = board.roles[name] in ("multiplier", "bound")
         rows = board.uses(name)
-        if not priced and _loosen(symbol, rows, board):
+        if not priced and (_loosen(symbol, rows, board) or _shrink(symbol, rows, board)):
             return True
         if symbol.definite or any(row.cone != "<=" for row in rows):
             continue
@@ -94,6 +95,36 @@ def _loosen(symbol: Symbol, rows: list[Constraint], board: Board) -> bool:
     looser = dataclasses.replace(equation, expr=equation.expr / own.data, cone="<=")
     board.constraints = [looser if row is equation else row for row in board.constraints]
     board.note("{} can always be made larger, so it is enough that {}", symbol, looser)
+    return True
+
+
+def _shrink(symbol: Symbol, rows: list[Constraint], board: Board) -> bool:
+    """An unknown that costs by its size alone, and is at least v, is best at pos(v)."""
+    bounds = [row for row in rows if not _grows_with_size(row.expr, symbol.name, board.facts)]
+    if symbol.lower is not None or symbol.upper is not None or symbol.definite or len(bounds) != 1:
+        return False
+    if any(row.cone != "<=" for row in rows) or not _grows_with_size(-board.objective, symbol.name, board.facts):
+        return False
+    if len(rows) == 1 and symbol.name not in board.objective.names:
+        return False
+    for direction in (-1, 1):
+        value = _bound(symbol, bounds[0], direction, board)
+        if value is not None:
+            _move(symbol, bounds, apply(POS, value * -direction) * -direction, direction, board)
+            return True
+    return False
+
+
+def _grows_with_size(expr: Expr, name: str, facts: Facts) -> bool:
+    """Whether `expr` depends only on the size of each entry of an unknown, and never falls as one grows."""
+    for part in splits(partition(expr, [name])[0], [name]):
+        call = part.single
+        if not isinstance(call, Apply) or call.function not in (ABS, HUBER, NORM, SQUARE):
+            return False
+        own, *more = splits(call.args[0].expr)
+        alone = not more and not own.bound and isinstance(own.single, Ref)
+        if not alone or not facts.nonneg(part.data) or (call.scale is not None and name in call.scale.names):
+            return False
     return True
 
 

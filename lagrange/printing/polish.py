@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from lagrange.algebra import ranges
-from lagrange.algebra.nodes import Apply, Expr, Index, Symbol, Tensor, total
-from lagrange.algebra.normal import apply, entry, summed
+from lagrange.algebra.nodes import Apply, Expr, Index, Ref, Symbol, Tensor, total
+from lagrange.algebra.normal import apply, entry, substitute, summed
 from lagrange.algebra.rewrite import walk
 from lagrange.algebra.terms import Split, is_affine, product_of, splits
 from lagrange.analysis.mirror import mirrors
@@ -16,8 +16,22 @@ from lagrange.atoms import QUAD_FORM, SQUARE
 def polished(objective: Expr, symbols: Sequence[Symbol]) -> Expr:
     """Linear terms first and constants last, with Gram matrices that the model names put to use."""
     grams = [(symbol, half) for symbol in symbols if (half := gram_factor(symbol)) is not None]
-    objective = _expanded_if_shorter(total(_with_gram(part, grams) for part in splits(objective)))
+    objective = _expanded_if_shorter(total(_with_gram(_unshifted(part), grams) for part in splits(objective)))
     return total(sorted(objective.parts(), key=lambda part: (not part.variables, not is_affine(part))))
+
+
+def _unshifted(part: Split) -> Split:
+    """A sum of c[t]*u[t - 1] as one of c[t + 1]*u[t], which can join the other sums of u[t]."""
+    for at in part.single.indices if isinstance(part.single, Ref) else ():
+        index = next(iter(at.free), None)
+        if index in part.bound and index.letter and (offset := at - index.expr) and offset.number is not None:
+            if any(index in other.lo.free | other.hi.free for other in part.bound):
+                continue
+            moved = Index(index.lo + offset, index.hi + offset, index.letter)
+            body = substitute(part.data * product_of(part.unknown), {index: moved.expr - offset})
+            again = list(splits(summed(body, [moved if other is index else other for other in part.bound])))
+            return _unshifted(again[0]) if len(again) == 1 else part
+    return part
 
 
 def _size(expr: Expr) -> int:

@@ -4,10 +4,24 @@ from __future__ import annotations
 
 from fractions import Fraction
 
-from lagrange.algebra.nodes import ONE, Apply, Expr, Factor, Function, Group, Index, Ref, Tensor, as_expr, lone, total
+from lagrange.algebra.nodes import (
+    ONE,
+    Apply,
+    Bracket,
+    Expr,
+    Factor,
+    Function,
+    Group,
+    Index,
+    Ref,
+    Tensor,
+    as_expr,
+    lone,
+    total,
+)
 from lagrange.algebra.normal import apply, hold, map_children, summed
 from lagrange.algebra.rewrite import assume, rewrite
-from lagrange.algebra.terms import call_of, is_affine, leaning, splits
+from lagrange.algebra.terms import call_of, is_affine, leaning, partition, splits
 from lagrange.analysis.facts import Facts
 from lagrange.atoms import (
     ABS,
@@ -78,7 +92,14 @@ def _factors(expr: Expr, facts: Facts) -> Expr:
 
 
 def _arguments(call: Apply, facts: Facts) -> list[Tensor]:
-    return [arg.with_entry(respell(arg.expr, facts)) for arg in call.args]
+    return [arg.with_entry(respell(_unknowns_together(arg.expr), facts)) for arg in call.args]
+
+
+def _unknowns_together(expr: Expr) -> Expr:
+    """f + g - C, and not f - C + g."""
+    unknown, data = partition(expr)
+    leading = next((term for term, weight in expr.terms.items() if weight > 0), None)
+    return unknown + data if leading is not None and leading.variables else expr
 
 
 def _negative(call: Apply, facts: Facts) -> Expr | None:
@@ -121,7 +142,9 @@ def _spelt(call: Apply, facts: Facts) -> Expr:
     if atom is QUAD_FORM:
         i, j = first.axes[0].fresh(), first.axes[0].fresh()
         return summed(bracketed(first.at(i)) * bracketed(args[1].at(i, j)) * bracketed(first.at(j)), (i, j))
-    if atom is MATRIX_FRAC and len(first.axes) == 1 and facts.pd(call.args[1]):
+    # A unit vector would leave one entry of the inverse, which does not read back as convex.
+    unit = isinstance(first.expr.factor, Bracket)
+    if atom is MATRIX_FRAC and len(first.axes) == 1 and facts.pd(call.args[1]) and not unit:
         i, j = Index(first.axes[0].lo, first.axes[0].hi), Index(first.axes[0].lo, first.axes[0].hi)
         inverse = lone(Apply(INV, (args[1],), None, (i.expr, j.expr), symmetric=True))
         return summed(bracketed(first.at(i)) * inverse * bracketed(first.at(j)), (i, j))

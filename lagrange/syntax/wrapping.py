@@ -7,11 +7,12 @@ from bisect import bisect_right
 
 WIDTH = 100
 _SHORTEST_LINE = 30
+_STEP, _DEEPEST = 4, 3
 _MARKS = re.compile(r'"[^"]*"|[(\[{]|[)\]}]|, | (?:[-+−]|[<>=]=|<<|>>|[=≤≥⪯⪰]|for|dual|if) ')
 
 
 def wrap(text: str, indent: int, *, trailing_minus: bool = False, width: int = WIDTH) -> str:
-    """Lines after the first are indented. A constraint needs `trailing_minus`: its lines cannot start with a minus."""
+    """Later lines are indented, and more inside brackets. With `trailing_minus`, for constraints, none starts with -."""
     if len(text) <= width:
         return text
     breaks, depth = [], 0
@@ -23,13 +24,13 @@ def wrap(text: str, indent: int, *, trailing_minus: bool = False, width: int = W
             after = found == ", " or (found == " - " and trailing_minus and depth == 0)
             breaks.append((mark.end() - 1 if after else mark.start(), 2 * depth + (found.strip() in "+-−,")))
     positions = [position for position, _ in breaks]
-    lines, start, room = [], 0, width
-    while len(text) - start > room:
+    lines, start, margin = [], 0, 0
+    while len(text) - start > width - margin:
         first = bisect_right(positions, start + _SHORTEST_LINE)
-        choices = breaks[first : max(bisect_right(positions, start + room), first + 1)]
+        choices = breaks[first : max(bisect_right(positions, start + width - margin), first + 1)]
         if not choices:
             break
-        end, _ = min(reversed(choices), key=lambda choice: choice[1])
-        lines.append(text[start:end].rstrip())
-        start, room = end + 1, width - indent
-    return ("\n" + " " * indent).join([*lines, text[start:]])
+        end, cost = min(reversed(choices), key=lambda choice: choice[1])
+        lines.append(" " * margin + text[start:end].rstrip())
+        start, margin = end + 1, indent + min(cost // 2, _DEEPEST) * _STEP
+    return "\n".join([*lines, " " * margin + text[start:]])

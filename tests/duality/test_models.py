@@ -48,6 +48,12 @@ TEXTBOOK = {
         "sum(z) == 0",
         "output w = X'*z",
     ],
+    "nonnegative_ridge": [
+        "var z[n]",
+        "maximize y'*z - 1/2*norm(z)^2 - 1/(2*lambda)*norm(pos(X'*z))^2",
+        "output w = pos(X'*z)/lambda",
+    ],
+    "shortest_path": ["var pi[n]", "maximize pi[d] - pi[s]", "pi[j] - pi[i] <= c[i, j]  for i in n, j in n if i != j"],
     "matrix_game": ["var lambda", "var z[n] >= 0", "minimize lambda", "sum(z) == 1", "A*z <= lambda"],
     "spectral_norm": ["var Z[m, n]", "maximize dot(B, Z)", 'norm(Z, "nuc") <= 1', "dot(A[k], Z) == 0  for k in K"],
 }

@@ -15,7 +15,7 @@ import lagrange
 from lagrange.duality.derive import derive
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.numeric.lowering import lower
-from lagrange.numeric.solvers import as_cvxpy
+from lagrange.numeric.through_cvxpy import as_cvxpy
 
 TRANSPORT = """
 dim plants, markets

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import math
 import time
 from collections.abc import Callable, Iterator
@@ -97,6 +98,7 @@ class Effort:
     @cached_property
     def plan(self) -> list[Attempt]:
         """The attempts that are left."""
+        importlib.import_module("lagrange.numeric.through_cvxpy")  # Here, or it would count as a solver's time.
         return attempts(self.program, self.terms.solver)
 
     @contextmanager

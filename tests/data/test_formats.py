@@ -110,6 +110,24 @@ def test_a_file_and_its_dual_reach_the_optimum_worked_by_hand(load, name, text, 
         np.testing.assert_allclose(report.primal["x"], point, atol=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        (FREE.replace("OBJSENSE\n MAX", "OBJSENSE MAXIMIZE"), 12),
+        ("*SENSE:Maximize\n" + FREE.replace("OBJSENSE\n MAX\n", ""), 12),
+        ("*SENSE:Maximize\n" + FREE.replace(" MAX\n", " MIN\n"), 0),
+        (QPS.replace("QUADOBJ", "BOUNDS\n UP b u -1\nQUADOBJ"), 7),
+        (QPS.replace("QUADOBJ", "BOUNDS\n UP b u -1\n LO b u -5\nQUADOBJ"), 7),
+        (FIXED.replace("X ONE     LIM2", "          LIM2").replace(" UP BND       Y", " UP           Y"), 4.5),
+        (FIXED.replace(" G  LIM2", " G  LIM2      $ at least one").replace("2.5", "2.5   $ a range"), 4.5),
+        (FIXED.replace(" G  LIM2", " G  LIM2".ljust(72) + "00000050"), 4.5),
+    ],
+    ids=["sense", "pulp", "pulp overruled", "negative bound", "both bounds", "blank names", "remarks", "card numbers"],
+)
+def test_the_customs_of_mps(load, text, value):
+    assert load("a.mps", text).solve().primal.value == pytest.approx(value, abs=1e-6)
+
+
 def test_results_carry_the_file_s_names(load):
     prices = load("a.lp", LP).solve().frames()["shadow_prices"]["at_most"]["at_most"]
     assert prices.to_dict() == pytest.approx({"wood": 2, "glue": 0}, abs=1e-6)
@@ -139,6 +157,9 @@ def test_names_that_are_numerals(load):
         ("a.mps", FIXED.replace("2.5", "2,5"), "line 17: '2,5'"),
         ("a.mps", FREE.replace("ENDATA", "SOS\n S1 s\nENDATA"), "SOS"),
         ("a.mps", FREE.replace("UP bnd crates", "SC bnd sand"), "semi-continuous"),
+        ("a.mps", FREE.replace(" MAX", " MOST"), "line 3: 'MOST' is no sense"),
+        ("a.mps", FREE.replace("OBJSENSE", "OBJSENS"), "line 2: cannot read 'OBJSENS'"),
+        ("a.mps", QPS.replace("QUADOBJ", "ENDATA\nNAME\nQUADOBJ"), "QUADOBJ section follows ENDATA"),
         ("a.mps", "ENDATA\n", "no variables|not a valid"),
         ("a.lp", LP[:50], "truncated"),
         ("a.lp", LP.replace("<= 4", "<= <="), "not a valid LP"),

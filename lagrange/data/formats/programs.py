@@ -60,7 +60,10 @@ def read_program(lines: list[str], path: Path, kind: str) -> tuple[str, dict[str
 
 def _names(names: list[str], count: int, path: Path) -> list[str]:
     if len(set(names)) != count:
-        raise LagrangeError(f"{path} gives one name to two rows, or to two columns", "make the names distinct")
+        raise LagrangeError(
+            f"{path} gives one name to two rows, or to two columns",
+            "make the names distinct, and keep the lines of a column together",
+        )
     return names
 
 

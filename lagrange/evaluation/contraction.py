@@ -16,6 +16,7 @@ from lagrange.evaluation.operands import (
     Dense,
     Operand,
     Sparse,
+    dense,
     distinct,
     joined,
     mapped,
@@ -26,6 +27,9 @@ from lagrange.evaluation.operands import (
     scalar,
     volume,
 )
+
+_SLAB = 2**17
+"""Entries that stay in the processor's cache."""
 
 
 def times(a: Any, b: Any) -> Array:
@@ -54,6 +58,30 @@ def contract(operands: Sequence[Operand], kept: Collection[Axis]) -> Operand:
         left[j] = _pair(left[j], left[k], needed(j, k))
         del left[k]
     return left[0] if left else scalar(1)
+
+
+def contract_sizes(operands: Sequence[Operand], kept: Collection[Axis]) -> Operand:
+    """The same, of their absolute values. A large array is taken a slab at a time, and is never copied whole."""
+    arrays = [operand for operand in operands if isinstance(operand, Dense)]
+    largest = max(arrays, key=lambda operand: operand.count, default=scalar(1))
+    if len(arrays) < len(operands) or largest.count <= _SLAB or all(axis in kept for axis in largest.axes):
+        return contract([mapped(operand, np.abs) for operand in operands], kept)
+    axis = largest.axes[int(np.argmax(np.abs(largest.array.strides)))]
+    length = largest.box[axis]
+    step = max(1, _SLAB * length // largest.count)
+    slabs = (
+        dense(contract([mapped(_cut(own, axis, slice(start, start + step)), np.abs) for own in arrays], kept))
+        for start in range(0, length, step)
+    )
+    first = next(slabs)
+    if axis not in kept:
+        return Dense(np.asarray(sum((slab.aligned(first.axes) for slab in slabs), first.array)), first.axes)
+    parts = [first.array, *(slab.aligned(first.axes) for slab in slabs)]
+    return Dense(np.concatenate(parts, first.axes.index(axis)), first.axes)
+
+
+def _cut(operand: Dense, axis: Axis, run: slice) -> Dense:
+    return Dense(operand.array[(..., *(run if own == axis else slice(None) for own in operand.axes))], operand.axes)
 
 
 def _cost(a: Operand, b: Operand, kept: set[Axis]) -> float:

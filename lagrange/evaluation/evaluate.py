@@ -16,7 +16,7 @@ from lagrange.algebra.ranges import isolate
 from lagrange.atoms.base import atom_of
 from lagrange.errors import LagrangeError
 from lagrange.evaluation import supports
-from lagrange.evaluation.contraction import contract, scaled
+from lagrange.evaluation.contraction import contract, contract_sizes, scaled
 from lagrange.evaluation.operands import (
     EVERYWHERE,
     POINT,
@@ -137,13 +137,13 @@ class Evaluator:
             del summed[running.index]
         else:
             operands = self.factors(term.factors, scope)
-        if absolute:
-            operands = [mapped(operand, np.abs) for operand in operands]
         if not term.free and not term.bound:
-            numbers = [float(dense(operand).array) for operand in operands]
+            numbers = [float(dense(mapped(own, np.abs) if absolute else own).array) for own in operands]
             return scalar(weight * math.prod(numbers) if all(numbers) else 0)
         present = {axis for operand in operands for axis in operand.axes}
         weight *= math.prod(size for axis, size in summed.items() if axis not in present)
+        if absolute:
+            return scaled(contract_sizes(operands, present - summed.keys()), weight)
         if weight != 1 and len(operands) > 1:
             return contract([scalar(weight), *operands], present - summed.keys())
         return scaled(contract(operands, present - summed.keys()), weight)

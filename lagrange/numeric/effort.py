@@ -25,6 +25,7 @@ from lagrange.numeric.faces import on_faces
 from lagrange.numeric.isolation import isolated
 from lagrange.numeric.lowering import Lowered, lower
 from lagrange.numeric.polishing import polished
+from lagrange.numeric.polyhedral import is_piecewise_affine
 from lagrange.numeric.program import Program, Solution
 from lagrange.numeric.scaling import Scaling, equilibration, fitted, unscaled
 from lagrange.numeric.slater import strictly_feasible
@@ -201,9 +202,14 @@ class Effort:
     @property
     def affine(self) -> bool:
         """Whether the constraints are affine as they are written, and nothing else restricts the variables."""
+        return self.polyhedral and all(is_affine(own.expr) for own in self.problem.constraints)
+
+    @property
+    def polyhedral(self) -> bool:
+        """The same, but for piecewise affine constraints. Neither needs the problem to be lowered."""
         problem = self.problem
         return (
-            all(own.cone != "<<" and is_affine(own.expr) for own in problem.constraints)
+            all(own.cone != "<<" and is_piecewise_affine(own.expr) for own in problem.constraints)
             and not any(variable.definite for variable in problem.variables)
             and not any(has_domain(factor) for term in problem.objective.terms for factor, _ in term.factors)
         )
@@ -211,7 +217,7 @@ class Effort:
     @property
     def qualification(self) -> Qualification | None:
         """Under which this side's optimum equals the other's, and the other's is attained."""
-        return "affine" if self.affine else None if self.faces else self.qualification_on_faces
+        return "affine" if self.polyhedral else None if self.faces else self.qualification_on_faces
 
     @cached_property
     def qualification_on_faces(self) -> Qualification | None:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from lagrange.algebra.problem import Problem
 from lagrange.data.instance import Instance
-from lagrange.duality.derive import derive
+from lagrange.duality.derive import Derivation, derive
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.evaluation.evidence import DataEvidence
 from lagrange.numeric.effort import Terms
@@ -17,6 +17,7 @@ from lagrange.numeric.solvers import installed
 from lagrange.numeric.verdict import Judge
 
 Progress = Callable[[str], None]
+Shortcut = Callable[[Derivation, Instance, Terms], Report | None]
 
 _LONGEST = 1e9
 """Seconds; some solvers refuse an infinite limit."""
@@ -36,11 +37,14 @@ def solve(
     time_limit: float = 300.0,
     exact: bool = False,
     progress: Progress | None = None,
+    shortcut: Shortcut | None = None,
 ) -> Report:
-    """`progress` is told of each stage as it starts."""
+    """`progress` is told of each stage as it starts. If `shortcut` gives a report, no solver runs."""
     terms = terms_of(solver, tol, time_limit, progress)
     terms.progress("deriving the dual")
     derivation = derive(problem, DataEvidence(instance.values))
+    if shortcut and not exact and (report := shortcut(derivation, instance, terms)):
+        return report
     judge = Judge(derivation, Evaluator(instance.values), terms)
     if not exact:
         return Reporter(judge, instance).report(judge.finding())

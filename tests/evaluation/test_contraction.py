@@ -4,6 +4,7 @@ import itertools
 import operator
 
 import numpy as np
+import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from scipy import sparse
@@ -11,8 +12,9 @@ from scipy import sparse
 from lagrange.algebra.nodes import Index, Symbol, Tensor, as_expr
 from lagrange.algebra.normal import bracket, entry, hold, product, summed, within
 from lagrange.atoms import EXP, MOD
+from lagrange.evaluation.contraction import contract_sizes
 from lagrange.evaluation.evaluate import Evaluator, evaluate
-from lagrange.evaluation.operands import EVERYWHERE
+from lagrange.evaluation.operands import EVERYWHERE, Dense
 from lagrange.numeric.linear import Linearizer
 
 RELATIONS = {">=": operator.ge, ">": operator.gt, "==": operator.eq, "!=": operator.ne}
@@ -119,3 +121,16 @@ def test_a_linear_term_is_lowered_to_a_matrix_with_that_value(seed, count):
     linear.columns[name] = np.arange(x.size).reshape(x.shape)
     rows = linear.affine(tensor.expr, linear.evaluator.box_of(tensor.axes), EVERYWHERE)
     np.testing.assert_allclose(rows.value(x.ravel()), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("kept", ["", "i", "j", "ij"])
+def test_the_sizes_of_a_large_product(order, kept):
+    random = np.random.default_rng(0)
+    X, y, w = (
+        np.asarray(random.normal(size=(3001, 101)), order=order),
+        random.normal(size=3001),
+        random.normal(size=101),
+    )
+    sizes = contract_sizes([Dense(y, ("i",)), Dense(X, ("i", "j")), Dense(w, ("j",))], set(kept))
+    np.testing.assert_allclose(sizes.aligned(kept), np.einsum(f"i,ij,j->{kept}", abs(y), abs(X), abs(w)))

@@ -14,7 +14,7 @@ from scipy import sparse
 from sympy import Matrix
 
 from lagrange.algebra.nodes import Apply, Bracket, Expr, Factor, Group, Index, Ref, Symbol, Tensor, Term
-from lagrange.atoms import ABS, HUBER, INV, MAX, MAXIMUM, MOD, POS, QUAD_FORM, SQUARE, SUM_LARGEST
+from lagrange.atoms import ABS, HUBER, INV, MAX, MOD, POS, QUAD_FORM, SQUARE, SUM_LARGEST
 from lagrange.atoms.weight import WEIGHT
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.evaluation.supports import COMPARISONS
@@ -27,11 +27,11 @@ from lagrange.numeric.exact.polynomials import (
     product,
     value_at,
 )
+from lagrange.numeric.polyhedral import PIECEWISE_LINEAR
 
 Indices = Mapping[Index, int]
 Entries = NDArray[np.object_]
 
-PIECEWISE_LINEAR = (ABS, POS, MAX, MAXIMUM, SUM_LARGEST)
 QUADRATIC = (SQUARE, QUAD_FORM, HUBER)
 
 _SIMPLE_DENOMINATOR = 10**6

@@ -16,9 +16,10 @@ from lagrange.algebra.rewrite import walk
 from lagrange.data.instance import Instance
 from lagrange.errors import LagrangeError
 from lagrange.numeric.effort import Candidate, Effort
-from lagrange.numeric.exact.pieces import PIECEWISE_LINEAR, QUADRATIC, Entries, NotExact, Pieces
+from lagrange.numeric.exact.pieces import QUADRATIC, Entries, NotExact, Pieces
 from lagrange.numeric.exact.points import ExactPoint, Rounding
 from lagrange.numeric.exact.polynomials import combination, gradient, value_at
+from lagrange.numeric.polyhedral import PIECEWISE_LINEAR
 from lagrange.numeric.report import Report, Side
 from lagrange.numeric.reporter import Reporter
 from lagrange.numeric.results import price_sign

@@ -6,6 +6,7 @@ are slack; every variable is confined, or pulled to a target by a square. So str
 
 import argparse
 import collections
+import contextlib
 import itertools
 import random
 import warnings
@@ -16,9 +17,8 @@ import cvxpy as cp
 import numpy as np
 
 import lagrange
+from tests.convex_forms import CONCAVE, CONVEX, ENTRYWISE, EVEN, NEITHER, OF_MATRIX, OF_VECTOR, REDUCTIONS
 
-CONVEX, CONCAVE, AFFINE = 1, -1, 0
-RISING, FALLING, NEITHER, EVEN = 1, -1, 0, 2
 TOLERANCE = 1e-6
 
 
@@ -26,72 +26,6 @@ TOLERANCE = 1e-6
 class Piece:
     text: str
     twin: cp.Expression
-
-
-@dataclass(frozen=True)
-class Form:
-    """Ways to write one function, how it bends and moves, and whether its argument must be positive."""
-
-    spellings: tuple
-    twin: object
-    curvature: int
-    direction: int
-    positive: bool = False
-
-
-ENTRYWISE = [
-    Form(("abs({})",), cp.abs, CONVEX, EVEN),
-    Form(("pos({})", "max(0, {})"), cp.pos, CONVEX, RISING),
-    Form(("neg({})",), cp.neg, CONVEX, FALLING),
-    Form(("min({}, 1/2)",), lambda u: cp.minimum(u, 0.5), CONCAVE, RISING),
-    Form(("scalene({}, 1/4, 3/4)",), lambda u: cp.scalene(u, 0.25, 0.75), CONVEX, NEITHER),
-    Form(("square({})", "({})^2"), cp.square, CONVEX, EVEN),
-    Form(("({})^4",), lambda u: cp.power(u, 4), CONVEX, EVEN),
-    Form(("abs({})^(3/2)",), lambda u: cp.power(cp.abs(u), 1.5), CONVEX, EVEN),
-    Form(("pos({})^3",), lambda u: cp.power(cp.pos(u), 3), CONVEX, RISING),
-    Form(("({})^(5/2)",), lambda u: cp.power(u, 2.5), CONVEX, NEITHER, True),
-    Form(("huber({}, 1/2)",), lambda u: cp.huber(u, 0.5), CONVEX, EVEN),
-    Form(("exp({})",), cp.exp, CONVEX, RISING),
-    Form(("xexp(pos({}))",), lambda u: cp.xexp(cp.pos(u)), CONVEX, RISING),
-    Form(("logistic({})", "log(1 + exp({}))"), cp.logistic, CONVEX, RISING),
-    Form(("log({})",), cp.log, CONCAVE, RISING, True),
-    Form(("log1p({})",), cp.log1p, CONCAVE, RISING, True),
-    Form(("entr({})",), cp.entr, CONCAVE, NEITHER, True),
-    Form(("sqrt({})", "({})^(1/2)"), cp.sqrt, CONCAVE, RISING, True),
-    Form(("({})^(1/3)",), lambda u: cp.power(u, 1 / 3), CONCAVE, RISING, True),
-    Form(("inv_pos({})",), cp.inv_pos, CONVEX, FALLING, True),
-    Form(("({})^(-1/2)",), lambda u: cp.power(u, -0.5), CONVEX, FALLING, True),
-]
-OF_VECTOR = [
-    Form(("norm({})", "norm({}, 2)"), cp.norm, CONVEX, EVEN),
-    Form(("norm({}, 1)", "norm1({})"), cp.norm1, CONVEX, EVEN),
-    Form(("norm({}, inf)",), cp.norm_inf, CONVEX, EVEN),
-    Form(("norm({}, 3)",), lambda u: cp.norm(u, 3), CONVEX, EVEN),
-    Form(("sum_squares({})", "norm({})^2"), cp.sum_squares, CONVEX, EVEN),
-    Form(("log_sum_exp({})", "log(sum(exp({})))"), cp.log_sum_exp, CONVEX, RISING),
-    Form(("sum_largest({}, 3/2)",), lambda u: cp.sum_largest(u, 1.5), CONVEX, RISING),
-    Form(("sum_smallest({}, 2)",), lambda u: cp.sum_smallest(u, 2), CONCAVE, RISING),
-    Form(("cvar({}, 1/4)",), lambda u: cp.cvar(u, 0.25), CONVEX, RISING),
-    Form(("geo_mean({})",), cp.geo_mean, CONCAVE, RISING, True),
-    Form(("harmonic_mean({})",), cp.harmonic_mean, CONCAVE, RISING, True),
-    Form(("inv_prod({})",), cp.inv_prod, CONVEX, FALLING, True),
-    Form(("dotsort({}, [1, 1/2])",), lambda u: cp.dotsort(u, [1, 0.5]), CONVEX, RISING),
-    Form(("tv({})", "norm(diff({}), 1)"), cp.tv, CONVEX, NEITHER),
-    Form(("std({})",), cp.std, CONVEX, NEITHER),
-    Form(("ptp({})",), cp.ptp, CONVEX, NEITHER),
-]
-OF_MATRIX = [
-    Form(("log_det({})", "log(det({}))"), cp.log_det, CONCAVE, NEITHER, True),
-    Form(("tr_inv({})", "trace(inv({}))"), cp.tr_inv, CONVEX, NEITHER, True),
-    Form(("matrix_frac(ones(k), {})",), lambda u: cp.matrix_frac(np.ones(u.shape[0]), u), CONVEX, NEITHER, True),
-    Form(("lambda_max({})",), cp.lambda_max, CONVEX, NEITHER),
-    Form(("lambda_min({})",), cp.lambda_min, CONCAVE, NEITHER),
-    Form(("lambda_sum_largest({}, 3/2)",), lambda u: cp.lambda_sum_largest(u, 1.5), CONVEX, NEITHER),
-    Form(("norm({}, 2)",), cp.sigma_max, CONVEX, NEITHER),
-    Form(('norm({}, "nuc")',), cp.normNuc, CONVEX, NEITHER),
-    Form(('norm({}, "fro")',), lambda u: cp.norm(u, "fro"), CONVEX, NEITHER),
-]
-REDUCTIONS = [("sum", cp.sum, AFFINE), ("mean", cp.mean, AFFINE), ("max", cp.max, CONVEX), ("min", cp.min, CONCAVE)]
 
 
 def joined(left, sign, right):
@@ -116,6 +50,7 @@ class RandomModel:
         self.sizes = {"m": self.pick.randint(2, 4), "n": self.pick.randint(2, 4), "k": self.pick.randint(2, 3)}
         self.data, self.params, self.lets, self.serial = dict(self.sizes), [], [], itertools.count(1)
         self.declared, self.rows, self.conditions, self.pulls = [], [], [], []
+        self.chosen = slice(None)
         self.x = self.variable("x", "n")
         self.t = self.variable("t", None) if self.chance(0.5) else None
         self.S = self.matrix_variable() if self.chance(0.15) else None
@@ -198,7 +133,7 @@ class RandomModel:
         if self.chance(0.6):
             name, value = self.param("b", [dim] if dim else [])
             piece = joined(piece, self.pick.choice("+-"), Piece(name + at, value))
-        return piece
+        return self.frozen(piece) if index else piece
 
     def symmetric(self, positive):
         if self.S is not None and self.chance(0.7):
@@ -281,8 +216,9 @@ class RandomModel:
         way, (dim, index) = self.pick.choice([*ways, "steps", "groups"]), self.vector_shape()
         if way == "reduce":
             name, twin, _ = self.pick.choice([item for item in REDUCTIONS if item[2] != -wanted])
-            body = self.entrywise(wanted, depth, (dim, index))
             loop, chosen = self.loop(index, dim, name != "mean") if index else ("", slice(None))
+            with self.only(chosen):
+                body = self.entrywise(wanted, depth, (dim, index))
             return Piece(f"{name}({body.text}{loop})", twin(body.twin[chosen]))
         if way == "steps":
             form = self.pick.choice([form for form in ENTRYWISE if not form.positive])
@@ -325,6 +261,18 @@ class RandomModel:
             return f" for {index} in {dim} if {name}[{index}] > 0", np.flatnonzero(marks)
         return f" for {index} in {dim}", slice(None)
 
+    @contextlib.contextmanager
+    def only(self, chosen):
+        outer, self.chosen = self.chosen, chosen
+        yield
+        self.chosen = outer
+
+    def frozen(self, piece):
+        """Constant in the entries that the loop leaves out, so that cvxpy keeps no domain for them."""
+        taken = np.zeros(piece.twin.shape)
+        taken[self.chosen] = 1
+        return Piece(piece.text, cp.multiply(taken, piece.twin) + (1 - taken) * piece.twin.value)
+
     def named(self, piece, dim, index):
         name = f"r{next(self.serial)}"
         self.lets.append(f"let {name}{f'[{index} in {dim}]' if index else ''} = {piece.text}")
@@ -332,9 +280,11 @@ class RandomModel:
 
     def inequality(self):
         shape, side = self.vector_shape() if self.chance(0.5) else None, self.pick.choice([CONVEX, CONCAVE])
-        piece = self.tamed(self.affine(shape) if self.chance(0.2) else self.grown(side, self.pick.randint(1, 2), shape))
+        loop, chosen = self.loop(shape[1], shape[0]) if shape and shape[1] else ("", slice(None))
+        with self.only(chosen):
+            body = self.affine(shape) if self.chance(0.2) else self.grown(side, self.pick.randint(1, 2), shape)
+        piece = self.tamed(body)
         bound = round(side * float(np.max(side * piece.twin.value) + self.pick.uniform(0.1, 1)), 2)
-        loop, chosen = self.loop(shape[1], shape[0]) if shape and shape[1] else ("", None)
         relation = "<=" if side == CONVEX else ">="
         self.state(
             f"{piece.text} {relation} {bound}{loop}",

@@ -118,15 +118,19 @@ def shared_factors(expr: Expr) -> Powers:
     )
 
 
+def without_factors(expr: Expr, shared: Powers) -> Expr:
+    """Factor by factor: dividing by 1/(p - 1) would multiply that sum out, and cancel nothing."""
+    inverse = [(factor, -power) for factor, power in shared]
+    return total(monomial(weight, [*term.factors, *inverse], term.bound) for term, weight in expr.terms.items())
+
+
 def hold(expr: Expr) -> Expr:
     """`expr` as one product with no sum of its own, so that multiplying by it does not multiply out."""
     if len(expr.terms) <= 1 and not any(term.bound for term in expr.terms):
         return expr
     shared = () if expr.variables else shared_factors(expr)
     if shared:
-        rest = total(monomial(w, [*t.factors, *((f, -k) for f, k in shared)], t.bound) for t, w in expr.terms.items())
-        held = hold(rest)
-        ((term, weight),) = held.terms.items()
+        ((term, weight),) = hold(without_factors(expr, shared)).terms.items()
         return Expr({Term(shared + term.factors): weight})
     size = content(expr)
     leading = [weight for term, weight in expr.terms.items() if term.variables or not expr.variables]

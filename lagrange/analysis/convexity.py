@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from lagrange.algebra.nodes import ONE, Apply, Expr, Factor, lone
 from lagrange.algebra.normal import apply, map_children
 from lagrange.algebra.problem import Constraint, Problem
-from lagrange.algebra.rewrite import rewrite
+from lagrange.algebra.rewrite import assume, rewrite
 from lagrange.algebra.terms import is_affine, splits
 from lagrange.analysis.collecting import collect_throughout
 from lagrange.analysis.facts import Facts
@@ -51,7 +51,7 @@ def _placed(place: Place | None) -> Iterator[None]:
 
 
 def _convex_constraint(constraint: Constraint, facts: Facts) -> Constraint:
-    expr = convex_expression(constraint.expr, facts)
+    expr = convex_expression(assume(constraint.expr, constraint.guard), facts)
     if constraint.cone == "<=":
         need = "a constraint needs a convex smaller side and a concave larger side"
         require_curvature(expr, CONVEX, facts, need, constraint.guard)

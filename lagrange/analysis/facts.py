@@ -14,7 +14,7 @@ from typing import Protocol
 from lagrange.algebra import ranges
 from lagrange.algebra.arrays import symmetric_part
 from lagrange.algebra.nodes import ONE, Apply, Bracket, Expr, Factor, Group, Index, Ref, Symbol, Tensor, Term, lone
-from lagrange.algebra.normal import content, substitute
+from lagrange.algebra.normal import content, shared_factors, substitute, without_factors
 from lagrange.algebra.problem import Constraint
 from lagrange.algebra.rewrite import inline_lets
 from lagrange.algebra.terms import is_affine, partition, product_of, splits
@@ -106,6 +106,8 @@ class Facts:
             return False
         uses = Counter(factor for term in expr.terms for factor, _ in term.factors)
         declared = Facts(None, self.domains)
+        if (shared := shared_factors(expr)) and declared._has_sign(product_of(shared), strict):
+            return declared._has_sign(without_factors(expr, shared), strict)
         for factor, count in uses.most_common():
             own = Expr({term: w for term, w in expr.terms.items() if (factor, 1) in term.factors})
             span = self._factor_interval(factor)
@@ -178,11 +180,20 @@ class Facts:
         if isinstance(factor, Apply):
             atom = atom_of(factor)
             if atom is WEIGHT:
-                return self.interval(factor.args[0].expr)
+                return self._weight_interval(factor.args[0].expr)
             if factor.scale is None and atom.positive(factor, self):
                 return POSITIVE
             return {1: NONNEG, -1: -NONNEG, 0: ANYTHING}[atom.sign(factor, self)]
         return self._entry_interval(factor)
+
+    def _weight_interval(self, weight: Expr) -> Interval:
+        span = self.interval(weight)
+        if span.nonneg or (-span).nonneg:
+            return span
+        for sign, known in ((1, NONNEG), (-1, -NONNEG)):
+            if self._by_corners(weight * sign, strict=False):
+                return span & known
+        return span
 
     def _entry_interval(self, entry: Ref) -> Interval:
         symbol = self.domains.get(entry.symbol.name, entry.symbol)

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from lagrange.algebra.nodes import ONE, Apply, Expr, Factor, Group, Index, Powers, Ref, Tensor, as_expr, lone, total
 from lagrange.algebra.normal import apply, hold, map_children, product, summed
-from lagrange.algebra.rewrite import multiply_out, number_of, walk
+from lagrange.algebra.rewrite import assume, multiply_out, number_of, walk
 from lagrange.algebra.terms import Split, call_of, is_affine, product_of, splits
 from lagrange.analysis import compositions, quadratics
 from lagrange.analysis.facts import Facts
@@ -44,7 +44,10 @@ def recognize(expr: Expr, facts: Facts) -> Expr:
 
 
 def _simplified(part: Split) -> Expr | None:
-    """The term without a lone group, a squared 2-norm, or a product of exponentials."""
+    """The term without a lone group, a squared 2-norm, a product of exponentials, or a filter on a divisor."""
+    unknown = product_of(part.unknown)
+    if "<" in unknown.key() and _divisors(unknown) and (plain := assume(unknown, part.data)) != unknown:
+        return part.with_unknown(plain)
     if isinstance(part.single, Group):
         return part.with_unknown(part.single.expr)
     for item in part.unknown:
@@ -57,6 +60,12 @@ def _simplified(part: Split) -> Expr | None:
     if len(calls) == len(part.unknown) and part.single is None:
         return part.with_unknown(apply(EXP, total(call.args[0].expr * k for call, k in calls)))
     return None
+
+
+def _divisors(expr: Expr) -> list[Factor]:
+    """At any depth."""
+    inner = [expr, *(child for factor in walk(expr) for child in _sums_of(factor))]
+    return [factor for own in inner for term in own.terms for factor, k in term.factors if k < 0]
 
 
 def _quadratic_divisor(part: Split) -> Powers | None:
@@ -185,11 +194,6 @@ def _held_over_divisor(expr: Expr) -> Expr:
     return hold(expr * product_of([(f, -k) for f, k in shared])) * product_of(shared)
 
 
-def _divides_by(factor: Factor, divisor: Factor) -> bool:
-    inner = [lone(factor)] + [child for f in walk(lone(factor)) for child in _sums_of(f)]
-    return any(f == divisor and k < 0 for expr in inner for term in expr.terms for f, k in term.factors)
-
-
 def _sums_of(factor: Factor) -> list[Expr]:
     if isinstance(factor, Apply):
         return [arg.expr for arg in factor.args]
@@ -200,7 +204,7 @@ def _perspective(unknown: Powers, facts: Facts) -> Expr | None:
     """t*f(x/t), for t a product of the factors that f's arguments divide by."""
     for item in unknown:
         others = [other for other in unknown if other is not item]
-        if not others or not all(k == 1 and _divides_by(item[0], factor) for factor, k in others):
+        if not others or not all(k == 1 and factor in _divisors(lone(item[0])) for factor, k in others):
             continue
         scale = product_of(others)
         call = _outermost(item, facts)
@@ -246,10 +250,11 @@ def _scaled(part: Split, scale: Expr, facts: Facts) -> Expr:
 def _data_scale(part: Split, facts: Facts) -> Expr | None:
     """s*f(x/s) for data s that may be 0, where the closed perspective has a value and the quotient has none."""
     assert part.single is not None
+    divisors = _divisors(lone(part.single))
     for term in part.data.terms:
         for factor, k in term.factors:
             scale = lone(factor)
-            if k > 0 and _divides_by(part.single, factor) and not facts.positive(scale) and facts.nonneg(scale):
+            if k > 0 and factor in divisors and not facts.positive(scale) and facts.nonneg(scale):
                 atom = _perspective(((factor, 1), (part.single, 1)), facts)
                 return None if atom is None else summed(part.data / scale * atom, part.bound)
     return None

@@ -5,8 +5,8 @@ from __future__ import annotations
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
-from lagrange.algebra.nodes import Apply, Expr, total
-from lagrange.algebra.normal import monomial, shared_factors
+from lagrange.algebra.nodes import Apply, Expr
+from lagrange.algebra.normal import monomial, shared_factors, without_factors
 from lagrange.atoms.base import Atom, Known, sign_of
 
 if TYPE_CHECKING:
@@ -21,13 +21,10 @@ class Weight(Atom):
         if len(inside.terms) <= 1:
             return inside
         sizes = {abs(weight) for weight in inside.terms.values()}
-        size, shared = sizes.pop() if len(sizes) == 1 else Fraction(1), list(shared_factors(inside))
+        size, shared = sizes.pop() if len(sizes) == 1 else Fraction(1), shared_factors(inside)
         if size == 1 and not shared:
             return None
-        # Factor by factor: dividing by 1/(p - 1) would multiply that sum out, and cancel nothing.
-        inverse = [(factor, -power) for factor, power in shared]
-        rest = total(monomial(w / size, [*term.factors, *inverse], term.bound) for term, w in inside.terms.items())
-        return monomial(size, shared) * self(rest)
+        return monomial(size, shared) * self(without_factors(inside, shared) / size)
 
     def sign(self, call: Apply, known: Known) -> int:
         return sign_of(call.args[0].expr, known)

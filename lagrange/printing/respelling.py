@@ -22,6 +22,7 @@ from lagrange.algebra.nodes import (
 from lagrange.algebra.normal import apply, hold, map_children, summed
 from lagrange.algebra.rewrite import assume, rewrite
 from lagrange.algebra.terms import call_of, is_affine, leaning, partition, splits
+from lagrange.analysis.collecting import collect
 from lagrange.analysis.facts import Facts
 from lagrange.atoms import (
     ABS,
@@ -216,7 +217,7 @@ def _with_scale(call: Apply, scale: Expr, facts: Facts) -> Expr:
             return apply(SQRT, bracketed(written) * inside)
         if exponent is not None and exponent.denominator == 1:
             return inside ** int(exponent) * bracketed(written) ** int(1 - exponent)
-    held = hold(scale)
+    held = hold(collect(scale, linear_too=True))
     (split,) = splits(held)
     if signed and split.single is not None and facts.positive(split.data) and _keeps_its_domain(call):
         count = len(atom.unknowns(call))

@@ -12,7 +12,7 @@ _MARKS = re.compile(r'"[^"]*"|[(\[{]|[)\]}]|, | (?:[-+−]|[<>=]=|<<|>>|[=≤≥
 
 
 def wrap(text: str, indent: int, *, trailing_minus: bool = False, width: int = WIDTH) -> str:
-    """Later lines are indented, and more inside brackets. With `trailing_minus`, for constraints, none starts with -."""
+    """Later lines are indented, more so in brackets. With `trailing_minus`, for constraints, none starts with -."""
     if len(text) <= width:
         return text
     breaks, depth = [], 0

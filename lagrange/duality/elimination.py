@@ -12,7 +12,7 @@ from lagrange.algebra.rewrite import negation, replace, rewrite, walk
 from lagrange.algebra.terms import is_affine, partition
 from lagrange.analysis.collecting import has_hidden_domain
 from lagrange.analysis.convexity import tidied
-from lagrange.atoms import ABS
+from lagrange.atoms import ABS, POWER
 from lagrange.atoms.base import atom_of
 from lagrange.duality.board import Board, Equals, bare, condition, domain_conditions
 from lagrange.duality.isolating import Isolated, isolate
@@ -104,6 +104,8 @@ def _leaves_a_domain(name: str, value: Expr, board: Board) -> bool:
         for call in walk(partition(expr, [name])[0]):
             if isinstance(call, Apply) and name in call.names and has_hidden_domain(lone(call)):
                 whole = atom_of(call).restricted and not any(arg.variables - {name} for arg in call.args)
+                if whole and call.function is POWER and board.facts.positive(call.args[1].expr - 1):
+                    whole = not board.facts.nonneg(replace(call.args[0].expr, formula))
                 limited = [call.args[0].expr] * whole + [call.scale] * (call.scale is not None)
                 after = [replace(inside, formula) for inside in limited if inside is not None]
                 if not all(inside.variables or board.facts.positive(inside) for inside in after):

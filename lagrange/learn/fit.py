@@ -57,7 +57,8 @@ class Fit:
             return self.rule.scores(part.values, features)
         step = max(1, _BLOCK // part.anchors.shape[0])
         blocks = (features[start : start + step] for start in range(0, features.shape[0], step))
-        return np.concatenate([self.rule.scores(part.values, self.kernel.between(own, part.anchors)) for own in blocks])
+        products = map(self.kernel.against(part.anchors), blocks)
+        return np.concatenate([self.rule.scores(part.values, own) for own in products])
 
     def votes(self, scores: Array) -> Array:
         """For each class, the pairs that it wins, and less than a third of a vote by which the scores break ties."""

@@ -105,29 +105,52 @@ class Kernel:
 
     def between(self, features: Any, anchors: Any) -> Array:
         """Of a settled kernel."""
-        shape = features.shape[0], anchors.shape[0]
-        with np.errstate(all="ignore"):
-            values = dense(self._between(features, anchors))
-        if values.shape != shape:
-            cause = f"the kernel gave an array of shape {values.shape} for {shape[0]} and {shape[1]} samples"
-            raise LagrangeError(cause, "it takes two matrices of rows, and returns an entry for each pair of rows")
-        if not np.isfinite(values).all():
-            raise LagrangeError("the kernel's values are not finite", "standardize the features, or lower its degree")
-        return values
+        return self.against(anchors)(features)
 
-    def _between(self, features: Any, anchors: Any) -> Any:
-        if callable(self.kind):
-            return self.kind(features, anchors)
-        if self.kind == "precomputed":
-            return features[:, anchors[:, 0].astype(np.intp)]
-        options = self.options
-        if self.kind == "poly":
-            return (options["gamma"] * dense(features @ anchors.T) + options["coef0"]) ** options["degree"]
-        if not sparse.issparse(features) and not sparse.issparse(anchors):
-            centre = anchors.mean(axis=0)  # Far from the origin, the expansion below would cancel every digit.
-            features, anchors = features - centre, anchors - centre
-        lengths = (features * features).sum(axis=1)[:, None] + (anchors * anchors).sum(axis=1)
-        return np.exp(-options["gamma"] * np.maximum(lengths - 2 * dense(features @ anchors.T), 0))
+    def against(self, anchors: Any) -> Callable[[Any], Array]:
+        """`between` for many blocks of samples, with the work on the anchors done once."""
+        with np.errstate(all="ignore"):
+            unchecked = self._against(anchors)
+
+        def checked(features: Any) -> Array:
+            shape = features.shape[0], anchors.shape[0]
+            with np.errstate(all="ignore"):
+                values = dense(unchecked(features))
+            if values.shape != shape:
+                cause = f"the kernel gave an array of shape {values.shape} for {shape[0]} and {shape[1]} samples"
+                raise LagrangeError(cause, "it takes two matrices of rows, and returns an entry for each pair of rows")
+            if not np.isfinite(values).all():
+                cause = "the kernel's values are not finite"
+                raise LagrangeError(cause, "standardize the features, or lower its degree")
+            return values
+
+        return checked
+
+    def _against(self, anchors: Any) -> Callable[[Any], Any]:
+        kind, options = self.kind, self.options
+        if callable(kind):
+            return lambda features: kind(features, anchors)
+        if kind == "precomputed":
+            return lambda features: features[:, anchors[:, 0].astype(np.intp)]
+        if kind == "poly":
+            return lambda own: (options["gamma"] * dense(own @ anchors.T) + options["coef0"]) ** options["degree"]
+        return _gaussian(anchors, options["gamma"])
+
+
+def _gaussian(anchors: Any, gamma: float) -> Callable[[Any], Array]:
+    # Far from the origin, expanding the squared distance would cancel every digit.
+    centre = None if sparse.issparse(anchors) else anchors.mean(axis=0)
+    moved = anchors if centre is None else anchors - centre
+    doubled, lengths = (2 * gamma * moved).T, gamma * (moved * moved).sum(axis=1)
+
+    def values(features: Any) -> Array:
+        own = features if centre is None else dense(features) - centre
+        exponents = dense(own @ doubled)
+        exponents -= lengths
+        exponents -= gamma * (own * own).sum(axis=1)[:, None]
+        return np.exp(np.minimum(exponents, 0, out=exponents), out=exponents)
+
+    return values
 
 
 class Gram:
@@ -136,9 +159,10 @@ class Gram:
     def __init__(self, kernel: Kernel, features: Any, rows: Positions) -> None:
         self.kernel, self.size = kernel, len(rows)
         self.features, self.anchors = features[rows], kernel.anchors(features, rows)
+        self._against = kernel.against(self.anchors)
 
     def rows(self, which: Positions) -> Array:
-        return self.kernel.between(self.features[which], self.anchors)
+        return self._against(self.features[which])
 
     @property
     def certainly_psd(self) -> bool:

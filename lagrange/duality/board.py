@@ -20,8 +20,9 @@ from lagrange.errors import LagrangeError
 
 Role = Literal["multiplier", "slope", "scale", "bound"]
 """What an unknown prices: a constraint, an atom's argument, a perspective's scale, or a variable's bound."""
-Stage = Literal["conjugate", "infimum", "function", "problem"]
-"""Writing atoms as suprema; minimizing over each variable; tidying the dual function; tidying the dual."""
+Stage = Literal["conjugate", "infimum", "function", "problem", "block", "exact", "bound"]
+"""Writing atoms as suprema; minimizing over each variable; tidying the dual function; tidying the dual.
+Of a nonconvex block of variables: a reason; its infimum; a bound on that."""
 
 
 @dataclass(frozen=True)

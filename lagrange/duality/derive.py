@@ -61,6 +61,8 @@ class Derivation:
     """Whether the model was proven convex; if not, `primal` is the problem as it was written."""
     weaker: str = ""
     """If this may bound the optimum less well than the Lagrange dual does: a sentence that says what it is."""
+    restated: str = ""
+    """If `problem` is an equivalent statement of the model: a sentence that says how it differs."""
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:
@@ -82,7 +84,7 @@ class Derivation:
         """What a reader of the printed dual must know of its value."""
         value = "the model's value" if self.value_sign > 0 else "minus the model's value"
         logarithm = f"Dualized after x = exp(u): the optimum is the logarithm of {value}."
-        return " ".join(filter(None, [logarithm * self.geometric, self.weaker]))
+        return " ".join(filter(None, [logarithm * self.geometric, self.restated, self.weaker]))
 
     @property
     def auxiliaries(self) -> tuple[str, ...]:

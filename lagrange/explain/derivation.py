@@ -11,10 +11,12 @@ from lagrange.algebra.problem import Constraint, Problem
 from lagrange.algebra.terms import splits
 from lagrange.analysis.facts import Evidence, Facts
 from lagrange.duality.board import Equals, Step, Subject
-from lagrange.duality.derive import Derivation, NoDual, derive
+from lagrange.duality.derive import Derivation, NoDual
 from lagrange.duality.display import dual_function_display, lagrangian_display
 from lagrange.duality.lagrangian import lagrangian
 from lagrange.duality.naming import Renaming
+from lagrange.duality.nonconvex.derive import best_dual, caveat
+from lagrange.explain.blocks import block_infima, variables_of
 from lagrange.explain.conditions import Conditions
 from lagrange.explain.domains import hidden_domains
 from lagrange.explain.exact import exact_section
@@ -25,7 +27,7 @@ from lagrange.explain.notes import Block, Notes, Section, say
 from lagrange.explain.optimality import Optimality
 from lagrange.explain.pen import INFINITY, Pen, names, names_in
 from lagrange.explain.setting import lagrangian_section, problem_section, standard_form, without_outputs
-from lagrange.explain.theory import no_dual_section, strong_duality_section
+from lagrange.explain.theory import gap_section, no_dual_section, strong_duality_section
 from lagrange.printing.display import Display
 from lagrange.printing.document import declaring, fold_problem
 
@@ -35,7 +37,7 @@ def worked_derivation(
 ) -> Notes:
     """A model with no dual gets as far as its Lagrangian, with the reason and its KKT conditions."""
     try:
-        derivation = derive(problem, evidence)
+        derivation = best_dual(problem, evidence)
     except NoDual as refusal:
         optimality = Optimality(problem, None)
         conditions = Conditions(optimality, source)
@@ -47,7 +49,7 @@ def worked_derivation(
         symbols = list(optimality.unknowns)
     else:
         lecture = _Lecture(derivation, source, evidence)
-        optimality = Optimality(problem, derivation, lecture.taken)
+        optimality = Optimality(derivation.problem, derivation, lecture.taken)
         conditions = Conditions(optimality, source)
         sections = list(lecture.sections())
         symbols = [*optimality.unknowns, *lecture.unknowns.values()]
@@ -69,7 +71,11 @@ class _Lecture:
         self.unknowns = unknowns_in(
             [affine, lagrangian(self.primal), *(expr for step in self.steps for expr in exprs_of(step))]
         )
-        self.regrouped = Regrouper(self.primal, self.steps, derivation.auxiliaries, evidence).regroup(affine)
+        self.in_blocks = {variable.name for variable in variables_of(self.steps)}
+        others = tuple(symbol for symbol in self.primal.symbols if symbol.name not in self.in_blocks)
+        self.regrouped = Regrouper(
+            dataclasses.replace(self.primal, symbols=others), self.steps, derivation.auxiliaries, evidence
+        ).regroup(affine)
         self.taken |= self.unknowns.keys() - self.regrouped.hidden
         self.pen = Pen({*(symbol.name for symbol in derivation.problem.symbols), *self.unknowns})
         self.sign = self.primal.sign
@@ -105,7 +111,7 @@ class _Lecture:
         dual = fold_problem(derivation.dual, self.source)
         yield Section("The dual problem", tuple(self._dual(dual)))
         yield Section("Recovering the solution", tuple(self._recovery(dual)))
-        yield strong_duality_section(self.primal, self.pen)
+        yield strong_duality_section(self.primal, self.pen) if derivation.convex else gap_section(self.primal)
 
     def _change_of_variables(self) -> Iterator[Block]:
         yield without_outputs(self.source)
@@ -137,6 +143,10 @@ class _Lecture:
         slopes = [tree.Name(name) for name in new]
         if new:
             yield from self._suprema(slopes)
+        if self.in_blocks:
+            yield from block_infima(self.steps, self.sign, self.pen)
+            yield from (block for infimum in regrouped.infima for block in self._infimum(infimum))
+            return
         groups = [self._shown(factored(own.terms, own.variable)) for own in regrouped.infima if own.terms]
         terms = [term for group in groups for term in _terms(group, bracketed=len(groups) > 1)]
         terms += _terms(self._shown(regrouped.constant)) if regrouped.constant or not terms else ()
@@ -208,7 +218,7 @@ class _Lecture:
         if steps := self._steps("function"):
             yield say("Add up the parts, and simplify.")
             yield from steps
-        if not self.primal.constraints and self.function.head.arguments:
+        if self.derivation.convex and not self.primal.constraints and self.function.head.arguments:
             yield say(
                 "With no constraints to price, {} can take the place of multipliers, which gives Fenchel's dual:",
                 self.function.head.arguments,
@@ -219,6 +229,8 @@ class _Lecture:
         finite = hidden_domains(dataclasses.replace(self.derivation.function, constraints=()), Facts())
         if finite:
             yield say("The formula needs {}; elsewhere the value is {}.", self.pen.relations(finite), self.worst)
+        if not self.derivation.convex and (remark := caveat(dataclasses.replace(self.derivation, restated=""))):
+            yield say(remark)
         side = "a lower" if self.sign > 0 else "an upper"
         value = "the logarithm of the optimal value" if self.derivation.geometric else "the optimal value"
         if self.function.domain:
@@ -267,7 +279,13 @@ class _Lecture:
                 "multipliers. So a solution of the dual gives"
             )
             yield Formula(tuple(formulas))
-        if others := names(variable for variable in problem.variables if variable.name not in recovered):
+        if not self.derivation.convex:
+            yield say(
+                f"If there is no gap, an optimal point is a feasible one that {self.primal.sense}s the Lagrangian at "
+                "the best multipliers and meets complementary slackness. Across a gap there is no such point, though "
+                "the Lagrangian's optimum is a good place to start a search."
+            )
+        elif others := names(variable for variable in problem.variables if variable.name not in recovered):
             tight = any(row.cone != "==" for row in problem.constraints)
             yield say(
                 "No formula gives {}. Put the dual's solution into the KKT conditions below, and solve those"

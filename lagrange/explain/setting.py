@@ -31,12 +31,14 @@ def problem_section(problem: Problem, source: tree.Document, pen: Pen, derivatio
     params = (s for s in source.statements if isinstance(s, tree.Declaration) and s.kind == "param")
     if assumed := [item for statement in params for item in statement.items if item.attributes]:
         blocks.append(say("The data are assumed to satisfy {}.", assumed))
+    if derivation is not None and derivation.restated:
+        blocks.append(say("{}", derivation.restated))
     if problem.constraints:
         blocks.append(say("In standard form, each constraint has 0 on its right, and a multiplier of its own:"))
         blocks.append(standard_form(problem, pen, source))
     else:
         blocks.append(say("There are no constraints, and so no multipliers."))
-    if bounded := [v for v in problem.variables if v.lower is not None or v.upper is not None or v.definite]:
+    if bounded := [v for v in problem.variables if pen.domains([v])]:
         blocks.append(
             say("What the declaration of {} demands is a domain: it gets no multiplier.", names(bounded))
             if len(bounded) == 1

@@ -6,7 +6,10 @@ from lagrange import tree
 from lagrange.algebra.problem import Problem
 from lagrange.algebra.terms import is_affine
 from lagrange.analysis.collecting import has_hidden_domain
+from lagrange.analysis.polynomials import as_polynomial
 from lagrange.duality.derive import NoDual
+from lagrange.duality.nonconvex.blocks import pieces_of
+from lagrange.duality.nonconvex.quadratic import is_quadratic
 from lagrange.explain.formulas import Chain, Part, Sign, Starred
 from lagrange.explain.notes import Block, Section, Sentence, say
 from lagrange.explain.pen import Pen, is_negated
@@ -66,6 +69,33 @@ def strong_duality_section(primal: Problem, pen: Pen) -> Section:
             )
         )
     return Section("Strong duality", tuple(blocks))
+
+
+def gap_section(primal: Problem) -> Section:
+    """Of a problem that is not known to be convex."""
+    shape = "concave" if primal.sign > 0 else "convex"
+    blocks = [
+        _weak(primal),
+        say(
+            f"The dual is always a convex problem, since the dual function is {shape} whatever the objective and the "
+            "constraints are. But the problem itself is not known to be convex, so there may be a gap. A feasible "
+            "point whose value meets the bound proves that there is none."
+        ),
+    ]
+    parts = [as_polynomial(expr) for _, expr in pieces_of(primal)]
+    quadratic = all(own is not None and is_quadratic(own) for own in parts)
+    free = not any(
+        own.lower is not None or own.upper is not None or own.integer or own.definite for own in primal.variables
+    )
+    if quadratic and free and [(row.cone, row.axes) for row in primal.constraints] == [("<=", ())]:
+        blocks.append(
+            say(
+                "Here the objective and the one constraint are quadratic, so by the S-lemma {} if some point meets "
+                "that constraint strictly.",
+                _between("=="),
+            )
+        )
+    return Section("The duality gap", tuple(blocks))
 
 
 def no_dual_section(problem: Problem, refusal: NoDual) -> Section:

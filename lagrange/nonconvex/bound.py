@@ -11,7 +11,7 @@ from lagrange.duality.nonconvex.derive import is_infinite
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.evaluation.operands import Array
 from lagrange.numeric.effort import Effort, Terms
-from lagrange.numeric.report import Side
+from lagrange.numeric.report import Side, Status
 from lagrange.numeric.results import Tables
 
 _AIM = 0.01
@@ -60,7 +60,7 @@ def solved_dual(derivation: Derivation, weaker: str, evaluator: Evaluator, table
     checked, proven = best.checked, effort.converged() and effort.qualification_on_faces is not None
     there = evaluator.at(checked.point, slack=math.inf)
     variables = tables.variables(derivation.dual, checked.point)
-    status = "optimal" if proven and not weaker else "local"
+    status: Status = "optimal" if proven and not weaker else "local"
     return Bound(
         Side(status, checked.value + 0.0, variables, checked.violation, best.solver, effort.seconds),
         derivation.problem.sign * checked.value,

@@ -37,9 +37,7 @@ def candidates(x: Any, objective: Any, rows: Sequence[tuple[Any, bool]], lower: 
 
     Between two breaks every function is smooth and each row keeps its sign.
     """
-    breaks = _between(lower, upper, [])
-    for inner in _troubles([objective, *(row for row, _ in rows)], x):
-        breaks = _refined(breaks, inner, x)
+    breaks = _smooth_pieces([objective, *(row for row, _ in rows)], x, lower, upper)
     for row, _ in rows:
         breaks = _refined(breaks, row, x)
     found = Candidates([float(end) for end in breaks if end.is_finite], [], [])
@@ -57,17 +55,29 @@ def candidates(x: Any, objective: Any, rows: Sequence[tuple[Any, bool]], lower: 
     return found
 
 
-def falls_faster(x: Any, objective: Any, rows: Sequence[tuple[Any, bool]], lower: Any, upper: Any) -> bool:
-    """Whether the objective falls without end towards an end of the domain, faster than any row can make up for."""
+def growth_rates(x: Any, objective: Any, rows: Sequence[tuple[Any, bool]], lower: Any, upper: Any) -> list[list[float]]:
+    """Towards each end of the domain where some function grows without end: all of them, over the fastest."""
+    functions, found = [objective, *(row for row, _ in rows)], []
+    breaks = _smooth_pieces(functions, x, lower, upper)
     for end, side in ((lower, "+"), (upper, "-")):
-        near = end + sp.Rational(1 if side == "+" else -1, 10**9) if end.is_finite else sp.sign(end) * 100
-        if not all(_defined(function, x, near) for function in (objective, *(row for row, _ in rows))):
+        near = _inside(*(breaks[:2] if side == "+" else breaks[-2:]))
+        if not all(_defined(function, x, near) for function in functions):
             continue
-        if _limit(objective, x, end, side) == -math.inf:
-            shares = [(_limit(-row / objective, x, end, side), equation) for row, equation in rows]
-            if all(share == 0 or (share < 0 and not equation) for share, equation in shares):
-                return True
-    return False
+        smooth = [_branch(function, x, near) for function in functions]
+        for unit in smooth:
+            if math.isinf(far := _limit(unit, x, end, side)):
+                rates = [math.copysign(1, far) * _limit(own / unit, x, end, side) for own in smooth]
+                if all(map(math.isfinite, rates)):
+                    found.append(rates)
+                    break
+    return found
+
+
+def _smooth_pieces(functions: Sequence[Any], x: Any, lower: Any, upper: Any) -> list[Any]:
+    breaks = _between(lower, upper, [])
+    for inner in _troubles(functions, x):
+        breaks = _refined(breaks, inner, x)
+    return breaks
 
 
 def _between(lower: Any, upper: Any, inner: Sequence[Any]) -> list[Any]:

@@ -92,34 +92,42 @@ class CuttingPlanes:
         planes, walls = (np.reshape(own, (-1, self.floor.size + 1)) for own in (self.planes, self.walls))
         rows = np.vstack([planes, walls])
         height = np.append(np.ones(len(planes)), np.zeros(len(walls)))
-        low, high = np.maximum(self.floor, centre - radius), centre + radius
+        # HiGHS drops tiny coefficients, so a multiplier of tiny rows is counted in large units.
+        sizes = np.abs(rows[:, 1:]).max(0, initial=0)
+        sizes = np.where((sizes > 0) & (sizes < 1), sizes, 1)
+        low, high = np.maximum(self.floor, centre - radius) * sizes, (centre + radius) * sizes
         result = optimize.linprog(
             np.append(-1.0, np.zeros(centre.size)),
-            np.column_stack([height, -rows[:, 1:]]),
+            np.column_stack([height, -rows[:, 1:] / sizes]),
             rows[:, 0],
             bounds=np.column_stack([np.append(-np.inf, low), np.append(np.inf, high)]),
             options={**_TIGHT, "presolve": False},
         )
         if result.status:
             return None, -math.inf if result.status == _INFEASIBLE else math.inf
-        return np.maximum(result.x[1:], self.floor), -result.fun
+        return np.maximum(result.x[1:] / sizes, self.floor), -result.fun
 
     def _within(self, height: float, share: float = _AIM) -> bool:
         return self.centre is not None and height - self.best <= share * self.terms.tol * max(1, abs(self.best))
 
-    def maximized(self, start: Mapping[str, Array], known: Point | None, tables: Tables) -> Bound | None:
+    def maximized(
+        self, start: Mapping[str, Array], known: Point | None, walls: Sequence[Array], tables: Tables
+    ) -> Bound | None:
         """None if the subproblem's bound cannot be proven. A `known` feasible point caps the ceiling."""
         began = time.perf_counter()
+        self.walls += walls
+        if walls and self._highest(np.zeros(self.floor.size), math.inf)[1] == -math.inf:
+            return Bound(Side("infeasible", solver=_METHOD))
         if known is not None:
             self.planes.append(self._plane(known))
         first = self._vector([start[own.label] for own in self.relaxed]) if start else np.zeros(self.floor.size)
         for shift in (0, 1, -1, 10, -10, 1e3, -1e3):
             outcome = self._learn(prices := np.maximum(first + shift, self.floor))
+            if not outcome.unbounded and not outcome.method:
+                return None
             if self.centre is not None or self.walls:
                 self._climb(prices)
                 break
-            if not outcome.unbounded and not outcome.method:
-                return None
         seconds = time.perf_counter() - began
         if math.isinf(self.best) or self.centre is None:
             proven = self.best == math.inf or self.ceiling == -math.inf

@@ -88,13 +88,16 @@ def by_faces(flat: Flat, terms: Terms) -> Outcome | None:
     sizes = range(free.shape[1] if concave else 0, free.shape[1] + 1)
     if sum(math.comb(len(G), size) for size in sizes) > MOST_FACES:
         return None
-    sides = np.vstack([np.eye(flat.size), -np.eye(flat.size)])[np.isinf(np.append(flat.lower, flat.upper))]
-    tests = [optimize.linprog(side, G, h, A, b, bounds=(None, None)) for side in (origin, *sides)]
-    if any(test.status for test in tests):
-        return Outcome("HIGHS", bound=math.inf) if tests[0].status == 2 else None
     hessian, slope = np.zeros((flat.size, flat.size)), origin
     if not concave and flat.polynomials is not None:
         hessian, slope = flat.polynomials.quadratic(np.eye(1, flat.rows.size)[0])
+    # A quadratic that curves up in every direction that the equations leave has a least point on any polyhedron.
+    rising = (np.linalg.eigvalsh(free.T @ hessian @ free) > _SLACK * np.abs(hessian).max()).all()
+    open_sides = np.isinf(np.append(flat.lower, flat.upper)) & ~rising
+    sides = np.vstack([np.eye(flat.size), -np.eye(flat.size)])[open_sides]
+    tests = [optimize.linprog(side, G, h, A, b, bounds=(None, None)) for side in (origin, *sides)]
+    if any(test.status for test in tests):
+        return Outcome("HIGHS", bound=math.inf) if tests[0].status == 2 else None
     inside = tests[0].x
 
     def stationary(size: int) -> Array:

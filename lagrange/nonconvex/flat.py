@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from functools import cached_property
 
 import numpy as np
@@ -129,9 +128,10 @@ class Flat:
             assert self.polynomials is not None
             column, coefficients = self.polynomials.sole_column(row), self.polynomials.in_one(row)
             if column is not None and column not in found and not self.integer[column]:
-                # A repeated root comes out slightly complex; one that is no root fails the check later.
-                roots = np.roots(coefficients[::-1])
-                roots = roots.real[np.abs(roots.imag) <= math.sqrt(_NOISE) * np.abs(roots)]
+                # A repeated root comes out complex, so a root is known by its residual.
+                roots = np.roots(coefficients[::-1]).real
+                sizes = np.polyval(np.abs(coefficients[::-1]), np.abs(roots))
+                roots = roots[np.abs(np.polyval(coefficients[::-1], roots)) <= _NOISE * sizes]
                 near = np.clip(roots, self.lower[column], self.upper[column])
                 found[column] = np.unique(near[np.abs(near - roots) <= _NOISE * (1 + np.abs(roots))])
         return found

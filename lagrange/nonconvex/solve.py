@@ -2,36 +2,16 @@
 
 from __future__ import annotations
 
-import math
-import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 
-import numpy as np
-
-from lagrange.algebra.problem import Constraint, Problem
-from lagrange.algebra.terms import is_affine
+from lagrange.algebra.problem import Problem
 from lagrange.data.instance import Instance
 from lagrange.duality.derive import NoDual
-from lagrange.duality.nonconvex.derive import best_dual
-from lagrange.duality.partial import chosen, subproblem
-from lagrange.duality.submodels import separation
+from lagrange.duality.partial import chosen
 from lagrange.errors import LagrangeError
-from lagrange.evaluation.evaluate import Evaluator
-from lagrange.evaluation.evidence import DataEvidence
-from lagrange.nonconvex.bound import Bound, solved_dual
-from lagrange.nonconvex.cutting import CuttingPlanes
-from lagrange.nonconvex.flat import Flat
-from lagrange.nonconvex.local import by_local_search
-from lagrange.nonconvex.outcome import Outcome
-from lagrange.nonconvex.search import global_minimum
-from lagrange.nonconvex.univariate import is_infinite_everywhere
-from lagrange.nonconvex.verdict import judged
 from lagrange.numeric import solve as convex
-from lagrange.numeric.effort import Terms
-from lagrange.numeric.entries import bounds
-from lagrange.numeric.report import Report, Side, Status, Table
-from lagrange.numeric.results import Tables, price_sign
+from lagrange.numeric.report import Report
 
 
 def solve(
@@ -55,7 +35,9 @@ def solve(
         if exact:
             cause = f"only a convex LP or QP can be solved in fractions, and {refusal.cause}"
             raise LagrangeError(cause, "solve it without exact", refusal.place) from None
-        return _Solve(problem, relaxed, instance, terms).report()
+        from lagrange.nonconvex.sides import Sides
+
+        return Sides(problem, relaxed, instance, terms).report()
     if len(relaxed) == len(problem.constraints):
         return report
     # Keeping constraints inside the infimum can only raise the bound, so it is the same unless there was a gap.
@@ -64,129 +46,3 @@ def solve(
         report = replace(report, duality="bracket", reason=reason, dual=replace(report.dual, status="local"))
     note = "The model is convex, so the constraints that are kept have multipliers too, and those are shown."
     return replace(report, notes=(*report.notes, note))
-
-
-def _share(terms: Terms, share: float) -> Terms:
-    """With this share of the time that is left."""
-    now = time.monotonic()
-    return replace(terms, deadline=now + share * (terms.deadline - now))
-
-
-class _Solve:
-    def __init__(self, problem: Problem, relaxed: Sequence[Constraint], instance: Instance, terms: Terms) -> None:
-        self.problem, self.relaxed, self.instance, self.terms = problem, relaxed, instance, terms
-        self.evaluator = Evaluator(instance.values)
-        self.tables, self.flat = Tables(instance, self.evaluator), Flat(problem, self.evaluator)
-        self.partial = len(relaxed) < len(problem.constraints)
-        self.notes = list(instance.notes)
-
-    def report(self) -> Report:
-        self.terms.progress("deriving the dual")
-        dual = self._written_dual()
-        began = time.perf_counter()
-        primal = self._primal(dual, _share(self.terms, 1 if dual.settled or not self.relaxed else 0.5))
-        seconds = time.perf_counter() - began
-        if primal.unbounded:
-            dual = Bound(Side("infeasible"))
-        elif not dual.settled and not replace(primal, bound=dual.value).proven(self.terms.tol / 10):
-            dual = self._searched_dual(primal, dual)
-        if self.partial:
-            parts = separation(subproblem(self.problem, self.relaxed))
-            labels = ", ".join(own.label for own in self.relaxed)
-            self.notes.append(f"Only these constraints are dualized: {labels}." + f" The rest {parts}." * bool(parts))
-        return self._report(primal, dual, seconds)
-
-    def _written_dual(self) -> Bound:
-        """If keeping some constraints leaves no formula, dualizing them all gives a bound to start from."""
-        evidence, remark = DataEvidence(self.instance.values), ""
-        for relax in [[own.label for own in self.relaxed]] * self.partial + [None]:
-            try:
-                derivation = best_dual(self.problem, evidence, relax)
-            except NoDual as refusal:
-                remark = f"No dual could be derived: {refusal.cause}."
-                continue
-            weaker = "" if self._is_its_relaxation() else derivation.weaker
-            weaker = "This bound dualizes the kept constraints too." if self.partial and relax is None else weaker
-            self.notes += [f"The dual relies on this: {assumption}." for assumption in derivation.assumptions]
-            try:
-                return solved_dual(derivation, weaker, self.evaluator, self.tables, _share(self.terms, 0.5))
-            except LagrangeError as error:
-                if self.terms.solver:
-                    raise
-                remark = f"The dual could not be solved: {error.cause}."
-        return Bound(Side("unavailable"), remark=remark)
-
-    def _is_its_relaxation(self) -> bool:
-        """A linear function is as low on the integers between whole bounds as on the interval."""
-        problem = self.problem
-        if not is_affine(problem.objective) or not all(is_affine(own.expr) for own in problem.constraints):
-            return False
-        whole = [own for own in problem.variables if own.integer]
-        ends = (end for own in whole for end in bounds(self.evaluator, own))
-        plain = not any(own.strict_lower or own.strict_upper or own.definite for own in whole)
-        return plain and all((end == np.rint(end)).all() for end in ends)
-
-    def _primal(self, dual: Bound, terms: Terms) -> Outcome:
-        if dual.value == math.inf:
-            return Outcome(bound=math.inf)
-        terms.progress("solving the primal")
-        proof = global_minimum(self.flat, terms)
-        if proof.settled(terms.tol) or (terms.out_of_time and proof.best is not None):
-            return proof
-        known = all(own.label in dual.multipliers for own in self.problem.constraints)
-        multipliers = [dual.multipliers[own.label] for own in self.problem.constraints] if known else None
-        local = by_local_search(self.flat, terms, multipliers, max(dual.value, proof.bound))
-        if local.unbounded:
-            return local
-        return replace(local, bound=min(proof.bound, local.value)) if local.value < proof.value else proof
-
-    def _searched_dual(self, primal: Outcome, written: Bound) -> Bound:
-        """The dual function from the subproblem's proven bounds, where there is no formula or only a weaker one."""
-        sign, found = self.problem.sign, None
-        if not self.relaxed:
-            status: Status = "optimal" if primal.proven(self.terms.tol) else "local"
-            remark = "With no constraint to price, the dual's optimum is the model's own."
-            found = Bound(Side(status, sign * primal.bound, solver=primal.method), primal.bound, remark=remark)
-            found = found if math.isfinite(primal.bound) else None
-        elif not self.partial and self.flat.size == 1 and is_infinite_everywhere(self.flat, self.terms):
-            return Bound(Side("infeasible"))
-        elif all(own.cone != "<<" for own in self.relaxed):
-            planes = CuttingPlanes(self.problem, self.relaxed, self.evaluator, self.terms)
-            found = planes.maximized(written.multipliers, primal.best.point if primal.best else None, self.tables)
-        return found if found is not None and (found.settled or found.value > written.value) else written
-
-    def _report(self, primal: Outcome, dual: Bound, seconds: float) -> Report:
-        problem, tables, best = self.problem, self.tables, primal.best
-        prices = [dual.multipliers.get(own.label, np.zeros(())) for own in problem.constraints]
-        allowance = 2 * best.worth_of_violations(prices) if best else 0
-        verdict, reason = judged(primal, dual, allowance, self.terms.tol)
-        if primal.unbounded or best is None:
-            failure: Status = "limit" if self.terms.out_of_time else "failed"
-            status: Status = "unbounded" if primal.unbounded else "infeasible" if primal.bound == math.inf else failure
-            first = Side(status, solver=primal.method or None, seconds=seconds)
-        else:
-            status = "optimal" if verdict == "strong" or primal.proven(self.terms.tol) else "local"
-            variables = tables.variables(problem, best.point)
-            first = Side(status, best.value + 0.0, variables, best.violation, primal.method, seconds)
-        shown = replace(problem, constraints=tuple(own for own in self.relaxed if own.label in dual.multipliers))
-        arrays = [dual.multipliers[own.label] for own in shown.constraints]
-        pairs = list(zip(shown.constraints, arrays, strict=True))
-        point = {own.multiplier.name: array for own, array in pairs if own.multiplier}
-        point |= {name: item.array for name, item in first.variables.labelled.items()}
-        # Across a gap a multiplier is the slope of the bound, and says nothing of how the optimum changes.
-        slopes = tables.constraints(shown, [price_sign(problem, own) * array for own, array in pairs])
-        low, high = sorted(problem.sign * end for end in (max(dual.value, primal.bound), primal.value))
-        return Report(
-            problem.sense,
-            first,
-            replace(dual.side, status="optimal") if verdict == "strong" else dual.side,
-            verdict,
-            reason,
-            multipliers=tables.constraints(shown, arrays),
-            shadow_prices=slopes if verdict == "strong" else Table(),
-            outputs=tables.formulas({own.name: own.value for own in problem.outputs}, point),
-            active=tables.active(problem, best) if best and not primal.unbounded else Table(),
-            interval=(low, high) if math.isfinite(high - low) else None,
-            notes=tuple(self.notes),
-            convergence=dual.history,
-        )

@@ -45,11 +45,13 @@ def by_calculus(flat: Flat, terms: Terms) -> Outcome | None:
     return replace(best, bound=bound, unbounded=bound == -math.inf)
 
 
-def is_infinite_everywhere(flat: Flat, terms: Terms) -> bool:
-    """Whether no multipliers can make the Lagrangian of all the constraints bounded."""
-    from lagrange.nonconvex.calculus import falls_faster
+def rates_at_the_ends(flat: Flat, terms: Terms) -> list[list[float]]:
+    """How fast the objective and the rows grow, against one another, towards the ends of an interval."""
+    if flat.size != 1 or flat.integer.any():
+        return []
+    from lagrange.nonconvex.calculus import growth_rates
 
-    return not flat.integer.any() and bool(_worked_out(falls_faster, flat, terms))
+    return _worked_out(growth_rates, flat, terms) or []
 
 
 def _worked_out(method: Callable[..., Result], flat: Flat, terms: Terms) -> Result | None:

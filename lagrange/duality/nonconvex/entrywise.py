@@ -15,7 +15,6 @@ from lagrange.algebra.terms import leaning, partition, product_of, splits
 from lagrange.analysis.facts import Facts
 from lagrange.atoms import ABS, ENTR, MAXIMUM, POS, POWER
 from lagrange.atoms.base import atom_of
-from lagrange.duality.board import Board
 from lagrange.duality.stationarity import lettered_axes, on_axes
 
 MOST_VALUES = 12
@@ -133,7 +132,7 @@ def listed_values(variable: Symbol) -> list[Expr] | None:
     return [as_expr(value) for value in range(int(low), int(high) + 1)]
 
 
-def least_of(each: Entrywise, points: Sequence[Expr], why: str, board: Board) -> Expr:
+def least_of(each: Entrywise, points: Sequence[Expr], facts: Facts) -> Expr:
     """The infimum, where it is known to be at one of these points."""
     coefficients = each.coefficients()
     values = [each.at(point) for point in points]
@@ -148,8 +147,6 @@ def least_of(each: Entrywise, points: Sequence[Expr], why: str, board: Board) ->
             least = (values[0] + values[1] - width * size) / 2
         else:
             least = values[0] - width * apply(POS, -rise)
-        if not partition(rise)[0] and board.facts.nonneg(rise):
+        if not partition(rise)[0] and facts.nonneg(rise):
             least = values[0]
-    value = each.total(least)
-    board.note(f"{why}, which gives {{}}", each.variable, value)
-    return value
+    return each.total(least)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from lagrange.algebra.nodes import ONE, ZERO, Expr, Symbol, Tensor, total
 from lagrange.algebra.normal import entry, summed
 from lagrange.algebra.terms import splits
+from lagrange.analysis.facts import LARGEST_EXACT_MATRIX, Facts
 from lagrange.analysis.quadratics import degree, stacked_form
 from lagrange.duality.board import Board, condition
 from lagrange.duality.nonconvex.entrywise import listed_values
@@ -33,7 +34,9 @@ def priced_domain(variable: Symbol, lagrangian: Expr, board: Board) -> Expr:
     lower = None if len(listed_values(own) or ()) == 2 else ZERO
     price = board.auxiliary("bound", Symbol(f"tau_{own.name}", "var", own.axes, own.guard, lower=lower))
     term = summed(guard * entry(price, *own.axes) * excess, own.axes)
-    board.note("there is no formula for the infimum over the domain of {}, so that is priced too, by {}", own, term)
+    there = "0" if lower is None else "never positive"
+    sentence = f"the infimum over the domain of {{}} has no formula, so let {{}} price {{}}, which is {there} on it"
+    board.note(sentence, own, price, Tensor(excess, own.axes))
     return term
 
 
@@ -46,18 +49,31 @@ def quadratic_infimum(lagrangian: Expr, variables: Sequence[Symbol], board: Boar
     constant, linear, form = map(total, by_degree)
     if not linear and not form:
         return constant
+    if _is_indefinite(_matrix(form, variables)):
+        board.note("they are a quadratic that curves the wrong way in some direction, so the infimum is never finite")
+        board.require(condition(ONE, "<="))
+        return constant
     size = min((1, 2, 4), key=lambda k: (k > 1) + _numerals(_matrix(form * k, variables)))
     dip = entry(board.auxiliary("slope", Symbol("t", "var"))) if linear else ZERO
     matrix = _matrix((form + linear * entry(_UNIT)) * size + dip * entry(_UNIT) ** 2, variables)
-    finite = condition(-matrix.expr, "<<", matrix.axes)
-    board.require(finite)
-    subjects = " and ".join(["{}"] * len(variables))
-    if finite is not None and linear:
-        sentence = f"quadratic in {subjects}; by the Schur complement it is at least {{}} just if {{}}"
-        board.note(sentence, *variables, constant - dip / size, finite)
-    elif finite is not None:
-        board.note(f"a quadratic form in {subjects}, so finite only if {{}}", *variables, finite)
+    board.require(condition(-matrix.expr, "<<", matrix.axes))
+    if linear:
+        board.note(
+            "they are quadratic. A quadratic is everywhere at least a value just if the difference, as a form in the "
+            "variables and 1, has a semidefinite matrix (the Schur complement)"
+        )
+    else:
+        board.note("they are a quadratic form, whose infimum is 0 if its matrix is semidefinite, and else infinite")
     return constant - dip / size
+
+
+def _is_indefinite(matrix: Tensor) -> bool:
+    """Whether it is a matrix of numbers, small enough for elimination to decide, that is not semidefinite."""
+    size = matrix.axes[0].size.number
+    if size is None or size > LARGEST_EXACT_MATRIX:
+        return False
+    places = [ONE + k for k in range(int(size))]
+    return all(matrix.at(i, j).number is not None for i in places for j in places) and not Facts().psd(matrix)
 
 
 def _matrix(form: Expr, variables: Sequence[Symbol]) -> Tensor:

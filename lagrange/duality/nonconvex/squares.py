@@ -12,12 +12,13 @@ from lagrange.algebra import ranges
 from lagrange.algebra.arrays import as_matrix, axis_of, blocks
 from lagrange.algebra.nodes import ONE, ZERO, Expr, Index, Symbol, Tensor, total
 from lagrange.algebra.normal import apply, entry
-from lagrange.algebra.problem import Cone, Constraint
+from lagrange.algebra.problem import Cone
 from lagrange.algebra.rewrite import assume
 from lagrange.algebra.terms import leaning
 from lagrange.atoms import SQUARE
 from lagrange.duality.board import Board, Role, condition
 from lagrange.duality.nonconvex.entrywise import Entrywise
+from lagrange.duality.nonconvex.several import domain_polynomial
 
 
 def polynomial_infimum(each: Entrywise, coefficients: Sequence[Expr], board: Board) -> Expr:
@@ -33,18 +34,17 @@ class _Squares:
         coefficients = self._less_domain(coefficients)
         while len(coefficients) % 2 == 0:
             *coefficients, odd = coefficients
-            if odd and (finite := self._require(odd, "==")):
-                self.board.note("the highest power of {} is odd, so finite only if {}", self.variable, finite)
+            if odd:
+                self._require(odd, "==")
+                self.board.note("the highest power is odd, so the infimum is finite only if its coefficient is 0")
         if len(coefficients) == 1:
             return self.each.total(coefficients[0])
         return self._parabola(*coefficients) if len(coefficients) == 3 else self._by_gram_matrix(coefficients)
 
-    def _require(self, expr: Expr, cone: Cone, axes: tuple[Index, ...] = ()) -> Constraint | None:
+    def _require(self, expr: Expr, cone: Cone, axes: tuple[Index, ...] = ()) -> None:
         used = expr.free | self.guard.free
         family = tuple(axis for axis in self.variable.axes if axis in used or ranges.least(axis.size) < 1)
-        made = condition(expr, cone, family + axes, self.guard)
-        self.board.require(made)
-        return made
+        self.board.require(condition(expr, cone, family + axes, self.guard))
 
     def _unknown(self, role: Role, name: str, signed: bool = False) -> Expr:
         axes = self.variable.axes
@@ -53,14 +53,12 @@ class _Squares:
 
     def _less_domain(self, coefficients: list[Expr]) -> list[Expr]:
         """Less an unknown sum of squares times a polynomial that is nonnegative just on the domain."""
-        lower, upper, degree = self.variable.lower, self.variable.upper, len(coefficients) - 1
-        if lower is not None and upper is not None:
-            inside, order = [-lower * upper, lower + upper, -ONE], (degree + 1) // 2
-        elif lower is not None or upper is not None:
-            inside, order = [-lower, ONE] if lower is not None else [upper or ZERO, -ONE], (degree + 1) // 2
-        else:
+        if not (inside := domain_polynomial(self.variable)):
             return coefficients
-        weights = self._sum_of_squares(max(order, 1))
+        self.board.note(
+            "the domain is priced exactly, by a sum of squares times a polynomial that is nonnegative just there"
+        )
+        weights = self._sum_of_squares(max(len(coefficients) // 2, 1))
         result = coefficients + [ZERO] * (len(weights) + len(inside) - 1 - len(coefficients))
         for i, weight in enumerate(weights):
             for j, side in enumerate(inside):
@@ -78,7 +76,7 @@ class _Squares:
         return [total(cells.at(ONE + i, ONE + j) for i, j in _places(k, order)) for k in range(2 * order - 1)]
 
     def _parabola(self, constant: Expr, slope: Expr, curvature: Expr) -> Expr:
-        finite = self._require(-curvature, "<=")
+        self._require(-curvature, "<=")
         if not slope:
             dip = ZERO
         elif curvature.variables or self.board.facts.positive(curvature):
@@ -86,10 +84,8 @@ class _Squares:
         else:
             dip = self._unknown("slope", "t")
             self._semidefinite([[curvature, slope / 2], [slope / 2, dip]])
-        value = self.each.total(constant - dip)
-        if finite is not None:
-            self.board.note("a parabola in {}, whose least value is {} if {}", self.variable, value, finite)
-        return value
+        self.board.note("in each entry they are a parabola, which is least at its vertex if it opens the right way")
+        return self.each.total(constant - dip)
 
     def _by_gram_matrix(self, coefficients: list[Expr]) -> Expr:
         """The polynomial less its infimum is z'*G*z with G semidefinite, where z holds the powers of the entry."""
@@ -101,15 +97,16 @@ class _Squares:
                 gram[row][column] = gram[column][row] = self._unknown("slope", "s")
                 coefficient -= 2 * gram[row][column]
             gram[i][j] = gram[j][i] = coefficient if i == j else coefficient / 2
-        value = self.each.total(coefficients[0] - dip)
-        if (finite := self._semidefinite(gram)) is not None:
-            sentence = "a polynomial in {}, which is at least {} just if the difference is a sum of squares: {}"
-            self.board.note(sentence, self.variable, value, finite)
-        return value
+        self._semidefinite(gram)
+        self.board.note(
+            "a polynomial in one unknown is everywhere at least a value just if the difference is a sum of squares, "
+            "which is a semidefinite form in the unknown's powers"
+        )
+        return self.each.total(coefficients[0] - dip)
 
-    def _semidefinite(self, rows: list[list[Expr]]) -> Constraint | None:
+    def _semidefinite(self, rows: list[list[Expr]]) -> None:
         matrix = blocks([[as_matrix(Tensor(cell)) for cell in row] for row in rows])
-        return self._require(-matrix.expr, "<<", matrix.axes)
+        self._require(-matrix.expr, "<<", matrix.axes)
 
 
 def _places(degree: int, order: int) -> list[tuple[int, int]]:

@@ -1,0 +1,165 @@
+"""The infimum of a Lagrangian that is not known to be convex, a block of variables at a time."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Collection
+
+from lagrange.algebra.nodes import Expr, Symbol, Tensor, total
+from lagrange.algebra.problem import Problem
+from lagrange.algebra.terms import partition
+from lagrange.analysis.convexity import tidied
+from lagrange.analysis.facts import Facts
+from lagrange.atoms.base import CONCAVE, CONVEX
+from lagrange.duality.board import Equals
+from lagrange.duality.conjugates import linearize
+from lagrange.duality.derive import Derivation, concluded, opened
+from lagrange.duality.nonconvex.blocks import Block, blocks_of, is_discrete
+from lagrange.duality.nonconvex.entrywise import (
+    end_points,
+    entrywise,
+    least_of,
+    listed_values,
+    spans_its_interval,
+    with_whole_bounds,
+)
+from lagrange.duality.nonconvex.quadratic import is_quadratic, priced_domain, quadratic_infimum
+from lagrange.duality.nonconvex.several import bound_by_squares, least_at_corners, polynomial_in
+from lagrange.duality.nonconvex.squares import polynomial_infimum
+from lagrange.duality.stationarity import minimize_over
+
+
+class Infimum:
+    """With `lifted`, a convex quadratic in two-valued variables gets a semidefinite bound: better, and far dearer."""
+
+    def __init__(self, problem: Problem, facts: Facts, kept: Collection[str], lifted: bool) -> None:
+        self.problem, self.facts, self.kept, self.lifted = problem, facts, kept, lifted
+        self.board = opened(problem, facts, kept)
+        self.affine: list[Expr] = []
+        self.plain: list[Symbol] = []
+        """The variables in which `affine` is still to be minimized."""
+        self.values: list[Expr] = []
+        self.weakenings: list[str] = []
+
+    def derivation(self, *weakenings: str) -> Derivation | None:
+        """`weakenings` say how the problem is already a relaxation of the model."""
+        blocks, constant = blocks_of(self.problem)
+        for block in blocks:
+            if not self._minimized(Block(tuple(map(with_whole_bounds, block.variables)), block.pieces)):
+                return None
+        affine, self.board.stage = total([constant, *self.affine]), "infimum"
+        minimize_over(affine, self.plain, self.board)
+        self.board.objective = tidied(total([self.board.objective, *self.values]), self.board.facts)
+        found = concluded(self.problem, self.problem, self.facts, self.board, affine)
+        causes = "; ".join([*weakenings, *self.weakenings])
+        weaker = f"This may be weaker than the Lagrange dual: {causes}." * bool(causes)
+        return dataclasses.replace(found, convex=False, weaker=weaker)
+
+    def _minimized(self, block: Block) -> bool:
+        convex = block.curved(CONVEX, self.facts)
+        kept = any(owner is not None and owner.label in self.kept for owner, _ in block.pieces)
+        # A bound from the data may be infinite, which a price allows for and an end point does not.
+        ends = [end for own in block.variables for end in (own.lower, own.upper)]
+        boxed = block.linear and not kept and all(end is not None and end.number is not None for end in ends)
+        if convex is not None and not block.discrete and not boxed:
+            return self._as_convex(convex)
+        if kept:
+            return False
+        if self._worked_out(block, convex is not None):
+            return True
+        if convex is None:
+            return False
+        loose = [
+            own.name for own in block.variables if is_discrete(own) and not (block.linear and spans_its_interval(own))
+        ]
+        if loose:
+            unless = ", which is as good if the bounds are whole numbers" * block.linear
+            self.weakenings.append(f"it is the dual of the continuous relaxation in {' and '.join(loose)}{unless}")
+        return self._as_convex(convex)
+
+    def _worked_out(self, block: Block, convex: bool) -> bool:
+        """By the first method that applies; one that does not leaves the board as it was."""
+        board = self.board
+        unknowns, rows, weakenings = len(board.unknowns), len(board.constraints), len(self.weakenings)
+        methods = [lambda own: self._by_entry(own, convex), self._by_corners]
+        if not convex:
+            methods += [self._as_quadratic, self._by_squares]
+        elif self.lifted and not block.split()[1].pieces and all(map(_has_two_values, block.variables)):
+            methods += [self._as_quadratic]
+        board.stage = "block"
+        value = next((found for method in methods if (found := method(block)) is not None), None)
+        if value is None:
+            return False
+        self.values.append(value)
+        board.stage = "exact" if len(self.weakenings) == weakenings else "bound"
+        new = tuple(board.unknowns)[unknowns:]
+        result = Equals(Tensor(block.lagrangian), Tensor(value), new, tuple(board.constraints[rows:]))
+        board.note("", *block.variables, result)
+        return True
+
+    def _linearized(self, convex: Block) -> Expr:
+        stage, self.board.stage = self.board.stage, "conjugate"
+        affine = linearize(convex.lagrangian, [variable.name for variable in convex.variables], self.board)
+        self.board.stage = stage
+        return affine
+
+    def _as_convex(self, convex: Block) -> bool:
+        self.affine.append(self._linearized(convex))
+        self.plain += convex.variables
+        return True
+
+    def _by_entry(self, block: Block, convex: bool) -> Expr | None:
+        polynomial, others = block.split()
+        variable, *joined = block.variables
+        moving, constant = partition(polynomial.lagrangian + others.lagrangian, [variable.name])
+        each = None if joined else entrywise(moving, variable)
+        if each is None:
+            return None
+        ends, listed, coefficients = end_points(each.variable, self.facts), listed_values(variable), each.coefficients()
+        if ends and block.curved(CONCAVE, self.facts) and all(each.defined_at(end, self.facts) for end in ends):
+            shape, where = "linear" if block.linear else "concave", " in each entry" * bool(variable.axes)
+            self.board.note(f"they are {shape}{where}, and so least at an end of the domain")
+            return constant + least_of(each, ends, self.board.facts)
+        if listed and all(each.defined_at(point, self.facts) for point in listed):
+            self.board.note(f"{'each entry of ' * bool(variable.axes)}{{}} takes the best of its values", variable)
+            return constant + least_of(each, listed, self.board.facts)
+        if coefficients is None or convex:
+            return None
+        if block.discrete:
+            self.weakenings.append(f"it is the dual of the continuous relaxation in {variable.name}")
+        return constant + polynomial_infimum(each, coefficients, self.board)
+
+    def _by_corners(self, block: Block) -> Expr | None:
+        expanded, others = block.split()
+        polynomial = None if others.pieces else polynomial_in(expanded.lagrangian, block.variables)
+        value = polynomial and least_at_corners(polynomial, self.facts)
+        if value is not None:
+            self.board.note("each unknown has few values, or is best at an end of its interval, so try them all")
+        return value
+
+    def _as_quadratic(self, block: Block) -> Expr | None:
+        polynomial, others = block.split()
+        convex = others.curved(CONVEX, self.facts)
+        if convex is None or not all(is_quadratic(expr) for _, expr in polynomial.pieces):
+            return None
+        lagrangian = polynomial.lagrangian + self._linearized(convex)
+        domains = [priced_domain(variable, lagrangian, self.board) for variable in block.variables]
+        pairs = zip(block.variables, domains, strict=True)
+        restricted = [own.name for own, term in pairs if term or own.definite or own.integer]
+        if restricted:
+            self.weakenings.append(f"the domain of {' and '.join(restricted)} is relaxed too")
+        if others.pieces:
+            self.weakenings.append("the functions that are not quadratic are bounded by affine ones")
+        return quadratic_infimum(total([lagrangian, *domains]), block.variables, self.board)
+
+    def _by_squares(self, block: Block) -> Expr | None:
+        expanded, others = block.split()
+        polynomial = None if others.pieces else polynomial_in(expanded.lagrangian, block.variables)
+        value = polynomial and bound_by_squares(polynomial, self.board)
+        if value is not None:
+            self.weakenings.append("a polynomial in several unknowns is bounded by a sum of squares")
+        return value
+
+
+def _has_two_values(variable: Symbol) -> bool:
+    return len(listed_values(variable) or ()) == 2

@@ -1,0 +1,58 @@
+"""How the Lagrangian of a nonconvex model was minimized, a block of variables at a time."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from lagrange import tree
+from lagrange.algebra.nodes import Symbol, Tensor
+from lagrange.duality.board import Equals, Step
+from lagrange.explain.formulas import Best, Formula, Line, Part, Sign
+from lagrange.explain.notes import Block, say
+from lagrange.explain.pen import Pen, names
+from lagrange.printing.fold import fold_tensor
+
+_WHEN_MAXIMIZING = {"at least": "at most", "least": "greatest", "concave": "convex", "infimum": "supremum"}
+
+
+def variables_of(steps: Sequence[Step]) -> list[Symbol]:
+    return [
+        own for step in steps if step.stage in ("exact", "bound") for own in step.subjects if isinstance(own, Symbol)
+    ]
+
+
+def block_infima(steps: Sequence[Step], sign: int, pen: Pen) -> Iterator[Block]:
+    """A block's reasons come before its result among the steps."""
+    inner, outer = ("inf", "sup") if sign > 0 else ("sup", "inf")
+    reasons: list[Block] = []
+    for step in steps:
+        if step.stage == "block":
+            reasons.append(_reason(step, sign, pen))
+        if step.stage not in ("exact", "bound"):
+            continue
+        variables, result = variables_of([step]), step.subjects[-1]
+        assert isinstance(result, Equals)
+        within = [own for variable in variables for own in pen.domains([variable]) or names([variable])]
+        yield say("Take the terms in {}.", within)
+        yield from reasons
+        reasons = []
+        start = Best(inner, tuple(variable.name for variable in variables), pen.scalar(result.left.expr * sign))
+        value, conditions = pen.scalar(result.right.expr * sign), pen.relations(result.conditions)
+        relation = Sign("==" if step.stage == "exact" else ">=" if sign > 0 else "<=")
+        opening = "subject to" if result.unknowns else "if"
+        below = (Line("" if position else opening, (own,)) for position, own in enumerate(conditions))
+        yield Formula(
+            (Line("", (start, relation, Best(outer, result.unknowns, value) if result.unknowns else value)), *below)
+        )
+
+
+def _reason(step: Step, sign: int, pen: Pen) -> Block:
+    sentence = step.sentence
+    if sign < 0:
+        sentence = re.sub("|".join(_WHEN_MAXIMIZING), lambda word: _WHEN_MAXIMIZING[word[0]], sentence)
+    subjects: list[Part] = []
+    for own in step.subjects:
+        assert isinstance(own, Symbol | Tensor)
+        subjects.append(tree.Name(own.name) if isinstance(own, Symbol) else fold_tensor(own))
+    return say(f"{sentence[0].upper()}{sentence[1:]}.", *subjects)

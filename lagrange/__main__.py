@@ -9,11 +9,13 @@ def main() -> None:
     gc.disable()
     try:
         from lagrange.app import cli
+
+        app = cli.application(sys.argv[1:])
     except KeyboardInterrupt:
         sys.exit(130)
     gc.freeze()
     gc.enable()
-    cli.main()
+    cli.run(app)
 
 
 if __name__ == "__main__":

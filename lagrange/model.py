@@ -1,4 +1,4 @@
-"""The model as a Python user holds it."""
+"""The model as a Python user holds it. Each method imports what only it needs, so that a dual prints quickly."""
 
 from __future__ import annotations
 
@@ -11,17 +11,11 @@ from typing import TYPE_CHECKING, Any
 from lagrange import tree
 from lagrange.data.formats import format_of, read_problem
 from lagrange.duality.derive import Derivation
-from lagrange.duality.display import dual_function_display, lagrangian_display
 from lagrange.duality.nonconvex.derive import best_dual, caveat
-from lagrange.duality.submodels import in_variables, relaxation
 from lagrange.errors import LagrangeError
-from lagrange.explain.derivation import worked_derivation
-from lagrange.explain.kkt import KKT
-from lagrange.explain.notes import Notes
 from lagrange.files import read_text
 from lagrange.models import built_ins
 from lagrange.printing.document import fold_problem
-from lagrange.printing.formats import to_latex, to_markdown
 from lagrange.syntax.elaborate import elaborate
 from lagrange.syntax.parser import parse_document
 from lagrange.syntax.writer import write_document
@@ -31,6 +25,8 @@ if TYPE_CHECKING:
 
     from lagrange.algebra.symbolic import SymbolicConstraint
     from lagrange.data.instance import Instance
+    from lagrange.explain.kkt import KKT
+    from lagrange.explain.notes import Notes
     from lagrange.numeric.report import Report
     from lagrange.printing.display import Display
 
@@ -58,9 +54,13 @@ class Model:
 
     def latex(self) -> str:
         """For mathematics mode; it needs amsmath and amssymb."""
+        from lagrange.printing.formats import to_latex
+
         return to_latex(self.document)
 
     def markdown(self) -> str:
+        from lagrange.printing.formats import to_markdown
+
         return to_markdown(self.document)
 
     def _repr_markdown_(self) -> str:
@@ -94,10 +94,14 @@ class Model:
 
     def lagrangian(self) -> Display:
         """The objective plus each constraint times its multiplier."""
+        from lagrange.duality.display import lagrangian_display
+
         return lagrangian_display(self.problem, self.document)
 
     def dual_function(self) -> Display:
         """The Lagrangian's optimum over the variables, as a function of the multipliers."""
+        from lagrange.duality.display import dual_function_display
+
         return dual_function_display(self._derivation, self.document)
 
     def dual(self, *, relax: Sequence[str] | None = None, wrt: Sequence[str] | None = None) -> Model:
@@ -106,20 +110,28 @@ class Model:
         `relax` names the only constraints to dualize, and `wrt` the only variables: the others become params.
         """
         if wrt is not None:
+            from lagrange.duality.submodels import in_variables
+
             return Model(in_variables(self.problem, self.document, wrt), self.data).dual(relax=relax)
         derivation = self._derivation if relax is None else best_dual(self.problem, relax=relax)
         return Model(fold_problem(derivation.dual, self.document, caveat(derivation)), self.data)
 
     def relaxation(self, labels: Sequence[str]) -> Model:
         """The subproblem in which these constraints are priced, with their multipliers as params."""
+        from lagrange.duality.submodels import relaxation
+
         return Model(relaxation(self.problem, self.document, labels), self.data)
 
     def derive(self) -> Notes:
         """The worked derivation, from the standard form to the KKT conditions."""
+        from lagrange.explain.derivation import worked_derivation
+
         return worked_derivation(self.problem, self.document, self.title)
 
     def kkt(self) -> KKT[Model]:
         """The Karush-Kuhn-Tucker conditions, in four groups."""
+        from lagrange.explain.kkt import KKT
+
         return KKT(self)
 
     def bind(self, data: Data = None, *, notes: Sequence[str] = ()) -> Instance:

@@ -17,7 +17,8 @@ class Outcome(NamedTuple):
 @pytest.fixture
 def run(capsys, monkeypatch):
     """Runs `lagrange` with these arguments, in this process."""
-    from lagrange.app.cli import main
+    from lagrange.app.cli import application
+    from lagrange.app.cli import run as run_application
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["lagrange", *map(str, arguments)])
@@ -25,7 +26,7 @@ def run(capsys, monkeypatch):
         monkeypatch.setattr("lagrange.app.streams._QUIET_SECONDS", math.inf)  # a busy machine must not change stderr
         capsys.readouterr()
         with pytest.raises(SystemExit) as ended:
-            main()
+            run_application(application(sys.argv[1:]))
         return Outcome(ended.value.code or 0, *capsys.readouterr())
 
     return run

@@ -5,26 +5,18 @@ from __future__ import annotations
 import io
 import os
 import sys
+from collections.abc import Callable
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from lagrange.app import check, derive, dual, fit, models, predict, prompt, solve, sweep
 from lagrange.app.streams import say
 from lagrange.errors import LagrangeError
 
 USER_FAULT, INTERNAL_FAULT, INTERRUPTED = 2, 3, 130
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command()(solve.solve)
-app.command()(dual.dual)
-app.command()(derive.derive)
-app.command()(check.check)
-app.command()(fit.fit)
-app.command()(predict.predict)
-app.command()(sweep.sweep)
-app.command()(prompt.repl)
-app.command()(models.models)
+_COMMANDS = ("solve", "dual", "derive", "check", "fit", "predict", "sweep", "repl", "models")
 
 
 def _print_version(asked: bool) -> None:
@@ -35,7 +27,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback(invoke_without_command=True)
 def lagrange(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
@@ -45,10 +36,24 @@ def lagrange(
         if not (sys.stdin.isatty() and sys.stdout.isatty()):
             say(context.get_help())
             raise typer.Exit(USER_FAULT)
-        prompt.repl()
+        _command("repl")()
 
 
-def main() -> None:
+def _command(name: str) -> Callable[..., None]:
+    function: Callable[..., None] = getattr(import_module(f"lagrange.app.{name.replace('repl', 'prompt')}"), name)
+    return function
+
+
+def application(arguments: list[str]) -> typer.Typer:
+    """With just the subcommand that is asked for, since loading all of them takes longer than deriving a dual."""
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback(invoke_without_command=True)(lagrange)
+    for name in [name for name in _COMMANDS if name in arguments[:1]] or _COMMANDS:
+        app.command()(_command(name))
+    return app
+
+
+def run(app: typer.Typer) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
     try:

@@ -12,9 +12,7 @@ from lagrange.app.options import DataOptions, ModelName, Relax, names, takes_dat
 from lagrange.app.streams import emit, say
 from lagrange.data.formats import format_of
 from lagrange.errors import LagrangeError
-from lagrange.learn.kernel_text import kernel_dual
 from lagrange.model import Model, load
-from lagrange.printing.formats import to_latex_paragraph
 
 
 class Format(StrEnum):
@@ -30,6 +28,8 @@ def _written(model: Model, form: Format) -> str:
 
         return to_python(model.document)
     if form is Format.latex:
+        from lagrange.printing.formats import to_latex_paragraph
+
         return to_latex_paragraph(model.document)
     return model.markdown() if form is Format.markdown else str(model)
 
@@ -61,6 +61,8 @@ def dual(
     if subproblem:
         derived = model.relaxation(names(relax))
     elif kernel:
+        from lagrange.learn.kernel_text import kernel_dual
+
         derived = kernel_dual(model)
     else:
         derived = model.dual(relax=names(relax) if relax else None, wrt=names(wrt) if wrt else None)

@@ -16,7 +16,8 @@ from lagrange.atoms import QUAD_FORM, SQUARE
 def polished(objective: Expr, symbols: Sequence[Symbol]) -> Expr:
     """Linear terms first and constants last, with Gram matrices that the model names put to use."""
     grams = [(symbol, half) for symbol in symbols if (half := gram_factor(symbol)) is not None]
-    objective = _expanded_if_shorter(total(_with_gram(_unshifted(part), grams) for part in splits(objective)))
+    objective = total(_with_gram(_unshifted(part), grams) for part in splits(objective))
+    objective = _expanded_if_shorter(total(map(_scalar_outside, splits(objective))))
     return total(sorted(objective.parts(), key=lambda part: (not part.variables, not is_affine(part))))
 
 
@@ -32,6 +33,19 @@ def _unshifted(part: Split) -> Split:
             again = list(splits(summed(body, [moved if other is index else other for other in part.bound])))
             return _unshifted(again[0]) if len(again) == 1 else part
     return part
+
+
+def _scalar_outside(part: Split) -> Expr:
+    """norm(mu*a)^2 as norm(a)^2*mu^2."""
+    call = part.single
+    if not isinstance(call, Apply) or call.function is not SQUARE or len(call.args[0].expr.terms) != 1:
+        return part.expr
+    (inside,) = splits(call.args[0].expr)
+    axes = call.args[0].axes
+    if inside.bound or not isinstance(inside.single, Ref) or inside.single.free or not inside.data.free:
+        return part.expr
+    square = apply(SQUARE, product_of(inside.unknown), scale=call.scale)
+    return part.with_unknown(summed(apply(SQUARE, inside.data), axes) * square)
 
 
 def _size(expr: Expr) -> int:

@@ -113,9 +113,9 @@ def _require_symmetric(relation: str, difference: Tensor) -> None:
     raise LagrangeError(f"the sides of {relation} must be symmetric, and these need not be", mend)
 
 
-def _equates_symmetric_matrices(constraint: Constraint) -> bool:
+def _compares_symmetric_matrices(constraint: Constraint) -> bool:
     """Then the skew part of a multiplier would price nothing."""
-    whole = constraint.cone == "==" and not any(axis.letter for axis in constraint.axes[-2:])
+    whole = not any(axis.letter for axis in constraint.axes[-2:])
     return whole and is_symmetric(Tensor(constraint.expr, constraint.axes))
 
 
@@ -126,7 +126,7 @@ def _with_multiplier(constraint: Constraint, name: str) -> Constraint:
         constraint.axes,
         guard=None if constraint.guard == ONE else constraint.guard,
         lower=ZERO if constraint.cone == "<=" else None,
-        symmetric=constraint.cone == "<<" or _equates_symmetric_matrices(constraint),
+        symmetric=constraint.cone == "<<" or _compares_symmetric_matrices(constraint),
         definite="psd" if constraint.cone == "<<" else "",
         place=constraint.place,
     )

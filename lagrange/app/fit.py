@@ -35,6 +35,7 @@ def fit(
     recipe, table = options.prepared(model, data.sources(model, fill=False))
     if plot is not None:
         canvas.require_matplotlib()
+        canvas.require_format(plot)
         boundary.require_plane(table, learner_for(model.document).roles.classifies)
     try:
         with progress("fitting") as stage:

@@ -32,7 +32,8 @@ def fit_report(facts: Facts, title: str) -> str:
     settings = [f"{name} = {figure(value)}" for name, value in facts["params"].items()]
     kind = kernel.pop("kind")
     settings += [f"{kind} kernel"] * (kind != "linear") + [f"{name} = {figure(own)}" for name, own in kernel.items()]
-    features = f"{len(facts['features'])} {'standardized ' * facts['standardized']}features"
+    count = len(facts["features"])
+    features = f"{count} {'standardized ' * facts['standardized']}feature{'s' * (count > 1)}"
     heading = "\n".join(filter(None, [title, ", ".join([f"{facts['samples']} samples", features, *settings])]))
     name, value = quality_text(facts, facts["samples"])
     rows = [(f"training {name}", value)]
@@ -40,7 +41,7 @@ def fit_report(facts: Facts, title: str) -> str:
         blocks = [aligned([*rows, *_rows(parts[0])]), _verdict(parts), _coefficients(parts[0])]
     else:
         blocks = [aligned(rows), aligned(_pairs(parts)), _verdict(parts)]
-    return "\n\n".join(filter(None, [heading, *blocks]))
+    return "\n\n".join(filter(None, [heading, *blocks, *facts["notes"]]))
 
 
 def _rows(part: Facts) -> Iterator[tuple[str, str]]:
@@ -53,6 +54,8 @@ def _rows(part: Facts) -> Iterator[tuple[str, str]]:
         yield "support vectors", f"{vectors['count']}: {places}"
     elif vectors and not part["classes"] and vectors["count"] < 0.99 * part["samples"]:
         yield "support vectors", str(vectors["count"])
+    if part["coefficients"] is None and part["intercept"]:
+        yield "intercept", figure(part["intercept"])
     yield "primal", figure(part["primal"], 10)
     yield "dual", figure(part["dual"], 10)
     yield "gap", f"{figure(part['gap'], 2)}, relative {figure(part['relative_gap'], 2)}"
@@ -70,17 +73,18 @@ def _pairs(parts: Sequence[Facts]) -> list[list[str]]:
 
 def _verdict(parts: Sequence[Facts]) -> str:
     if doubtful := [part for part in parts if part["duality"] != "strong"]:
-        return f"The fit is not certified to be optimal. {doubtful[0]['reason']}"
+        proven = all(part["duality"] == "gap" and part["status"] == "optimal" for part in doubtful)
+        opening = "The fit is optimal, with a duality gap." if proven else "The fit is not certified to be optimal."
+        return f"{opening} {doubtful[0]['reason']}"
     return f"Strong duality holds{' for every pair' * (len(parts) > 1)}, so the fit is optimal."
 
 
 def _coefficients(part: Facts) -> str:
-    if part["intercept"] is None:
+    if (named := part["coefficients"]) is None:
         return ""
-    named = part["coefficients"] or {}
     ranked = sorted(named, key=lambda name: -abs(named[name]))[:_MOST_COEFFICIENTS]
     rows = [(name, figure(own)) for name, own in named.items() if name in ranked]
     rows += [("(intercept)", figure(part["intercept"]))] * (part["intercept"] != 0)
-    rest = f"\n  and {len(named) - len(ranked)} smaller ones, which --json lists" * (len(named) > len(ranked))
+    rest = f"\n  These are the {len(ranked)} largest of {len(named)}; --json lists all." * (len(named) > len(ranked))
     signed = [(name, text if text.startswith("-") else f" {text}") for name, text in rows]
-    return f"Coefficients\n{aligned(signed)}{rest}" if rows else ""
+    return f"Coefficients\n{aligned(signed)}{rest}"

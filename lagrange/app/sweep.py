@@ -53,6 +53,7 @@ def sweep(
         raise LagrangeError("-o saves the best fit, and only validation tells which that is", "add  --cv 5")
     if plot is not None:
         canvas.require_matplotlib()
+        canvas.require_format(plot)
         if len(points[0]) > 1:
             raise LagrangeError("--plot draws along one parameter", "give one --over, and fix the others")
     job = _job(model, data, options, cv, holdout, seed)
@@ -60,7 +61,7 @@ def sweep(
         job.at(point)  # A wrong name or value is refused before any work.
     rows = _run(job, points, out, jobs, scheduler)
     chosen = best(rows)
-    emit(_listing(rows, chosen, multipliers=job.data is None))
+    emit(_listing(rows, chosen, learns=job.data is not None))
     if job.folds:
         _refit(job, chosen, model, output)
     if plot is not None and (pictures := paths.sweep_pictures(rows)):
@@ -120,11 +121,13 @@ def _run(job: Job, points: list[Point], folder: Path | None, jobs: int, schedule
     return finished
 
 
-def _listing(rows: list[Row], chosen: Row | None, multipliers: bool) -> str:
+def _listing(rows: list[Row], chosen: Row | None, learns: bool) -> str:
     from lagrange.app.fit_report import aligned, figure
 
     columns = list(dict.fromkeys(name for row in rows for name in row.figures))
-    priced = list(dict.fromkeys(name for row in rows for name in row.multipliers)) if multipliers else []
+    priced = list(dict.fromkeys(name for row in rows for name in row.multipliers))
+    if learns and len(priced) > _MOST_MULTIPLIERS:
+        priced = []  # Those of the first few samples would say nothing.
     shown = priced[:_MOST_MULTIPLIERS]
     lines = [[*rows[0].point, "verdict", *columns, *shown, ""]]
     for row in rows:

@@ -9,11 +9,16 @@ from lagrange.errors import LagrangeError
 
 
 def sample_symbols(declared: Mapping[str, Symbol]) -> tuple[Symbol, Symbol]:
-    """The params that a table fills: X and y, or else the only matrix and the only vector that need data."""
+    """The params that a table fills: X or else the only matrix, and y or else the only vector, or that of labels."""
     if "X" in declared and "y" in declared:
         return declared["X"], declared["y"]
-    arrays = [symbol for symbol in declared.values() if symbol.axes and symbol.definition is None]
-    arrays.sort(key=lambda symbol: -len(symbol.axes))
-    if [len(symbol.axes) for symbol in arrays] != [2, 1]:
-        raise LagrangeError("a table of samples fills X and y, which the model lacks", "declare  param X[n, p], y[n]")
-    return arrays[0], arrays[1]
+    wanting = [symbol for symbol in declared.values() if symbol.definition is None]
+    matrices, vectors = ([symbol for symbol in wanting if len(symbol.axes) == rank] for rank in (2, 1))
+    matrices = [own for own in matrices if own.name == "X"] or matrices
+    named, labels = [own for own in vectors if own.name == "y"], [own for own in vectors if len(own.values) == 2]
+    vectors = named or labels or vectors
+    if len(matrices) != 1 or len(vectors) != 1:
+        raise LagrangeError(
+            "cannot tell which params of the model hold the samples and the target", "declare  param X[n, p], y[n]"
+        )
+    return matrices[0], vectors[0]

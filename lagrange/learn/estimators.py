@@ -24,7 +24,7 @@ from lagrange.learn.kernels import Function, Kernel
 from lagrange.learn.learner import learner_for
 from lagrange.learn.saving import save_fit
 from lagrange.learn.session import Limits
-from lagrange.learn.summary import support
+from lagrange.learn.summary import cautions, support
 from lagrange.learn.training import Dataset, Recipe, train
 from lagrange.model import TIME_LIMIT, TOLERANCE, Model, load
 
@@ -95,6 +95,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         except LagrangeError as error:
             raise _Refusal(error.cause, error.mend, error.place) from None
         self._fit: Fit = trained.fit
+        if classifies and sum(trained.fit.rule.roles.target.values):
+            for caution in cautions(trained.fit, trained.fit.scores(_rows(X)), target):
+                warnings.warn(caution, stacklevel=3)
         self.reports_ = tuple(record.report for record in trained.records)
         masks = [(record.rows, support(record)) for record in trained.records]
         known = all(mask is not None for _, mask in masks)

@@ -42,6 +42,8 @@ class Fit:
     classes: tuple[str, ...]
     """Empty for a regression."""
     parts: tuple[Part, ...]
+    params: Mapping[str, float]
+    """The model's scalar params, defaults included."""
 
     @property
     def rule(self) -> Rule:

@@ -21,7 +21,7 @@ from lagrange.syntax.writer import write_statement
 def no_kernel(roles: Roles, culprit: str) -> LagrangeError:
     X = roles.matrix.name
     return LagrangeError(
-        f"this model has no kernel form: {culprit} depends on the features one by one, and not only on {X}*{X}'",
+        f"this model has no kernel form: {culprit} uses the features themselves, and not only {X}*{X}'",
         "a kernel needs free weights, penalized or bounded in their 2-norm alone; "
         "any model takes explicit features, as with  fit --polynomial 2",
     )

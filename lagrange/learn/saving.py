@@ -34,20 +34,23 @@ def save_fit(fit: Fit, path: Path) -> None:
         "kind": KIND,
         "format": FORMAT,
         "model": write_document(fit.document),
+        "params": dict(fit.params),
         "columns": basis.columns,
-        "degree": int(basis.degree),
+        "polynomial": int(basis.degree),
         "formulas": basis.formulas,
         "centre": _listed(basis.centre),
         "spread": _listed(basis.spread),
         "kernel": {"kind": fit.kernel.kind, **{name: float(own) for name, own in fit.kernel.options.items()}},
         "classes": fit.classes,
-        "parts": [
-            {"values": {name: _listed(own) for name, own in part.values.items()}, "anchors": _anchors(part.anchors)}
-            for part in fit.parts
-        ],
+        "parts": [_stored(part) for part in fit.parts],
     }
     lines = (f" {json.dumps(key)}: {json.dumps(value, allow_nan=False)}" for key, value in content.items())
     write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def _stored(part: Part) -> dict[str, Any]:
+    values = {name: _listed(own) for name, own in part.values.items()}
+    return {"pair": part.pair, "values": values, "anchors": _anchors(part.anchors)}
 
 
 def _listed(array: Any) -> Any:
@@ -68,7 +71,7 @@ def load_fit(path: Path) -> Fit:
         raise LagrangeError(f"{path} is not a saved fit, or is cut short: {error}", remake) from None
     if not isinstance(content, dict) or content.get("kind") != KIND:
         raise LagrangeError(f"{path} is not a saved fit", remake)
-    if (found := content.get("format")) != FORMAT:
+    if (found := content.get("format")) != FORMAT or isinstance(found, bool):
         raise LagrangeError(
             f"{path} is a fit of format {found!r:.20}, and this release reads format {FORMAT}", "upgrade lagrange"
         )
@@ -82,7 +85,7 @@ def _fit(content: dict[str, Any]) -> Fit:
     model, columns = parse(_field(content, "model", str)), _texts(content, "columns")
     if not columns:
         raise LagrangeError("it has no columns")
-    plain = Basis(columns, _field(content, "degree", int), _texts(content, "formulas"))
+    plain = Basis(columns, _field(content, "polynomial", int), _texts(content, "formulas"))
     width = len(plain.names)
     scaled = content.get("centre") is not None or content.get("spread") is not None
     centre, spread = (_array(content, key, (width,)) if scaled else None for key in ("centre", "spread"))
@@ -100,11 +103,15 @@ def _fit(content: dict[str, Any]) -> Fit:
         raise LagrangeError(f"its {len(stored)} parts do not fit its {len(classes)} classes and its model")
     pairs = itertools.combinations(range(len(classes)), 2) if classes else [None]
     parts = tuple(_part(own, pair, rule, kernel, width) for own, pair in zip(stored, pairs, strict=True))
-    return Fit(model.document, Basis(columns, plain.degree, plain.formulas, centre, spread), kernel, classes, parts)
+    params = {name: float(_array(content["params"], name, ())) for name in _field(content, "params", dict)}
+    basis = Basis(columns, plain.degree, plain.formulas, centre, spread)
+    return Fit(model.document, basis, kernel, classes, parts, params)
 
 
 def _part(stored: Any, pair: tuple[int, int] | None, rule: Rule, kernel: Kernel, width: int) -> Part:
     given = _field(stored, "values", dict)
+    if stored.get("pair") != (pair and list(pair)):
+        raise LagrangeError("its parts are not in the order of the pairs of classes")
     values: dict[str, Any] = {name: _field(given, name, int) for name in rule.dims}
     sizes = Instance(values)
     if sizes.shape([rule.roles.feature]) != (width,):

@@ -8,6 +8,7 @@ import numpy as np
 
 from lagrange.evaluation.operands import Array
 from lagrange.learn.fit import Fit, Part
+from lagrange.learn.kernels import dense
 from lagrange.learn.training import Dataset, Record, Trained
 
 SCHEMA = 1
@@ -15,6 +16,7 @@ SCHEMA = 1
 _SUPPORTING = 1e-6
 """A sample supports the fit if its weight is at least this share of the largest."""
 _ON_MARGIN = 1e-4
+_MUCH_FEWER = 0.8
 
 
 def support(record: Record, share: float = _SUPPORTING) -> Any:
@@ -23,11 +25,37 @@ def support(record: Record, share: float = _SUPPORTING) -> Any:
     return None if weights is None else weights > share * weights.max()
 
 
-def has_margin(record: Record, scores: Array) -> bool:
-    """Whether the samples that score beyond 1 on their own side carry no weight, as under a hinge."""
-    if record.signs is None or record.sample_weights is None:
-        return False
-    return not (support(record, 1e-3) & (record.signs * scores > 1 + 1e-2)).any()
+def margin_level(fit: Fit, record: Record, scores: Array) -> float | None:
+    """The score beyond which a sample on its own side carries no weight, as under a hinge; None if there is none.
+
+    It is 1 in most models, and in others a scalar of the model, such as the nu-SVM's rho.
+    """
+    if record.signs is None or (weights := record.sample_weights) is None or not weights.any():
+        return None
+    reach, idle = record.signs * scores, ~support(record)
+    low, high = reach[support(record, 1e-3)].max(), reach[idle].min(initial=np.inf)
+    at_bounds = all(np.ptp(weights[record.signs == sign]) <= _SUPPORTING * weights.max() for sign in (-1, 1))
+    variables = (own for name, own in record.report.primal.variables.items() if name not in fit.rule.needs)
+    for level in (*(float(own) for own in variables if np.ndim(own) == 0), 1.0, *fit.params.values()):
+        # A smooth loss also leaves every score short of a level, if the penalty is heavy enough.
+        kinked = idle.any() or at_bounds or abs(low - level) <= _ON_MARGIN * level
+        if level > _ON_MARGIN**2 and kinked and low <= 1.01 * level and 0.99 * level <= high:
+            return level
+    return None
+
+
+def cautions(fit: Fit, scores: Array, target: Any) -> list[str]:
+    """Signs that an optimal fit is not the one that its author meant."""
+    if not fit.classes:
+        line = fit.line(fit.parts[0])
+        if line is None or line[1] != 0 or fit.error(scores, target) <= np.var(target):
+            return []
+        return ["The model has no intercept, and predicts worse than the target's mean does; add a free variable b."]
+    middle = float(sum(fit.rule.roles.target.values)) / 2
+    if not middle or fit.error(scores - middle, target) >= _MUCH_FEWER * fit.error(scores, target):
+        return []
+    y = fit.rule.roles.target.name
+    return [f"The sign of the prediction picks the class. If it estimates {y} itself, subtract {middle:g} from it."]
 
 
 def summary(trained: Trained, data: Dataset) -> dict[str, Any]:
@@ -42,10 +70,11 @@ def summary(trained: Trained, data: Dataset) -> dict[str, Any]:
         "features": list(fit.basis.names),
         "standardized": fit.basis.centre is not None,
         "classes": list(fit.classes) or None,
-        "params": dict(trained.params),
+        "params": dict(fit.params),
         "kernel": {"kind": fit.kernel.name, **fit.kernel.options},
         **quality(fit, scores, data.target),
         "duality": trained.verdict,
+        "notes": cautions(fit, scores, data.target),
         "parts": [_part(fit, part, record, own[record.rows], features) for part, record, own in both],
     }
 
@@ -61,25 +90,30 @@ def quality(fit: Fit, scores: Array, target: Any) -> dict[str, float | None]:
 def _part(fit: Fit, part: Part, record: Record, scores: Array, features: Any) -> dict[str, Any]:
     report, line, supporting = record.report.to_dict(), fit.line(part), support(record)
     margin = places = None
-    if line is not None and record.signs is not None and has_margin(record, scores):
-        reach = record.signs[supporting] * scores[supporting]
+    if line is not None and record.signs is not None and (level := margin_level(fit, record, scores)):
+        reach = record.signs[supporting] * scores[supporting] / level
         places = {
             "on_margin": int((reach >= 1 - _ON_MARGIN).sum()),
             "inside": int(((reach > 0) & (reach < 1 - _ON_MARGIN)).sum()),
             "misclassified": int((reach <= 0).sum()),
         }
         squared = _squared_length(fit, part, line[0], features)
-        margin = 2 / squared**0.5 if squared > 0 else None
-    explicit = line is not None and part.anchors is None
+        margin = 2 * level / squared**0.5 if squared > 0 else None
+    coefficients = None
+    if line is not None and part.anchors is None:
+        effects = np.abs(line[0]) * dense(abs(features).max(axis=0)).ravel()
+        slope = np.where(effects > np.finfo(float).eps * effects.max(), line[0], 0)  # as lasso's zeros are meant
+        coefficients = dict(zip(fit.basis.names, slope.tolist(), strict=True))
     return {
         "classes": part.pair and [fit.classes[own] for own in part.pair],
         "samples": len(record.rows),
+        "status": report["primal"]["status"],
         "primal": report["primal"]["value"],
         "dual": report["dual"]["value"],
         **{key: report[key] for key in ("gap", "relative_gap", "duality", "reason")},
         "margin": margin,
         "support_vectors": None if supporting is None else {"count": int(supporting.sum()), **(places or {})},
-        "coefficients": dict(zip(fit.basis.names, line[0].tolist(), strict=True)) if line and explicit else None,
+        "coefficients": coefficients,
         "intercept": line and line[1],
     }
 

@@ -78,8 +78,6 @@ class Record:
 class Trained:
     fit: Fit
     records: tuple[Record, ...]
-    params: Mapping[str, float]
-    """The model's scalar params, defaults included."""
 
     @property
     def verdict(self) -> str:
@@ -111,7 +109,7 @@ def train(recipe: Recipe, data: Dataset, rows: Positions | None = None, progress
         signs = None if pair is None else np.where(target == target.max(), 1.0, -1.0)
         records.append(Record(solved.report, chosen, signs, solved.sample_weights))
     params = {name: float(instance.values[name]) for name, own in roles.params.items() if not own.axes}
-    return Trained(Fit(recipe.document, basis, kernel, classes, tuple(parts)), tuple(records), params)
+    return Trained(Fit(recipe.document, basis, kernel, classes, tuple(parts), params), tuple(records))
 
 
 def _prefixed(progress: Progress, prefix: str) -> Progress:

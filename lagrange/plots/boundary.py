@@ -9,8 +9,9 @@ import numpy as np
 from lagrange.data.given import label_of
 from lagrange.errors import LagrangeError
 from lagrange.evaluation.operands import Array
+from lagrange.learn.fit import Fit
 from lagrange.learn.kernels import dense
-from lagrange.learn.summary import has_margin, support
+from lagrange.learn.summary import margin_level, support
 from lagrange.learn.training import Dataset, Trained
 from lagrange.plots.canvas import BLUE, GREY, ORANGE, PALETTE, Picture, legend, shortened
 
@@ -50,15 +51,23 @@ def _supporting(axes: Axes, trained: Trained, x: Array, y: Array) -> list[tuple[
     return [(axes.scatter(x[rows], y[rows], s=75, facecolors="none", edgecolors=_INK, lw=0.7), "support vector")]
 
 
+def _leads(fit: Fit, scores: Array) -> Array:
+    """For each class, positive where it is predicted. Votes jump, so the size comes from its worst pair's score."""
+    worst = np.full((len(scores), len(fit.classes)), np.inf)
+    for part, score in zip(fit.parts, scores.T, strict=True):
+        worst[:, part.pair] = np.minimum(worst[:, part.pair], np.column_stack([-score, score]))
+    return np.where(fit.winners(scores)[:, None] == np.arange(len(fit.classes)), 1, -1) * np.abs(worst)
+
+
 def _boundary(axes: Axes, trained: Trained, data: Dataset) -> None:
     fit, (x, y) = trained.fit, dense(data.table).T
     across, up = np.meshgrid(_span(x), _span(y))
     scores = fit.scores(np.column_stack([across.ravel(), up.ravel()]))
-    votes = fit.votes(scores) if len(fit.parts) > 1 else np.column_stack([-scores, scores])
+    leads = _leads(fit, scores)
     labels, entries = np.array(list(map(label_of, data.target.tolist()))), list[tuple[Any, str]]()
     for number, name in enumerate(fit.classes):
         colour = PALETTE[number % len(PALETTE)]
-        lead = (votes[:, number] - np.delete(votes, number, axis=1).max(axis=1)).reshape(across.shape)
+        lead = leads[:, number].reshape(across.shape)
         if lead.max() > 0:
             axes.contourf(across, up, lead, [0, lead.max()], colors=[colour], alpha=0.1)
         if lead.min() < 0 < lead.max():
@@ -66,9 +75,9 @@ def _boundary(axes: Axes, trained: Trained, data: Dataset) -> None:
         own = labels == name
         entries.append((axes.scatter(x[own], y[own], s=18, color=colour, marker="os^Dv"[number % 5]), shortened(name)))
     first = trained.records[0]
-    if has_margin(first, fit.scores(data.table)[first.rows, 0]):
+    if level := margin_level(fit, first, fit.scores(data.table)[first.rows, 0]):
         entries += _supporting(axes, trained, x, y)
-        if len(fit.parts) == 1 and (levels := [own for own in (-1, 1) if scores.min() < own < scores.max()]):
+        if len(fit.parts) == 1 and (levels := [own for own in (-level, level) if scores.min() < own < scores.max()]):
             axes.contour(across, up, scores.reshape(across.shape), levels, colors=GREY, linestyles="--", linewidths=0.9)
             entries.append((axes.plot([], [], "--", color=GREY, lw=0.9)[0], "margin"))
     axes.set(xlabel=shortened(data.columns[0]), ylabel=shortened(data.columns[1]))

@@ -103,9 +103,13 @@ def drawn(pictures: Sequence[Picture]) -> Iterator[Figure]:
         yield figure
 
 
-def save(pictures: Sequence[Picture], path: Path) -> None:
+def require_format(path: Path) -> None:
     if path.suffix.lower() not in _FORMATS:
         raise LagrangeError(f"cannot tell a picture's format from {path}", f"end the name in {', '.join(_FORMATS)}")
+
+
+def save(pictures: Sequence[Picture], path: Path) -> None:
+    require_format(path)
     with drawn(pictures) as figure, replacing(path) as scratch:
         figure.savefig(scratch)
 

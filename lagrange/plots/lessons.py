@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lagrange.errors import LagrangeError
-from lagrange.learn.grid import spans_decades
 from lagrange.learn.ridge import RidgeStatistics
 from lagrange.plots.canvas import GREY, PALETTE, Picture, legend, save
+from lagrange.plots.paths import scale_across
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -49,7 +49,8 @@ def plot_bias_variance(statistics: RidgeStatistics, penalties: Sequence[float], 
         coloured = zip(curves.items(), PALETTE, strict=False)
         lines = [(axes.plot(along, own, color=colour)[0], name) for (name, own), colour in coloured]
         lines.append((axes.axvline(along[int(np.argmin(curves["risk"]))], color=GREY, ls=":"), "least risk"))
-        axes.set(xlabel="lambda", ylabel="squared error", xscale="log" if spans_decades(along) else "linear")
+        axes.set(xlabel="lambda", ylabel="squared error")
+        scale_across(axes, along)
         legend(axes, lines)
 
     save([Picture("Bias against variance", draw)], Path(path))

@@ -31,7 +31,8 @@ def sweep_pictures(rows: Sequence[Row]) -> list[Picture]:
                 axes.fill_between(along, series[VALIDATION] - band, series[VALIDATION] + band, color=ORANGE, alpha=0.15)
             if chosen is not None:
                 entries.append((axes.axvline(chosen.point[name], color=GREY, ls=":"), f"best {shortened(name)}"))
-            axes.set(xlabel=shortened(name), ylabel=label, xscale="log" if spans_decades(along) else "linear")
+            axes.set(xlabel=shortened(name), ylabel=label)
+            scale_across(axes, along)
             legend(axes, entries, columns=4 if max(len(text) for _, text in entries) < 18 else 2)
 
         return [Picture(f"The {label} along {name}", draw)] if series else []
@@ -45,6 +46,14 @@ def sweep_pictures(rows: Sequence[Row]) -> list[Picture]:
     named = _series([row.variables for row in rows]).items()
     path = {key.replace("coefficient[", "", 1)[:-1]: own for key, own in named if key.endswith("]")}
     return picture("error", among(TRAINING, VALIDATION), figures.get(STANDARD_ERROR)) + picture("coefficient", path)
+
+
+def scale_across(axes: Axes, along: Sequence[float]) -> None:
+    if spans_decades(along):
+        axes.set_xscale("log")
+        # The scale's own labels are TeX, which the canvas turns off so that a user's text stays text.
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.tick_params("x", which="minor", labelbottom=False)
 
 
 def _series(rows: Sequence[Mapping[str, float | None]]) -> dict[str, Array]:

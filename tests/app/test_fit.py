@@ -10,7 +10,7 @@ import pytest
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, NuSVC
 
 
 @pytest.fixture
@@ -111,3 +111,48 @@ def test_a_refusal_names_the_cause_and_keeps_the_old_file(run, fruit, model, fla
     Path("fit.json").write_text("old")
     outcome = run("fit", model, "--data", "fruit.csv", *flags.split(), "-o", "fit.json")
     assert (outcome.status, Path("fit.json").read_text()) == (status, "old") and message in outcome.err
+
+
+def fitted(run, model, *flags):
+    if ";" in model:
+        Path("own.opt").write_text(model)
+    source = "own.opt" if ";" in model else model
+    return json.loads(run("fit", source, "--data", "fruit.csv", "--target", "fruit", "--json", *flags).out)
+
+
+def test_a_margin_that_the_model_moves_is_measured_where_it_lies(run, fruit):
+    (part,) = fitted(
+        run,
+        "dim n, p; param X[n, p], y[n] in {-1, 1}; var rho >= 0, xi[n] >= 0, w[p], b; output prediction = X*w + b;"
+        "minimize norm(w)^2/2 - 0.45*rho + mean(xi); subject to y .* (X*w + b) >= rho - xi",
+    )["parts"]
+    theirs = NuSVC(nu=0.45, kernel="linear", tol=1e-10).fit(fruit[["width", "height"]], fruit["fruit"])
+    reach = np.where(fruit["fruit"] == "orange", 1, -1) * theirs.decision_function(fruit[["width", "height"]])
+    assert part["margin"] == pytest.approx(2 / np.linalg.norm(theirs.coef_), rel=1e-4)
+    assert part["support_vectors"]["inside"] == ((reach > 0) & (reach < 0.999)).sum()
+
+
+def test_a_smooth_loss_has_no_margin_and_a_hinge_with_no_free_sample_has(run, fruit):
+    assert fitted(run, "logistic", "--set", "lambda=1000")["parts"][0]["margin"] is None
+    assert fitted(run, "svm", "--set", "C=1e-4")["parts"][0]["support_vectors"]["on_margin"] == 0
+
+
+def test_a_prediction_that_is_not_centred_on_0_gets_a_note(run, fruit):
+    opening = "dim n, p; param X[n, p], y[n] in {0, 1}; var w[p], b; minimize norm(y - X*w - b)^2; output prediction ="
+    assert "subtract 0.5" in fitted(run, f"{opening} X*w + b")["notes"][0]
+    assert fitted(run, f"{opening} X*w + b - 0.5")["notes"] == []
+
+
+def test_a_missing_intercept_gets_a_note(run, fruit):
+    flags = "--data", "fruit.csv", "--target", "width", "--drop", "fruit", "--standardize"
+    assert "has no intercept" in run("fit", "ridge", *flags).out
+    assert "has no intercept" not in run("fit", "ridge_intercept", *flags).out
+
+
+def test_the_labels_are_found_among_other_vectors_under_any_name(run, fruit):
+    model = (
+        "dim m, d; param A[m, d], s[m] > 0, t[m] in {-1, 1}; var u[d], c; output prediction = A*u + c;"
+        "minimize norm(u)^2/2 + s'*max(0, 1 - t .* (A*u + c))"
+    )
+    (part,) = fitted(run, model, "--set", f"s={[2] * 30}")["parts"]
+    assert part["primal"] == pytest.approx(fitted(run, "svm", "--set", "C=2")["parts"][0]["primal"])

@@ -64,7 +64,7 @@ def test_damage_anywhere_is_refused_by_name(name, here):
         (lambda text: text[:300], "cut short"),
         (lambda text: '{"X": [[1]]}', "not a saved fit"),
         (lambda text: text.replace('"format": 1', '"format": 2'), "upgrade lagrange"),
-        (lambda text: text.replace('"degree": 2', '"degree": 3'), "do not fit its 3 features"),
+        (lambda text: text.replace('"polynomial": 2', '"polynomial": 3'), "do not fit its 3 features"),
     ],
 )
 def test_another_file_gets_a_message(run, here, change, message):

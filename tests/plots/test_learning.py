@@ -5,9 +5,9 @@ import lagrange
 from lagrange.learn import RidgeStatistics
 from lagrange.learn.sweep import Row
 from lagrange.learn.training import Dataset, Recipe, train
+from lagrange.plots import plot_bias_variance, plot_losses
 from lagrange.plots.boundary import fit_picture
 from lagrange.plots.canvas import drawn
-from lagrange.plots.lessons import plot_bias_variance, plot_losses
 from lagrange.plots.paths import sweep_pictures
 
 pytest.importorskip("matplotlib")
@@ -40,3 +40,9 @@ def test_the_lessons_name_their_curves(tmp_path):
     text = (tmp_path / "losses.svg").read_text() + (tmp_path / "risk.svg").read_text()
     for name in ("squared", "absolute", "hinge", "logistic", "0/1", "squared bias", "variance", "risk"):
         assert f">{name}<" in text
+
+
+def test_a_logarithmic_axis_has_plain_numbers(tmp_path):
+    plot_bias_variance(RidgeStatistics(np.eye(2), [1, 1], 1), [0.1, 1, 10], tmp_path / "risk.svg")
+    text = (tmp_path / "risk.svg").read_text()
+    assert ">0.1<" in text and "mathdefault" not in text

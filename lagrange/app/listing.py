@@ -65,6 +65,9 @@ class Listing:
             rows += [plain(f"({name}: {rest})", "dim")] if rest else []
         return _laid_out(rows, ())
 
+    def taking_part(self, ray: Table) -> Table:
+        return Table({name: item for name, item in ray.labelled.items() if self.everything or item.array.any()})
+
     def of_constraints(self, report: Report, multipliers: Mapping[str, str]) -> RenderableType:
         """`multipliers` has each label's multiplier's name."""
         rows: list[Row] = []
@@ -85,7 +88,7 @@ class Listing:
                     (item.entry_name(label, at), "active" if active[at] else "", shown, spelt(array[at]), price)
                 )
             rows += [plain(f"({label}: {rest})", "dim")] if rest else []
-        return Group(_laid_out(rows, ("", "", "", "multiplier", "shadow price")), *matrices)
+        return Group(_laid_out(rows, ("", "", "", "multiplier", "shadow price" * bool(prices))), *matrices)
 
     def _fits_a_grid(self, item: Labelled) -> bool:
         if item.array.ndim != 2 or not item.array.size:

@@ -84,7 +84,8 @@ def _sections(report: Report, model: Model, listing: Listing) -> Iterator[Render
     if certificate := report.certificate:
         yield plain(certificate.explanation)
         infeasible = certificate.kind == "infeasible"
-        yield from section("Conflicting constraints" if infeasible else "Direction", certificate.ray, "the certificate")
+        title = "Conflicting constraints" if infeasible else "Direction"
+        yield from section(title, listing.taking_part(certificate.ray), "the certificate", zeros=False)
     yield from section("Variables", report.primal.variables)
     named = {c.label: c.multiplier.name for c in model.problem.constraints if c.multiplier is not None}
     if report.multipliers:

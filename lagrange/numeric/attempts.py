@@ -9,14 +9,13 @@ import numpy as np
 
 from lagrange.numeric.program import Program
 from lagrange.numeric.scaling import is_tame
-from lagrange.numeric.solvers import Settings
+from lagrange.numeric.solvers import WHOLE_MATRICES, Settings
 from lagrange.numeric.standard_form import restated
 
 Units = Literal["given", "balanced", "fitted"]
 
 _TIGHT = 1e-13
-_WHOLE_MATRICES = {"chordal_decomposition_enable": False}
-_CAUTIOUS = {"max_step_fraction": 0.8, "max_iter": 500, "static_regularization_constant": 1e-11, **_WHOLE_MATRICES}
+_CAUTIOUS = {"max_step_fraction": 0.8, "max_iter": 500, "static_regularization_constant": 1e-11, **WHOLE_MATRICES}
 _COSTLY_ORDER = 40
 """For a full matrix past this order, a few steps of an interior-point method cost as much as a first-order solve."""
 _FULL = 0.3
@@ -53,8 +52,8 @@ def attempts(program: Program, solver: str | None) -> list[Attempt]:
         names = ["CLARABEL", "PIQP"] if program.P.nnz else ["HIGHS", "CLARABEL"]
     plan = [Attempt(Settings(name), first) for name in names]
     if "CLARABEL" in names and program.rows_of("psd").any():
-        plan.append(Attempt(Settings("CLARABEL", options=_WHOLE_MATRICES), first, "no chordal decomposition"))
-    options = {name: _WHOLE_MATRICES if name == "CLARABEL" else {} for name in names}
+        plan.append(Attempt(Settings("CLARABEL", options=WHOLE_MATRICES), first, "no chordal decomposition"))
+    options = {name: WHOLE_MATRICES if name == "CLARABEL" else {} for name in names}
     plan += [Attempt(Settings(name, options=options[name]), units) for units in (second, "fitted") for name in names]
     plan += [Attempt(Settings(name, _TIGHT, options[name]), "fitted", "tighter tolerances") for name in names]
     if "CLARABEL" in names:

@@ -19,8 +19,11 @@ def conflict_certificate(primal: Effort, weights: Array, tables: Tables) -> Cert
     ray = tables.constraints(primal.problem, (own / unit for own in stated))
     rows = np.concatenate([np.zeros(0, np.intp), *lowered.domain_rows.values()])
     pulls = lowered.point(abs(lowered.program.A[rows]).T @ np.abs(weights[rows]))
-    domains = _listed(tables.variables(primal.problem, pulls), "{}")
-    if not (named := _listed(ray, "{} (weight {:.4g})")):
+    domains = _joined(_listed(tables.variables(primal.problem, pulls), "{}"))
+    matrices = {own.label for own in primal.problem.constraints if own.cone == "<<"}
+    entries = _listed(Table({k: v for k, v in ray.labelled.items() if k not in matrices}), "{} (weight {:.4g})")
+    wholes = [f"{label} (with a matrix of weights)" for label in ray if label in matrices and np.any(ray[label])]
+    if not (named := _joined([*wholes, *entries])):
         cause = f"The declared domain of {domains} leaves" if domains else "The domains of the model's functions leave"
         return Certificate("infeasible", ray, f"{cause} no point.")
     within = f" within the declared domain of {domains}" if domains else ""
@@ -32,7 +35,7 @@ def descent_certificate(primal: Effort, direction: Array, tables: Tables, geomet
     steps = primal.lowered.point(direction)
     unit = _largest(list(steps.values()))
     ray = tables.variables(primal.problem, {name: step / unit for name, step in steps.items()})
-    moves = _listed(ray, "log({}) by {:+.4g}" if geometric else "{} by {:+.4g}")
+    moves = _joined(_listed(ray, "log({}) by {:+.4g}" if geometric else "{} by {:+.4g}"))
     sentence = f"From any feasible point, the objective improves without end in steps that change {moves}."
     return Certificate("unbounded", ray, sentence)
 
@@ -41,7 +44,7 @@ def _largest(arrays: list[Array]) -> float:
     return max((float(np.abs(array).max(initial=0)) for array in arrays), default=0) or 1
 
 
-def _listed(table: Table, form: str) -> str:
+def _listed(table: Table, form: str) -> list[str]:
     """The entries that are not 0; if there are many, the largest."""
     found, count = [], 0
     for order, (name, item) in enumerate(table.labelled.items()):
@@ -53,4 +56,8 @@ def _listed(table: Table, form: str) -> str:
     texts = [text for _, _, text in sorted(sorted(found)[:_MOST_NAMED], key=lambda item: item[1])]
     if count > len(texts):
         texts.append(f"{count - len(texts):,} more")
+    return texts
+
+
+def _joined(texts: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))

@@ -92,7 +92,7 @@ class Checker:
             moved = {own.name: self._projected(own, point[own.name]) for own in self.problem.variables}
             inside = {name: array for name, (array, _) in moved.items()}
             if sizes is None:
-                largest = max((float(np.abs(array).max(initial=0)) for array in inside.values()), default=0)
+                largest = size_of(inside)
                 sizes = {name: np.broadcast_to(largest, array.shape) for name, array in inside.items()}
             here = self.evaluator.at(inside, slack=math.inf, literal=literal)
             pairs = list(zip(self.problem.constraints, self.families, strict=True))
@@ -100,7 +100,7 @@ class Checker:
             distances = [domain_distance(here, self.problem.objective), *(off for _, off in moved.values())]
             distances += [domain_distance(here, own.expr, points.scope) for own, points in pairs if volume(points.box)]
             distance = np.max(distances)
-            typical = NOISE_FLOOR * max((float(size.max(initial=0)) for size in sizes.values()), default=0)
+            typical = NOISE_FLOOR * size_of(sizes)
             absolute = np.max([distance, *(own.excess.max(initial=0) for own in residuals)])
             relative = np.max([distance and distance / typical, *(own.share for own in residuals)])
             value = here.number(self.problem.objective)
@@ -162,6 +162,10 @@ class Checker:
                 for factor, part in ((1.0, term), (floor, data)):
                     scale = scale + factor * spread(here.magnitude(Expr({part: weight}), points.scope), points.box)
         return scale
+
+
+def size_of(point: Point) -> float:
+    return max((float(np.abs(array).max(initial=0)) for array in point.values()), default=0)
 
 
 def _is_linear(term: Term) -> bool:

@@ -7,7 +7,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -21,15 +21,16 @@ from lagrange.evaluation.operands import Array
 from lagrange.numeric import rays
 from lagrange.numeric.attempts import Attempt, attempts
 from lagrange.numeric.checking import Checked, Checker
-from lagrange.numeric.faces import on_faces
+from lagrange.numeric.faces import implied_bounds, on_faces
 from lagrange.numeric.isolation import isolated
 from lagrange.numeric.lowering import Lowered, lower
 from lagrange.numeric.polishing import polished
 from lagrange.numeric.polyhedral import is_piecewise_affine
 from lagrange.numeric.program import Program, Solution
 from lagrange.numeric.scaling import Scaling, equilibration, fitted, unscaled
-from lagrange.numeric.slater import strictly_feasible
+from lagrange.numeric.slater import stepped_inside, strictly_feasible
 from lagrange.numeric.solvers import QUICK_SIZE, Settings, run
+from lagrange.numeric.tangents import is_smooth_and_small, refined
 
 Qualification = Literal["affine", "slater"]
 
@@ -129,7 +130,7 @@ class Effort:
         method = str(attempt) if self.claims else ""
         self.claims.append((attempt.settings.solver, solution.status))
         self._consider(solution, attempt.settings.solver, method)
-        if self.program.P.nnz and not self.program.curved and solution.x is not None and solution.z is not None:
+        if not self.program.linear and solution.x is not None and solution.z is not None:
             self._consider(self._polished(solution.x, solution.z), attempt.settings.solver, method)
 
     def _consider(self, solution: Solution | None, solver: str, method: str) -> None:
@@ -145,16 +146,19 @@ class Effort:
 
     def _polished(self, x: Array, z: Array) -> Solution | None:
         """Of a large program, only if its solves have fallen short."""
-        program, scaling = self.program, self.balance
+        program = self.program
+        if program.curved and not (program.size < QUICK_SIZE and is_smooth_and_small(program)):
+            return None
+        if program.size >= QUICK_SIZE and (self.converged(SHARP) or self.terms.out_of_time):
+            return None
+        scaling, sharpen = self.balance, refined if program.curved else polished
 
         def work() -> Solution | None:
-            sharp = polished(scaling.applied(program), x / scaling.columns, z * scaling.cost / scaling.rows)
+            sharp = sharpen(scaling.applied(program), x / scaling.columns, scaling.rescaled_multipliers(program, z))
             return sharp and scaling.undone(program, sharp)
 
         if program.size < QUICK_SIZE:
             return work()
-        if self.converged(SHARP) or self.terms.out_of_time:
-            return None
         with self._working("polishing the point of the {}"):
             return isolated(work, min(self.terms.deadline - time.monotonic(), 1 + self.seconds))
 
@@ -163,8 +167,14 @@ class Effort:
             return run(program, settings, self.terms.deadline)
         return scaling.undone(program, run(scaling.applied(program), settings, self.terms.deadline))
 
+    @cached_property
+    def _natural_bounds(self) -> tuple[Array, Array]:
+        """On the columns, from the domain of an atom whose argument is one entry of a variable, as in sqrt(x)."""
+        stated = np.concatenate([np.zeros(0, np.intp), *(rows.ravel() for rows in self.lowered.rows)])
+        return implied_bounds(self.lowered.program, apart_from=stated)
+
     def checked(self, x: Array, literal: bool = False) -> Checked:
-        units = self.balance.columns
+        units, x = self.balance.columns, np.clip(x, *self._natural_bounds) if self.program.curved else x
         own = np.concatenate([[-1], *(columns.ravel() for columns in self.lowered.columns.values())])
         largest = np.abs(x / units)[own[own >= 0]].max(initial=0)
         return self.checker.check(self.lowered.point(x), self.lowered.point(units * max(largest, 1e-2)), literal)
@@ -222,15 +232,22 @@ class Effort:
     @cached_property
     def qualification_on_faces(self) -> Qualification | None:
         """Under which a solver's small residuals show that it has found this side's optimum."""
-        restrictions, _ = self.program.restrictions()
+        restrictions, picked = self.program.restrictions()
         if not restrictions.curved:
             return "affine"
         with self._working("looking for a strictly feasible point of the {}"):
-            for scaling in self._scalings(restrictions):
-                x = strictly_feasible(restrictions, scaling, self.terms.deadline)
+            for x in self._inner_points(restrictions, picked):
                 if x is not None and self.checked(x).relative_violation <= self.terms.tol:
                     return "slater"
         return None
+
+    def _inner_points(self, restrictions: Program, picked: Any) -> Iterator[Array | None]:
+        latest = self._latest
+        if latest is not None and latest.x is not None and latest.z is not None and restrictions.size >= QUICK_SIZE:
+            scaling = replace(self.balance, rows=picked @ self.balance.rows)
+            yield stepped_inside(restrictions, scaling, latest.x, picked @ latest.z)
+        for scaling in self._scalings(restrictions):
+            yield strictly_feasible(restrictions, scaling, self.terms.deadline)
 
     def _scalings(self, program: Program) -> Iterator[Scaling]:
         yield equilibration(program)

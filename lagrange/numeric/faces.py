@@ -35,6 +35,22 @@ def _signed(cones: Cones) -> slice:
     return slice(1, 3) if cones.kind == "exp" else slice(0, 2)
 
 
+def implied_bounds(program: Program, apart_from: Positions) -> tuple[Array, Array]:
+    """The least and the greatest value of each column, by the rows that hold it alone and may not be negative."""
+    lower, upper = np.full(program.q.size, -np.inf), np.full(program.q.size, np.inf)
+    signed = np.zeros(program.b.size + 1, bool)
+    for cones, rows in program.parts():
+        signed[rows[:, _signed(cones)]] = cones.kind != "zero"
+    signed[apart_from] = False
+    turn = rotation(program)[signed[:-1]]
+    A, b = sparse.csr_array(turn @ program.A), turn @ program.b
+    single = np.flatnonzero(np.diff(A.indptr) == 1)
+    columns, slopes = A.indices[A.indptr[single]], A.data[A.indptr[single]]
+    for end, tighten, which in ((lower, np.maximum, slopes > 0), (upper, np.minimum, slopes < 0)):
+        tighten.at(end, columns[which], -b[single[which]] / slopes[which])
+    return lower, upper
+
+
 def _forced_to_zero(A: Any, b: Array) -> Mask:
     """Which of the rows of Ax + b >= 0 can only be 0."""
     entries = A.tocoo()

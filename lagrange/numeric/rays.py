@@ -12,26 +12,33 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import lsqr
+from scipy.sparse.linalg import splu
 
 from lagrange.evaluation.operands import Array
 from lagrange.numeric.cones import inside, inward, rotation, unrotation
 from lagrange.numeric.faces import on_faces
-from lagrange.numeric.program import Cones, Program, Solution
+from lagrange.numeric.program import Cones, Program
 from lagrange.numeric.scaling import equilibration
-from lagrange.numeric.solvers import Settings, run
+from lagrange.numeric.solvers import QUICK_SIZE, WHOLE_MATRICES, Settings, run
 
-CANCELLATION = 1e-11
+CANCELLATION = 2e-14
 """The share of its terms by which a sum may miss 0."""
 _CONE_SLACK = 1e-8
-_LEAST_GAIN = 1e-9
+LEAST_GAIN = 2e-12
 """The share of its terms by which the deciding sum must be negative."""
 _NOISE_LEVELS = (1e-12, 1e-9, 1e-7, 1e-5, 1e-3, 0)
+_ROUNDS = 8
+_FAR = 1e12
+_MAGNIFICATION = 1e5
+_DAMPING = 1e-9
 
 
-def _solutions(program: Program, deadline: float) -> Iterator[Solution]:
-    for solver in ("HIGHS", "CLARABEL") if program.linear else ("CLARABEL",):
-        yield run(program, Settings(solver), deadline)
+def _solvers(program: Program) -> Iterator[Settings]:
+    if program.linear:
+        yield Settings("HIGHS")
+    yield Settings("CLARABEL")
+    if program.rows_of("psd").any() and program.size < QUICK_SIZE:
+        yield Settings("CLARABEL", options=WHOLE_MATRICES)
 
 
 def _cleaned(vector: Array) -> Iterator[Array]:
@@ -47,12 +54,24 @@ def _sums(matrix: Any, vector: Array) -> Array:
 
 def _balanced(matrix: Any, vector: Array) -> Array:
     """With each entry changed by as small a share of itself as makes the product vanish."""
-    if not _sums(matrix, vector).any():
-        return vector
-    terms = matrix @ sparse.diags_array(vector)
-    sizes = abs(terms).sum(1)
-    terms = sparse.diags_array(1 / np.where(sizes > 0, sizes, 1)) @ terms
-    return np.asarray(vector * (1 - lsqr(terms, terms.sum(1), atol=0, btol=0, iter_lim=500)[0]))
+    for _ in range(_ROUNDS):
+        if not _sums(matrix, vector).any():
+            break
+        live = np.flatnonzero(vector)
+        terms = matrix[:, live] @ sparse.diags_array(vector[live])
+        sizes = abs(terms).sum(1)
+        terms = sparse.diags_array(1 / sizes[sizes > 0]) @ terms[sizes > 0]
+        kept = np.zeros(vector.size)
+        kept[live] = 1 - _least_norm(terms, terms.sum(1))
+        # An entry that has to lose half of itself is what a solver left of a 0.
+        vector = np.where(kept > 0.5, vector * kept, 0)
+    return vector
+
+
+def _least_norm(matrix: Any, target: Array) -> Array:
+    m, n = matrix.shape
+    blocks = [[_DAMPING * sparse.eye_array(n), matrix.T], [matrix, -_DAMPING * sparse.eye_array(m)]]
+    return np.asarray(splu(sparse.block_array(blocks, format="csc")).solve(np.append(np.zeros(n), target))[:n])
 
 
 def _in_cones(program: Program, rotated: Array, dual: bool) -> bool:
@@ -62,7 +81,31 @@ def _in_cones(program: Program, rotated: Array, dual: bool) -> bool:
 
 
 def _negative(costs: Array, vector: Array) -> bool:
-    return bool(costs @ vector < -_LEAST_GAIN * (np.abs(costs) @ np.abs(vector)))
+    return bool(costs @ vector < -LEAST_GAIN * (np.abs(costs) @ np.abs(vector)))
+
+
+def _magnified(program: Program) -> Program:
+    """The simplex method lets a multiplier have the wrong sign by a fixed amount, which a larger cost makes small."""
+    return replace(program, q=program.q * _MAGNIFICATION) if program.linear else program
+
+
+def _prices_of_loosening(program: Program, deadline: float) -> Iterator[Array]:
+    """The multipliers with which the rows resist being satisfied all at once.
+
+    A conflict among linear rows that is below a solver's tolerance is sought again from the nearest point, magnified.
+    """
+    for settings in _solvers(program):
+        seen = program
+        for _ in range(2 if program.linear else 1):
+            solution = run(_magnified(seen.loosened(inward(seen))), settings, deadline)
+            if solution.x is None or solution.z is None:
+                break
+            if solution.x[-1] > 0:
+                yield solution.z[:-1]
+            rows = program.A @ solution.x[:-1] + program.b
+            if rows.min() >= 0:
+                break
+            seen = replace(program, b=np.minimum(rows / -rows.min(), _FAR))
 
 
 def conflict(whole: Program, deadline: float) -> Array | None:
@@ -78,10 +121,8 @@ def conflict(whole: Program, deadline: float) -> Array | None:
     elastic = program.recombined(both_ways, [*cones, Cones("nonneg", equations.size)])
     turn = rotation(program)
     transposed, offsets = sparse.csr_array((turn @ program.A).T), turn @ program.b
-    for solution in _solutions(elastic.loosened(inward(elastic)), deadline):
-        if solution.z is None or solution.x is None or solution.x[-1] <= 0:
-            continue
-        for rough in _cleaned(unrotation(program).T @ (both_ways.T @ solution.z[:-1])):
+    for prices in _prices_of_loosening(elastic, deadline):
+        for rough in _cleaned(unrotation(program).T @ (both_ways.T @ prices)):
             z = _balanced(transposed, rough)
             if not _sums(transposed, z).any() and _negative(offsets, z) and _in_cones(program, z, dual=True):
                 return np.asarray(picked.T @ scaling.multipliers(restrictions, turn.T @ z))
@@ -102,7 +143,8 @@ def descent(whole: Program, deadline: float) -> Array | None:
     unit = sparse.eye_array(program.q.size)
     boxed = program.with_rows("nonneg", sparse.vstack([unit, -unit]), np.ones(2 * program.q.size))
     rows = sparse.csr_array(rotation(program) @ program.A)
-    for solution in _solutions(boxed, deadline):
+    for settings in _solvers(boxed):
+        solution = run(boxed, settings, deadline)
         if solution.x is None or program.q @ solution.x >= 0:
             continue
         for rough in _cleaned(solution.x):

@@ -14,7 +14,7 @@ from lagrange.numeric.attainment import attainment_notes
 from lagrange.numeric.certificates import conflict_certificate, descent_certificate
 from lagrange.numeric.checking import Checker
 from lagrange.numeric.effort import Candidate, Effort
-from lagrange.numeric.report import Certificate, Report, Side, Status
+from lagrange.numeric.report import Certificate, Report, Side, Status, Table
 from lagrange.numeric.results import Tables
 from lagrange.numeric.verdict import Finding, Judge, Pair
 
@@ -67,14 +67,16 @@ class Reporter:
 
     def _with_prices(self, report: Report, pair: Pair) -> Report:
         problem, tables, solution = self.derivation.problem, self.tables, pair.primal.solution
-        priced = solution is not None and solution.z is not None
+        priced = solution is not None and solution.z is not None and report.duality != "gap"
         costs = sensitivity.reduced_costs(pair, self.judge.primal.lowered) if priced else {}
         low, high = sorted(map(self._value, pair.interval))
         proven = report.duality == "strong" or (report.duality == "unknown" and self.judge.primal.affine)
+        # Across a gap a multiplier says nothing of how the optimum changes.
+        slopes = Table() if report.duality == "gap" else tables.constraints(problem, sensitivity.shadow_prices(pair))
         return replace(
             report,
             multipliers=tables.constraints(problem, sensitivity.own_multipliers(pair)),
-            shadow_prices=tables.constraints(problem, sensitivity.shadow_prices(pair)),
+            shadow_prices=slopes,
             reduced_costs=tables.variables(problem, costs),
             active=tables.active(self.derivation.primal, pair.primal.checked),
             recovered=tables.formulas(self.derivation.recovered, pair.dual.checked.point),
@@ -94,6 +96,8 @@ class Reporter:
             yield f"The dual relies on this: {assumption}."
         if self.derivation.geometric:
             yield "This geometric program was dualized in the logarithms of its variables; values are in its own units."
+        if finding.duality == "unbounded" and self.judge.primal.descent is None:
+            yield "This follows from strong duality. No straight line was found that shows it, so there is no ray."
         if finding.pair is None or finding.duality == "unknown":
             return
         for name, candidate in (("primal", finding.pair.primal), ("dual", finding.pair.dual)):

@@ -50,6 +50,12 @@ class Scaling:
             z = mix.T @ z
         return z / self.cost
 
+    def rescaled_multipliers(self, program: Program, z: Array) -> Array:
+        """The other way."""
+        if not any(cones.kind == "soc" for cones in program.cones):
+            return z * self.cost / self.rows
+        return np.asarray(rotation(program) @ (unrotation(program) @ z * self.cost / self.rows))
+
     def undone(self, program: Program, solution: Solution) -> Solution:
         x = None if solution.x is None else solution.x * self.columns
         return Solution(solution.status, x, None if solution.z is None else self.multipliers(program, solution.z))

@@ -19,6 +19,8 @@ from lagrange.numeric.standard_form import restated
 
 QUICK_SIZE = 5_000
 """A continuous program with fewer nonzeros is solved in a moment, so it need not be interruptible."""
+WHOLE_MATRICES = {"chordal_decomposition_enable": False}
+"""Clarabel's chordal decomposition is quick, but it can end at a wrong point and call that optimal."""
 _GRACE_SECONDS = 1.0
 
 

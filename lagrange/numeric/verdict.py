@@ -15,7 +15,9 @@ from lagrange.evaluation.evaluate import Evaluator
 from lagrange.evaluation.operands import Array
 from lagrange.numeric.as_written import fits_as_written
 from lagrange.numeric.effort import SHARP, Candidate, Effort, Qualification, Terms
+from lagrange.numeric.rays import LEAST_GAIN
 from lagrange.numeric.report import Status, Verdict
+from lagrange.numeric.strict import never_inside
 
 _AIM = 0.1
 """Attempts go on until the error is this share of the tolerance; the verdict asks only for the tolerance."""
@@ -108,7 +110,7 @@ class Judge:
             if side.converged(SHARP) and (self.agree() or self.pair is None):
                 break
             side.try_next()
-        if self.agree():
+        if self.agree() and not self._hides_a_conflict():
             return self._agreement()
         return self._no_optimum(last=True) or self._gap() or self._unknown()
 
@@ -120,12 +122,31 @@ class Judge:
             return error.cause
         return ""
 
+    def _hides_a_conflict(self) -> bool:
+        """A violation of 1 among terms of 1e9 passes as rounding, but linear rows can be examined more closely."""
+        pair = self.pair
+        assert pair is not None
+        return any(
+            own.violation > self.terms.tol
+            and own.relative_violation > LEAST_GAIN
+            and bool(side.claims)
+            and not side.program.curved
+            and side.infeasible
+            for side, own in ((self.primal, pair.primal.checked), (self.dual, pair.dual.checked))
+        )
+
     def _agreement(self) -> Finding:
         pair = self.pair
         assert pair is not None
         if not fits_as_written(self.derivation, self.evaluator, pair.primal.checked.point, self.terms.tol):
             reason = "The point is optimal for the model's convex form, but the model as it is written disagrees there."
             return Finding("unknown", reason, ("failed", "failed"))
+        if name := never_inside(self.primal, pair.primal.checked.point):
+            reason = (
+                f"The constraints seem to hold only with {name} on a bound that is strict, so no point is feasible. "
+                "Allow the bound, or relax a constraint."
+            )
+            return Finding("unknown", reason, ("failed", "local"))
         qualification = self.primal.qualification
         lacking = self._lack_of_qualification()
         if qualification == "affine":
@@ -185,7 +206,7 @@ class Judge:
             if self.dual.infeasible:
                 reason = "No point satisfies the constraints, and the dual is infeasible too."
                 return Finding("infeasible", reason, ("infeasible", "infeasible"))
-            if self._unbounded(self.dual, self.primal):
+            if self._dual_is_unbounded():
                 reason = "No point satisfies the constraints, and the dual is unbounded."
                 return Finding("infeasible", reason, ("infeasible", "unbounded"))
             if last:
@@ -199,6 +220,12 @@ class Judge:
                 reason = "The dual is infeasible, but the primal was not shown to be unbounded or infeasible."
                 return Finding("unknown", reason, (self._status(self.primal), "infeasible"))
         return None
+
+    def _dual_is_unbounded(self) -> bool:
+        """The weights of a conflict are a ray along which the dual function grows without end."""
+        if self.primal.conflict is None:
+            return self._unbounded(self.dual, self.primal)
+        return self.dual.witness is not None
 
     @staticmethod
     def _unbounded(side: Effort, other: Effort) -> bool:

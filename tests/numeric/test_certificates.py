@@ -65,3 +65,29 @@ def test_statuses_and_rays(text, statuses, ray):
 def test_a_posynomial_that_tends_to_zero_is_not_called_unbounded():
     report = lagrange.parse("var x > 0, y > 0; minimize x*y\ns.t. x <= 1").solve()
     assert report.duality == "unknown" and "near to 0" in report.reason
+
+
+def test_a_conflict_of_one_part_in_a_billion():
+    report = lagrange.parse("var x; minimize x\ns.t. a: x >= 1e9 + 1; b: x <= 1e9").solve()
+    assert report.duality == "infeasible" and dict(report.certificate.ray) == pytest.approx({"a": 1, "b": 1})
+
+
+@pytest.mark.parametrize(
+    ("rows", "optimum"), [("x + y >= 1; x + (1 + 1e-12)*y <= 0", -1e12), ("x + y <= 1; x + (1 - 1e-12)*y >= 0", 1e12)]
+)
+def test_rows_that_are_nearly_parallel_prove_nothing(rows, optimum):
+    report = lagrange.parse(f"var x, y; maximize y\ns.t. {rows}").solve()
+    assert report.duality == "unknown" or report.primal.value == pytest.approx(optimum, rel=1e-3)
+
+
+def test_a_matrix_inequality_is_named_as_a_whole():
+    report = lagrange.parse("var x; minimize x\ns.t. lmi: [[1, x], [x, 1]] >> 0; far: x >= 2").solve()
+    assert "lmi (with a matrix of weights) and far (weight 1)" in report.certificate.explanation
+    np.testing.assert_allclose(report.certificate.ray["lmi"], [[0.5, -0.5], [-0.5, 0.5]], atol=1e-4)
+
+
+@pytest.mark.parametrize(("name", "optimum"), [("boeing2", -315.018728), ("tuff", 0.292147765)])
+def test_a_published_problem_that_must_beat_its_optimum(shared, name, optimum):
+    model = lagrange.load(shared / f"data/netlib/{name}.mps.gz")
+    cut = lagrange.parse(f"{model}\n  cut: c'*x <= {optimum - 0.01 * abs(optimum)}").solve(model.data)
+    assert cut.duality == "infeasible" and cut.certificate.ray["cut"] > 0

@@ -61,6 +61,7 @@ def test_a_true_gap_is_proven(model, values, solver):
     report = solved(*model, solver=solver)
     assert report.duality == "gap"
     assert [report.primal.value, report.dual.value] == pytest.approx(values, abs=1e-6)
+    assert not report.shadow_prices and not report.reduced_costs
 
 
 def test_a_gap_that_a_rotation_hides_is_never_strong():
@@ -189,6 +190,46 @@ def test_a_violation_that_the_solver_leaves_unpriced_still_counts():
 def test_a_degenerate_optimum_is_sharp():
     report = solved("var x >= 0, y", "minimize x^2 + (y - 1)^2", "cap: y <= 1")
     assert [report.primal["x"], report.primal["y"], report.multipliers["cap"]] == pytest.approx([0, 1, 0], abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("model", "x", "multiplier"),
+    [
+        (("var x, y", "minimize x + y", "c: x^2 + y^2 <= 1"), -(0.5**0.5), 0.5**0.5),
+        (("var x, y", "maximize log(x) + 2*log(y)", "c: x + y <= 1"), 1 / 3, 3),
+        (("var x", "maximize x", "c: exp(x) <= 5"), np.log(5), 1 / 5),
+        (("var x", "maximize x", "c: x^2.718 <= 2"), 2 ** (1 / 2.718), 2 ** (1 / 2.718) / (2 * 2.718)),
+        (("var x, y", "minimize 3*norm([x - 1, y]) + x + exp(y)", "c: x <= 4"), 1, 0),
+    ],
+)
+def test_a_point_on_a_curved_cone_has_all_its_digits(model, x, multiplier):
+    report = solved(*model)
+    assert [report.primal["x"], report.multipliers["c"]] == pytest.approx([x, multiplier], abs=1e-10)
+
+
+def test_a_point_lies_in_the_domain_of_its_functions():
+    assert 0 <= solved("var x", "minimize x^1.5 + x").primal["x"] < 1e-7
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        ("var x > 0", "minimize x", "x <= 0"),
+        ("var x > 0, y >= 0", "minimize y", "x + y == 0"),
+        ("var X[2, 2] pd", "minimize trace(X)", "X[1, 1] <= 0"),
+    ],
+)
+def test_a_strict_bound_that_the_constraints_force_earns_no_verdict(model):
+    report = solved(*model)
+    assert report.duality == "unknown" and "bound that is strict" in report.reason
+
+
+def test_a_large_program_finds_its_strictly_feasible_point_with_no_third_solve(monkeypatch):
+    monkeypatch.setattr(effort, "strictly_feasible", lambda *arguments: None)
+    monkeypatch.setattr(effort, "QUICK_SIZE", 0)
+    for total, qualification in ((5, "slater"), (6, None)):
+        report = solved("var x[4]", "minimize x[1]", "norm(x - 1) <= 1", f"sum(x) == {total}")
+        assert report.qualification == qualification
 
 
 def test_a_tiny_multiplier_is_not_taken_for_zero():

@@ -63,7 +63,7 @@ def sweep(
     chosen = best(rows)
     emit(_listing(rows, chosen, learns=job.data is not None))
     if job.folds:
-        _refit(job, chosen, model, output)
+        _refit(job, chosen, points, model, output)
     if plot is not None and (pictures := paths.sweep_pictures(rows)):
         canvas.save(pictures, plot)
     raise typer.Exit(int(any(row.verdict == "unknown" for row in rows)))
@@ -138,7 +138,7 @@ def _listing(rows: list[Row], chosen: Row | None, learns: bool) -> str:
     return aligned(lines, "") + rest * (len(priced) > len(shown))
 
 
-def _refit(job: Job, chosen: Row | None, model: Model, output: Path | None) -> None:
+def _refit(job: Job, chosen: Row | None, points: list[Point], model: Model, output: Path | None) -> None:
     from lagrange.app.fit_report import fit_report
     from lagrange.learn.saving import save_fit
     from lagrange.learn.summary import summary
@@ -152,5 +152,8 @@ def _refit(job: Job, chosen: Row | None, model: Model, output: Path | None) -> N
         trained = train(job.at(chosen.point), job.data, progress=stage)
     heading = f"The validation error is least at {spelt_point(chosen.point)}. Refitted there on all the rows:"
     emit(f"\n{heading}\n\n{fit_report(summary(trained, job.data), model.title)}")
+    for name, value in chosen.point.items():
+        if len(values := {point[name] for point in points}) > 2 and value in (min(values), max(values)):
+            emit(f"\nThe best {name} is at an end of its range, so a better one may lie beyond.")
     if output is not None:
         save_fit(trained.fit, output)

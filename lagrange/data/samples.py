@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -75,14 +76,12 @@ def read_samples(path: Path, selection: Selection) -> Samples:
     complete = _complete_rows(table, used, selection.drop_missing, notes)
     features: dict[str, Any] = {}
     for name, level in wanted:
-        features |= _encoded(table, name, level, complete, selection.one_hot)
-    return Samples(
-        np.column_stack(list(features.values())),
-        tuple(features),
-        None if target is None else _target(table, target, complete),
-        tuple((np.flatnonzero(complete) + 1).tolist()),
-        tuple(notes),
-    )
+        features |= _encoded(table, name, level, complete, selection.one_hot, notes)
+    values = None if target is None else _target(table, target, complete)
+    if target is not None and values is not None and values.dtype == object:
+        notes += _alike(table, target, sorted(set(values)))
+    rows = tuple((np.flatnonzero(complete) + 1).tolist())
+    return Samples(np.column_stack(list(features.values())), tuple(features), values, rows, tuple(notes))
 
 
 def _column(name: str, columns: Sequence[str], path: Path) -> str:
@@ -143,6 +142,8 @@ def _numbers_or_text(table: Table, name: str, rows: Any) -> Any:
     numbers = table.numbers(name)
     texts = np.isnan(numbers) & rows
     if not texts.any():
+        if (infinite := np.isinf(numbers) & rows).any():
+            raise table.fault(name, int(infinite.argmax()), "the number is not finite", "mend the cell, or empty it")
         return numbers[rows]
     if 2 * texts.sum() >= rows.sum():
         return table.cells[name].to_numpy(object)[rows]
@@ -156,7 +157,7 @@ def _target(table: Table, name: str, rows: Any) -> Any:
     return labels if two_classes else _numbers_or_text(table, name, rows)
 
 
-def _encoded(table: Table, name: str, level: str | None, rows: Any, one_hot: bool) -> dict[str, Any]:
+def _encoded(table: Table, name: str, level: str | None, rows: Any, one_hot: bool, notes: list[str]) -> dict[str, Any]:
     if level is not None:
         return {f"{name}={level}": (table.cells[name].to_numpy(object)[rows] == level).astype(float)}
     values = _numbers_or_text(table, name, rows)
@@ -168,7 +169,19 @@ def _encoded(table: Table, name: str, level: str | None, rows: Any, one_hot: boo
         raise table.fault(name, row, f"{table.cells[name].iloc[row]!r:.40} is text, not a number", mend)
     levels = sorted(set(values))
     require_room(f"{name}, as 0/1 columns,", (len(values), 2 * len(levels)), None)
+    notes.append(f"{table.path.name}: {name} becomes a 0/1 column for each of {listed(levels)}.")
+    notes += _alike(table, name, levels)
     return {f"{name}={text}": (values == text).astype(float) for text in levels}
+
+
+def _alike(table: Table, name: str, labels: Sequence[str]) -> list[str]:
+    """A note on the first two labels that may be one, typed in two ways."""
+    seen: dict[str, str] = {}
+    for label in labels:
+        plain = " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
+        if (other := seen.setdefault(plain, label)) != label:
+            return [f"{table.path.name}: {name} holds both {other!a:.40} and {label!a:.40}, which count as different."]
+    return []
 
 
 def _libsvm(path: Path, selection: Selection) -> Samples:

@@ -156,3 +156,11 @@ def test_the_labels_are_found_among_other_vectors_under_any_name(run, fruit):
     )
     (part,) = fitted(run, model, "--set", f"s={[2] * 30}")["parts"]
     assert part["primal"] == pytest.approx(fitted(run, "svm", "--set", "C=2")["parts"][0]["primal"])
+
+
+def test_an_infinite_cell_and_labels_that_look_alike_are_named(run, fruit):
+    Path("t.csv").write_text("a,farm,fruit\n1,east,lemon\n2,East,Lemon.\n5,east,orange\n")
+    notes = run("fit", "svm", "--data", "t.csv", "--target", "fruit", "--one-hot").err
+    assert "both 'East' and 'east'" in notes and "both 'Lemon.' and 'lemon'" in notes
+    Path("t.csv").write_text("a,fruit\n1,lemon\n-inf,orange\n")
+    assert "line 3, column a: the number is not" in run("fit", "svm", "--data", "t.csv", "--target", "fruit").err

@@ -59,4 +59,4 @@ class FitOptions:
         recipe = Recipe(
             model.document, sources.values, kernel, self.polynomial, formulas, self.standardize, self.limits()
         )
-        return recipe, Dataset(samples.features, samples.columns, samples.target)
+        return recipe, Dataset(samples.features, samples.columns, samples.target, samples.headed)

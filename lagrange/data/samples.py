@@ -48,6 +48,8 @@ class Samples:
     rows: tuple[int, ...]
     """Each sample's place in the table, from 1."""
     notes: tuple[str, ...] = ()
+    headed: bool = False
+    """Whether the columns' names are headings, which may be numbers too, or else their places."""
 
 
 def is_libsvm(path: Path, layout: Layout) -> bool:
@@ -81,7 +83,8 @@ def read_samples(path: Path, selection: Selection) -> Samples:
     if target is not None and values is not None and values.dtype == object:
         notes += _alike(table, target, sorted(set(values)))
     rows = tuple((np.flatnonzero(complete) + 1).tolist())
-    return Samples(np.column_stack(list(features.values())), tuple(features), values, rows, tuple(notes))
+    matrix = np.column_stack(list(features.values()))
+    return Samples(matrix, tuple(features), values, rows, tuple(notes), table.has_header)
 
 
 def _column(name: str, columns: Sequence[str], path: Path) -> str:

@@ -91,11 +91,12 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
                 self.standardize,
                 Limits(self.solver, self.tol, self.time_limit),
             )
-            trained = train(recipe, Dataset(_rows(X), tuple(map(str, columns)), target))
+            headed = hasattr(self, "feature_names_in_")
+            trained = train(recipe, Dataset(_rows(X), tuple(map(str, columns)), target, headed))
         except LagrangeError as error:
             raise _Refusal(error.cause, error.mend, error.place) from None
         self._fit: Fit = trained.fit
-        if classifies and sum(trained.fit.rule.roles.target.values):
+        if classifies and sum(trained.fit.rule.roles.target.values) != 0:
             for caution in cautions(trained.fit, trained.fit.scores(_rows(X)), target):
                 warnings.warn(caution, stacklevel=3)
         self.reports_ = tuple(record.report for record in trained.records)

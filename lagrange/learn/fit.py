@@ -44,6 +44,8 @@ class Fit:
     parts: tuple[Part, ...]
     params: Mapping[str, float]
     """The model's scalar params, defaults included."""
+    headed: bool
+    """Whether the basis's columns are headings, or else places in a table."""
 
     @property
     def rule(self) -> Rule:

@@ -18,8 +18,9 @@ from lagrange.learn.fit import Fit
 
 def read_new_samples(path: Path, fit: Fit, target: str | None, drop_missing: bool, layout: Layout) -> Samples:
     """Columns are matched by name; those of a fit to a table with no header, by number."""
-    columns = fit.basis.columns
-    notes = [] if is_libsvm(path, layout) else list(_check_headings(path, columns, layout))
+    columns, notes = fit.basis.columns, list[str]()
+    if not is_libsvm(path, layout):
+        columns = _by_name(path, columns, layout) if fit.headed else _by_place(path, columns, layout, notes)
     samples = read_samples(path, Selection(target, columns, drop_missing=drop_missing, layout=layout))
     if len(samples.columns) != len(columns):
         raise LagrangeError(f"two of the fit's columns match the same column of {path}", f"it needs {listed(columns)}")
@@ -30,23 +31,34 @@ def read_new_samples(path: Path, fit: Fit, target: str | None, drop_missing: boo
     return replace(samples, notes=(*samples.notes, *notes, *_unseen_levels(path, samples)))
 
 
-def _check_headings(path: Path, columns: tuple[str, ...], layout: Layout) -> Iterator[str]:
-    if not all(name.partition("=")[0].isdecimal() for name in columns):
-        table = read_table(path, layout, columns, numbered=True)
-        if not table.has_header:
-            raise LagrangeError(f"{path} has no header, and columns are matched by name", f"add one: {listed(columns)}")
-        return
+def _by_name(path: Path, columns: tuple[str, ...], layout: Layout) -> tuple[str, ...]:
+    table = read_table(path, layout, columns, numbered=True)
+    if not table.has_header:
+        raise LagrangeError(f"{path} has no header, and columns are matched by name", f"add one: {listed(columns)}")
+    for heading in (name.partition("=")[0] for name in columns):
+        if heading.isdecimal() and heading not in table.cells.columns:  # It must not be taken for a place.
+            raise LagrangeError(f"{path} has no column headed {heading}", f"the fit needs {listed(columns)}")
+    return columns
+
+
+def _by_place(path: Path, columns: tuple[str, ...], layout: Layout, notes: list[str]) -> tuple[str, ...]:
+    """What this table calls the columns at those places."""
     table = read_table(path, layout, numbered=True)
-    first, cells = table.cells.columns[0], table.cells.iloc[:, 0].tolist()
-    if "1" in columns and first != "1" and "1" in table.cells.columns:
-        return
-    if "1" in columns and (not first or (len(cells) > 2 and counts_rows(cells))):
+    names, cells = list(table.cells.columns), table.cells.iloc[:, 0].tolist()
+    places = [(int(place), equals + level) for place, equals, level in (name.partition("=") for name in columns)]
+    if lacking := [place for place, _ in places if not 1 <= place <= len(names)]:
+        raise LagrangeError(
+            f"the fit takes its columns by number and needs column {lacking[0]}, but {path} has 1 to {len(names)}",
+            "lay it out as the table that was fitted, with the target's column in its place",
+        )
+    if any(place == 1 for place, _ in places) and (not names[0] or (len(cells) > 2 and counts_rows(cells))):
         raise LagrangeError(
             f"the first column of {path} counts or names the rows, but the fit takes its columns by number, from 1",
             "delete that column, or fit on a table with a header",
         )
-    if table.has_header and not set(columns) <= set(table.cells.columns):
-        yield f"{path.name}: the fit's table had no header, so columns are taken by their place, not by their names."
+    if table.has_header:
+        notes.append(f"{path.name}: the fit's table had no header, so columns are taken by their place.")
+    return tuple(names[place - 1] + level for place, level in places)
 
 
 def _unseen_levels(path: Path, samples: Samples) -> Iterator[str]:

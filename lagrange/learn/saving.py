@@ -36,6 +36,7 @@ def save_fit(fit: Fit, path: Path) -> None:
         "model": write_document(fit.document),
         "params": dict(fit.params),
         "columns": basis.columns,
+        "headed": fit.headed,
         "polynomial": int(basis.degree),
         "formulas": basis.formulas,
         "centre": _listed(basis.centre),
@@ -105,7 +106,9 @@ def _fit(content: dict[str, Any]) -> Fit:
     parts = tuple(_part(own, pair, rule, kernel, width) for own, pair in zip(stored, pairs, strict=True))
     params = {name: float(_array(content["params"], name, ())) for name in _field(content, "params", dict)}
     basis = Basis(columns, plain.degree, plain.formulas, centre, spread)
-    return Fit(model.document, basis, kernel, classes, parts, params)
+    if not (headed := _field(content, "headed", bool)) and not all(own.split("=")[0].isdecimal() for own in columns):
+        raise LagrangeError("its columns are neither headings nor numbers")
+    return Fit(model.document, basis, kernel, classes, parts, params, headed)
 
 
 def _part(stored: Any, pair: tuple[int, int] | None, rule: Rule, kernel: Kernel, width: int) -> Part:
@@ -148,7 +151,7 @@ def _sparse(stored: dict[str, Any], shape: tuple[int, int]) -> Any:
 def _field(content: Any, key: str, kind: type[_Kind]) -> _Kind:
     if not isinstance(content, dict) or key not in content:
         raise LagrangeError(f"it lacks {key}")
-    if not isinstance(value := content[key], kind) or isinstance(value, bool):
+    if not isinstance(value := content[key], kind) or (isinstance(value, bool) and kind is not bool):
         raise LagrangeError(f"{key} is {value!r:.40}")
     return value
 

@@ -60,6 +60,7 @@ class Dataset:
     columns: tuple[str, ...]
     target: Any
     """Floats, or text."""
+    headed: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +110,7 @@ def train(recipe: Recipe, data: Dataset, rows: Positions | None = None, progress
         signs = None if pair is None else np.where(target == target.max(), 1.0, -1.0)
         records.append(Record(solved.report, chosen, signs, solved.sample_weights))
     params = {name: float(instance.values[name]) for name, own in roles.params.items() if not own.axes}
-    return Trained(Fit(recipe.document, basis, kernel, classes, tuple(parts), params), tuple(records))
+    return Trained(Fit(recipe.document, basis, kernel, classes, tuple(parts), params, data.headed), tuple(records))
 
 
 def _prefixed(progress: Progress, prefix: str) -> Progress:

@@ -56,7 +56,8 @@ def _leads(fit: Fit, scores: Array) -> Array:
     worst = np.full((len(scores), len(fit.classes)), np.inf)
     for part, score in zip(fit.parts, scores.T, strict=True):
         worst[:, part.pair] = np.minimum(worst[:, part.pair], np.column_stack([-score, score]))
-    return np.where(fit.winners(scores)[:, None] == np.arange(len(fit.classes)), 1, -1) * np.abs(worst)
+    predicted = fit.winners(scores)[:, None] == np.arange(len(fit.classes))
+    return np.where(predicted, np.abs(worst), -np.abs(worst))
 
 
 def _boundary(axes: Axes, trained: Trained, data: Dataset) -> None:

@@ -79,6 +79,16 @@ def test_columns_with_no_header_are_never_matched_by_a_guess(run, fruit):
     assert "counts or names the rows" in run("predict", "fit.json", "--data", "counted.csv").err
 
 
+def test_headings_that_are_numbers_are_not_taken_for_places(run, fruit):
+    table = fruit.assign(fruit=(fruit["fruit"] == "orange") * 1).set_axis([0, 1, 2], axis="columns")
+    table.to_csv("bare.csv", index=False, header=False)
+    table.to_csv("numbered.csv", index=False)
+    run("fit", "svm", "--data", "bare.csv", "--target", "-1", "-o", "fit.json")
+    assert predictions(run, "numbered.csv").equals(predictions(run, "bare.csv"))
+    run("fit", "svm", "--data", "numbered.csv", "--target", "2", "--features", "1", "-o", "fit.json")
+    assert "has no header" in run("predict", "fit.json", "--data", "bare.csv").err
+
+
 def test_dropped_rows_and_unseen_levels_are_reported(run, fruit):
     fruit.assign(farm=["east", "west"] * 15).to_csv("farms.csv", index=False)
     run("fit", "svm", "--data", "farms.csv", "--target", "fruit", "--one-hot", "-o", "fit.json")

@@ -5,11 +5,13 @@ from __future__ import annotations
 from lark import Token
 
 from lagrange.errors import LagrangeError
+from lagrange.syntax.habits import habit, open_bracket
 from lagrange.syntax.suggest import nearest
 from lagrange.syntax.tokens import OPENERS, RESERVED, Sentence, Source, Unfinished
 
 _OPERAND_ENDS = ("NUMBER", "NAME", "RPAREN", "RBRACKET", "PRIME", "SUPERSCRIPT")
 _OPERAND_STARTS = ("NUMBER", "NAME", "LPAREN")
+_OPERATORS = ("SIGN", "TIMES", "POWER", "RELATION")
 _STATEMENT_WORDS = ("model", "dim", "param", "var", "let", "output", "minimize", "maximize", "subject to")
 _FOREIGN_WORDS = {
     **dict.fromkeys(("variable", "variables", "vars"), "var"),
@@ -36,7 +38,8 @@ def complaint(source: Source, sentence: Sentence, position: int, expected: set[s
         return LagrangeError(f"no statement starts with {first}", f"did you mean  {meant}?", source.place(first))
     form = _FORMS.get(first.type, _CONSTRAINT_FORM).format(first)
     if position < len(tokens):
-        cause, mend = _misplaced(tokens[:position], tokens[position], expected)
+        earlier, later = tokens[:position], tokens[position:]
+        cause, mend = habit(earlier, later) or _misplaced(earlier, later[0], expected)
         return LagrangeError(cause, mend or form, source.place(tokens[position]))
     last = tokens[-1]
     place = source.at(last.end_line or 1, last.end_column or 1)
@@ -47,7 +50,8 @@ def complaint(source: Source, sentence: Sentence, position: int, expected: set[s
             source.place(first),
         )
     kind = Unfinished if sentence.last and last.type not in _OPERAND_ENDS else LagrangeError
-    return kind(f"the statement stops after  {last}  where {_wanted(expected)} should follow", form, place)
+    mend = f"complete it, or remove the  {last}" if last.type in _OPERATORS else form
+    return kind(f"the statement stops after  {last}  where {_wanted(expected)} should follow", mend, place)
 
 
 def _statement_word(token: Token) -> str | None:
@@ -66,7 +70,7 @@ def _wanted(expected: set[str]) -> str:
 
 def _misplaced(earlier: list[Token], token: Token, expected: set[str]) -> tuple[str, str]:
     before = earlier[-1] if earlier else None
-    in_brackets = sum((t in ("(", "[")) - (t in (")", "]")) for t in earlier) > 0
+    in_brackets = open_bracket(earlier) in ("(", "[")
     after_operand = before is not None and before.type in _OPERAND_ENDS
     if token.type in OPENERS and after_operand:
         return f"{token} starts a new statement", "put it on a line of its own, or a ; before it"
@@ -75,8 +79,9 @@ def _misplaced(earlier: list[Token], token: Token, expected: set[str]) -> tuple[
     opens_line = before is None or before.line != token.line
     if token.value in RESERVED and (opens_line or ("NAME" in expected and not after_operand)):
         return f"{token} is a reserved word, and cannot stand here", f"if it is meant as a name, write {token}_"
-    if after_operand and token.type in _OPERAND_STARTS and "STRING" not in expected:
-        return f"an operator is missing between {before} and {token}", f"for a product, write  {before}*{token}"
+    if after_operand and token.type in _OPERAND_STARTS and earlier[0].type != "MODEL":
+        left, right = _last_operand(earlier), "(...)" if token == "(" else token
+        return f"an operator is missing between {left} and {right}", f"for a product, write  {left}*{right}"
     if token.type == "COLON" and in_brackets:
         return "a : stands for a whole axis, and only by itself", "write a range with two dots, as in x[2..n]"
     if token.type == "RELATION" and before is not None and before.type == "RELATION":
@@ -92,4 +97,15 @@ def _misplaced(earlier: list[Token], token: Token, expected: set[str]) -> tuple[
         )
     if token.type == "LBRACE":
         return "curly brackets hold the values of a declaration only", "write x[i], and  for i in 1..n"
-    return f"found  {token}  where {_wanted(expected)} should stand", ""
+    unfinished = before is not None and before.type in _OPERATORS
+    mend = f"put one after the  {before}, or remove that" if unfinished else ""
+    return f"found  {token}  where {_wanted(expected)} should stand", mend
+
+
+def _last_operand(earlier: list[Token]) -> str:
+    """With what its brackets hold left out."""
+    *others, last = earlier
+    marks = ""
+    while last.type in ("PRIME", "SUPERSCRIPT"):
+        marks, last = last + marks, others.pop()
+    return {")": "(...)", "]": "[...]"}.get(last, last) + marks

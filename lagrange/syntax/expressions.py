@@ -29,6 +29,8 @@ _OTHER_NAMES = {
     "multiply": "a .* b",
     "norm2": "norm(x)",
     "transpose": "A'",
+    "range": "1..n",
+    **dict.fromkeys(("len", "length", "size"), "the name of a dim, such as n"),
 }
 
 
@@ -128,6 +130,10 @@ class Expressions(Indexing):
         return Value(expr, shape.axes, shape.row)
 
     def transpose(self, node: tree.Transpose) -> Value:
+        if isinstance(node.operand, tree.Number):
+            # On paper 1'x is a sum; as a scalar it would silently turn one equation into many.
+            mend = "write sum(x) for the sum of the entries, or ones(n) for a vector of ones"
+            raise LagrangeError(f"{quote(node.operand)} is a number, not a vector, so it has no transpose", mend)
         value = self.value(node.operand)
         if value.rank > 2:
             mend = "pick a matrix with a subscript first, as in A[k]'"

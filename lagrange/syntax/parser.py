@@ -19,7 +19,14 @@ from lagrange.syntax.tokens import Sentence, Source, Unfinished
 from lagrange.syntax.writer import write_declared, write_node
 
 ATTRIBUTE_WORDS = ("integer", "binary", "symmetric", "psd", "pd")
-_ATTRIBUTE_MENDS = {"nonneg": ">= 0", "nonpos": "<= 0", "positive": "> 0", "boolean": "binary", "int": "integer"}
+_ATTRIBUTE_MENDS = {
+    **dict.fromkeys(("nonneg", "nonnegative"), ">= 0"),
+    **dict.fromkeys(("nonpos", "nonpositive"), "<= 0"),
+    **dict.fromkeys(("free", "real"), "no attribute, which leaves it free"),
+    "positive": "> 0",
+    "boolean": "binary",
+    "int": "integer",
+}
 _REDUCTIONS = ("sum", "mean", "max", "min")
 
 

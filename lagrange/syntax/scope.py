@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -16,6 +16,12 @@ from lagrange.syntax.values import Value
 
 Functions = Mapping[str, Callable[..., Tensor]]
 Implied = frozenset[tuple[str, str]]
+
+_CUSTOMARY = {
+    "e": "write exp(x) for e^x",
+    "I": "write eye(n) for the identity matrix",
+    **dict.fromkeys("Rℝ", "a variable is real unless it says otherwise: write  var x  or  var x[n]"),
+}
 
 
 class Implies(Exception):
@@ -79,10 +85,24 @@ class Scope:
         if name in self.upcoming:
             return LagrangeError(f"{name} cannot be used here", self.upcoming[name], node.place)
         mend = f"declare it with  param {name}  or  var {name}"
-        if meant := nearest(name, [*self.symbols, *self.formulas, *self.indices]):
+        known = [*self.symbols, *self.formulas, *self.indices]
+        if meant := self._run_together(name, known) or nearest(name, known):
             mend = f"did you mean {meant}?"
+        elif name in _CUSTOMARY:
+            mend = f"{_CUSTOMARY[name]}; or else {mend}"
         elif name in self.functions:
             mend = f"a function takes its arguments in round brackets: {name}(...)"
         elif as_index:
             mend = f"give an index its range, as in  for {name} in 1..n, or declare a size with  dim {name}"
         return LagrangeError(f"{name} is not declared", mend, node.place)
+
+    def _run_together(self, name: str, known: Collection[str]) -> str | None:
+        """An entry or a product that is written as on paper: x1, x_i or Ax."""
+        for left in (own for own in known if name.startswith(own)):
+            right = name.removeprefix(left)
+            index, is_array = right.removeprefix("_"), left in self.symbols and bool(self.symbols[left].axes)
+            if is_array and (index.isdecimal() or index in self.indices):
+                return f"{left}[{index}]"
+            if right in known:
+                return f"{left}*{right}"
+        return None

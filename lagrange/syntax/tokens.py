@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -39,6 +40,7 @@ _JOINERS = frozenset(
     {"SIGN", "TIMES", "POWER", "RELATION", "_COMMA", "_DOTS", "FOR", "IN", "_IF", "_AND", "_OR", "DUAL", "DEFAULT"}
 )
 _WANT_MORE = _JOINERS | {"COLON", "SENSE", "NOT"}
+_METHOD = re.compile(r"\.([^\W\d]\w*)\(")
 _STRAY_MENDS = {
     '"': 'close the text with " on the same line',
     ".": "a digit must follow a decimal point, as in 1.0; a range is 1..n, and a transpose is A' or A.T",
@@ -49,6 +51,7 @@ _STRAY_MENDS = {
     "%": "a comment starts with #, and a remainder is mod(a, n)",
     "\\": "a line goes on by itself after an operator or inside brackets; LaTeX commands are not read",
     "∑": "write sum(x[i] for i in n)",
+    "$": "LaTeX is not read: write the formula with no $ around it",
     "√": "write sqrt(x)",
     "≻": "write >> for the semidefinite order, or declare the matrix pd",
     "≺": "write << for the semidefinite order",
@@ -99,6 +102,8 @@ class Source:
                 shown += f" ({title.lower()})"
             cause = "this quotation mark is never closed" if character == '"' else f"{shown} has no meaning here"
             mend = _STRAY_MENDS.get(character, "remove it")
+            if method := _METHOD.match(self.text, stray.pos_in_stream or 0):
+                mend = f"a function takes all its arguments in its brackets, with nothing in front: {method[1]}(...)"
             raise LagrangeError(cause, mend, self.at(stray.line, stray.column)) from None
 
     def sentences(self) -> Iterator[Sentence]:

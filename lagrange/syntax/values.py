@@ -85,6 +85,7 @@ def describe(value: Value) -> str:
         return "is " + (" x ".join(sizes) or "a scalar")
     (axis,) = value.axes
     entries = f"{extent(axis)} entries" if axis.lo == ONE else f"entries {extent(axis)}"
+    entries = "1 entry" if entries == "1 entries" else entries
     return f"is a row with {entries}" if value.row else f"has {entries}"
 
 

@@ -13,6 +13,7 @@ from lagrange.algebra.normal import apart, entry, hold, monomial, product, summe
 from lagrange.algebra.problem import Cone, Constraint
 from lagrange.algebra.rewrite import assume, rewrite
 from lagrange.algebra.terms import common_guard
+from lagrange.analysis.collecting import collect
 from lagrange.analysis.convexity import without_data_scales
 from lagrange.analysis.facts import Facts
 from lagrange.atoms import ABS, DET, ENTR, INV, LOG, NORM, POS, POWER, SQUARE, XEXP
@@ -55,7 +56,8 @@ class Differential:
 
     def add(self, expr: Expr, weight: Expr = ONE, bound: tuple[Index, ...] = ()) -> None:
         """Adds the change in the sum over `bound` of weight * expr, with the weight held fixed."""
-        for term, number in _without_even_norms(_spelt_out(expr)).terms.items():
+        # Each function comes once, with its whole weight: in f - tau*f, a subgradient for each would allow too much.
+        for term, number in collect(_without_even_norms(_spelt_out(expr))).terms.items():
             term = apart(term, weight.free.union(bound))
             for position, (factor, power) in enumerate(term.factors):
                 if factor.variables:
@@ -122,8 +124,8 @@ class Differential:
         whole = summed(weight, [index for index in bound if index not in family])
         guard, size = common_guard(whole)
         # Under another kink the weight goes into the subgradient, which keeps the conditions convex in all of them.
-        weighted = self.convex and not self._helpers.isdisjoint(weight.variables)
-        size = size if weighted else ONE
+        nested = self.convex and not self._helpers.isdisjoint(weight.variables)
+        size = size if nested else ONE
         space = _Space(self, family, guard, "g")
         found = atom.conjugate(call, size * curvature, space)
         pairs = list(zip(found.slopes, atom.unknowns(call), strict=True))
@@ -135,7 +137,7 @@ class Differential:
         )
         for slope, argument in pairs:
             slope = slope.fresh()
-            if weighted:
+            if nested:
                 self.add(argument.at(*slope.axes), guard * slope.expr, family + slope.axes)
             else:
                 yield slope.with_entry(weight * slope.expr), argument
@@ -189,7 +191,7 @@ def _spelt_out(expr: Expr) -> Expr:
             if isinstance(base.factor, Apply) and base.factor.function in (ABS, NORM):
                 return base ** int(exponent)
         if factor.function is ENTR:
-            return -factor.args[0].expr * LOG(factor.args[0].expr)
+            return -hold(factor.args[0].expr) * LOG(factor.args[0].expr)
         return lone(factor)
 
     return rewrite(expr, rule, lambda node: bool(node.variables))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from lagrange import tree
-from lagrange.algebra.nodes import Expr, Tensor
+from lagrange.algebra.nodes import Expr, Function, Tensor
 from lagrange.algebra.problem import Constraint
 from lagrange.algebra.terms import partition
 from lagrange.atoms import ABS, MAX, MAXIMUM, NORM, POS
@@ -18,12 +18,12 @@ from lagrange.printing.fold import fold_tensor
 from lagrange.printing.relations import fold_constraint
 from lagrange.syntax.traversal import descendants
 
-_IN_WORDS = {
-    ABS.name: "So {} is the sign of {} where that is not 0, and anything of size at most 1 where it is.",
-    POS.name: "So {} is 1 where {} is positive, 0 where it is negative, and anything between where it is 0.",
-    MAX.name: "So {} shares a weight of 1 among the largest entries of {}.",
-    MAXIMUM.name: "So {} share a weight of 1 among the largest of {}.",
-    NORM.name: "So {} is the norm's gradient where {} is not 0, and anything in the dual norm's unit ball where it is.",
+_IN_WORDS: dict[Function, str] = {
+    ABS: "So {} is the sign of {} where that is not 0, and anything of size at most 1 where it is.",
+    POS: "So {} is 1 where {} is positive, 0 where it is negative, and anything between where it is 0.",
+    MAX: "So {} shares a weight of 1 among the largest entries of {}.",
+    MAXIMUM: "So {} share a weight of 1 among the largest of {}.",
+    NORM: "So {} is the norm's gradient where {} is not 0, and anything in the dual norm's unit ball where it is.",
 }
 
 
@@ -115,7 +115,7 @@ class Conditions:
         else:
             yield say("Since {} has kinks, its slope is a subgradient: any {} with", function, unknowns)
         yield Formula(tuple(_lines(self._of_subgradient(own))))
-        if own.function.expr.factor == own.call and (words := _IN_WORDS.get(own.call.function.name)):
+        if own.function.expr.factor == own.call and (words := _IN_WORDS.get(own.call.function)):
             arguments = own.call.args if own.call.function is MAXIMUM else own.call.args[:1]
             yield say(words, unknowns, [fold_tensor(Tensor(a.expr, own.function.axes + a.axes)) for a in arguments])
 

@@ -21,7 +21,17 @@ from lagrange.explain.conditions import Conditions
 from lagrange.explain.domains import hidden_domains
 from lagrange.explain.exact import exact_section
 from lagrange.explain.formulas import EQUALS, Best, Chain, Formula, Line, Part, equation
-from lagrange.explain.infima import Infimum, Regrouper, defined_by, exprs_of, factored, is_linear, unknowns_in
+from lagrange.explain.glossary import with_glossary
+from lagrange.explain.infima import (
+    Infimum,
+    Regrouper,
+    defined_by,
+    exprs_of,
+    factored,
+    is_linear,
+    unknowns_in,
+    vanishing_divisors,
+)
 from lagrange.explain.logarithms import logarithm_names, renamed, substitutions
 from lagrange.explain.notes import Block, Notes, Section, say
 from lagrange.explain.optimality import Optimality
@@ -30,6 +40,10 @@ from lagrange.explain.setting import lagrangian_section, problem_section, standa
 from lagrange.explain.theory import gap_section, no_dual_section, strong_duality_section
 from lagrange.printing.display import Display
 from lagrange.printing.document import declaring, fold_problem
+from lagrange.printing.fold import fold_tensor
+from lagrange.syntax.traversal import descendants
+
+_MOST_NODES_IN_A_SENTENCE = 20
 
 
 def worked_derivation(
@@ -56,7 +70,9 @@ def worked_derivation(
     sections.append(Section("KKT conditions", conditions.in_one_section()))
     if exact := exact_section(optimality, evidence):
         sections.append(exact)
-    numbered = [Section(f"{number}. {own.title}", own.blocks) for number, own in enumerate(sections, 1)]
+    numbered = [
+        Section(f"{number}. {own.title}", own.blocks) for number, own in enumerate(with_glossary(sections, source), 1)
+    ]
     return Notes(title, numbered, declaring(source, symbols, conditions.pen.folder))
 
 
@@ -82,7 +98,8 @@ class _Lecture:
         self.inner, self.outer = ("inf", "sup") if self.sign > 0 else ("sup", "inf")
         self.optimum = "infimum" if self.sign > 0 else "supremum"
         self.worst = tree.Sum(((-1, INFINITY),)) if self.sign > 0 else INFINITY
-        self.lagrangian = lagrangian_display(self.primal, None if derivation.geometric else source)
+        self.written = derivation.problem if derivation.convex and not derivation.geometric else self.primal
+        self.lagrangian = lagrangian_display(self.written, None if derivation.geometric else source)
         self.lagrangian = dataclasses.replace(
             self.lagrangian, source=declaring(source, self.unknowns.values(), self.pen.folder)
         )
@@ -111,7 +128,10 @@ class _Lecture:
         dual = fold_problem(derivation.dual, self.source)
         yield Section("The dual problem", tuple(self._dual(dual)))
         yield Section("Recovering the solution", tuple(self._recovery(dual)))
-        yield strong_duality_section(self.primal, self.pen) if derivation.convex else gap_section(self.primal)
+        if derivation.convex:
+            yield strong_duality_section(self.primal, self.written, self.pen)
+        else:
+            yield gap_section(self.primal)
 
     def _change_of_variables(self) -> Iterator[Block]:
         yield without_outputs(self.source)
@@ -119,7 +139,7 @@ class _Lecture:
         yield say(
             "This is a geometric program: it is not convex as it stands, but it is in the logarithms of its "
             "variables. Put {}, and take the logarithm of the objective and of both sides of each constraint."
-            f"{negated} In standard form, with a multiplier for each constraint:",
+            f"{negated} From here on, that is the problem. In standard form, with a multiplier for each constraint:",
             substitutions(self.logs),
         )
         yield standard_form(self.primal, self.pen)
@@ -127,6 +147,9 @@ class _Lecture:
     def _shown(self, expr: Expr) -> tree.Node:
         """The engine always minimizes, so a value of its own is negated for a problem that maximizes."""
         return self.pen.scalar(expr * self.sign)
+
+    def _terms_of(self, infimum: Infimum) -> tree.Node:
+        return self.pen.scalar(factored(infimum.terms * self.sign, infimum.variable))
 
     def _infima(self) -> Iterator[Block]:
         regrouped, variables = self.regrouped, names(self.primal.variables)
@@ -147,16 +170,18 @@ class _Lecture:
             yield from block_infima(self.steps, self.sign, self.pen)
             yield from (block for infimum in regrouped.infima for block in self._infimum(infimum))
             return
-        groups = [self._shown(factored(own.terms, own.variable)) for own in regrouped.infima if own.terms]
+        groups = [self._terms_of(own) for own in regrouped.infima if own.terms]
         terms = [term for group in groups for term in _terms(group, bracketed=len(groups) > 1)]
         terms += _terms(self._shown(regrouped.constant)) if regrouped.constant or not terms else ()
         whole = terms[0][1] if len(terms) == 1 and terms[0][0] > 0 else tree.Sum(tuple(terms))
         yield say("Collect the terms of each variable:") if len(variables) > 1 else say("Collect the terms:")
-        yield equation(self.lagrangian.head, Best(self.outer, new, whole) if new else whole)
+        limits = self.pen.relations(row for supremum in regrouped.suprema for row in supremum.conditions)
+        yield equation(self.lagrangian.head, Best(self.outer, new, whole) if new else whole, limits)
         if new:
             side = "below" if self.sign > 0 else "above"
             yield say(
-                f"Each choice of {{}} gives a bound from {side}, so hold that fixed too, and take the best at the end.",
+                f"Each {'such ' * bool(limits)}choice of {{}} gives a bound from {side}, so hold that fixed too, "
+                "and take the best at the end.",
                 slopes,
             )
         for infimum in regrouped.infima:
@@ -187,7 +212,7 @@ class _Lecture:
         if restricted:
             within = [Chain((*within, "with", restricted[0])), *restricted[1:]]
         conditions = self.pen.relations(infimum.conditions)
-        start = Best(self.inner, (variable.name,), self._shown(factored(infimum.terms, variable)))
+        start = Best(self.inner, (variable.name,), self._terms_of(infimum))
         value = self._shown(infimum.value)
         if infimum.prices:
             priced = names(infimum.prices)
@@ -205,7 +230,14 @@ class _Lecture:
             opening, subjects = f"{opening} is finite only if {{}}, and then it", [within, conditions]
         if infimum.minimizer is not None:
             point = self.pen.definition(variable.name, infimum.minimizer)
-            yield say(f"{opening} is reached at {{}}:", *subjects, point)
+            if point.loops or sum(1 for _ in descendants(point)) > _MOST_NODES_IN_A_SENTENCE:
+                yield from (
+                    say(f"{opening} is reached at", *subjects),
+                    Formula((Line("", (point,)),)),
+                    say("That gives"),
+                )
+            else:
+                yield say(f"{opening} is reached at {{}}:", *subjects, point)
         elif not infimum.value:
             yield say(f"{opening} is 0.", *subjects)
             return
@@ -213,6 +245,9 @@ class _Lecture:
             where = "is at an end of the domain" if linear else "is given by the conjugate of the nonlinear term"
             yield say(f"{opening} {where}:", *subjects)
         yield equation(start, value)
+        if divisors := vanishing_divisors(infimum):
+            shown = [fold_tensor(own) for own in divisors]
+            yield say(f"Where {{}} {'is' if len(shown) == 1 else 'are'} 0, read the value as a limit.", shown)
 
     def _function(self) -> Iterator[Block]:
         if steps := self._steps("function"):
@@ -265,6 +300,8 @@ class _Lecture:
         yield say(f"{goal}{finite}.{joins}", self.function.head, *[kept] * bool(kept))
         yield from steps
         yield without_outputs(dual)
+        if implied := hidden_domains(self.derivation.dual, Facts(stated=self.derivation.dual.constraints)):
+            yield say("The domains of its functions add {}.", self.pen.relations(implied))
         if self.derivation.geometric:
             value = "minus the exponential" if self.derivation.value_sign < 0 else "the exponential"
             yield say(f"The bound on the model's own objective is {value} of this value.")

@@ -15,7 +15,7 @@ from lagrange.analysis.facts import Evidence
 from lagrange.atoms import ABS, POS
 from lagrange.duality.board import bare
 from lagrange.explain.formulas import EQUALS, Formula, Line, Starred
-from lagrange.explain.notes import Section, say
+from lagrange.explain.notes import Block, Section, say
 from lagrange.explain.optimality import GROUPS, Optimality
 from lagrange.numeric.isolation import isolated
 from lagrange.syntax.parser import parse_expression
@@ -44,14 +44,20 @@ def exact_section(optimality: Optimality, evidence: Evidence | None) -> Section 
     defaults = f" with the data's {'given' if evidence else 'default'} values" * bool(data)
     cases = " case by case" * bool(optimality.complementary or optimality.subgradients)
     lines = [Line("", (Starred(name), EQUALS, parse_expression(text))) for name, text in point.items()]
-    optimum = (Starred("p"), EQUALS, Starred("d"), EQUALS, parse_expression(value))
+    optimum = parse_expression(value)
+    verdict: list[Block] = [
+        say("This meets all of them exactly, so it is optimal, and there is no gap:"),
+        Formula((Line("", (Starred("p"), EQUALS, Starred("d"), EQUALS, optimum)),)),
+    ]
+    # The dual of a geometric program has the logarithm for its value, and p* or d* may be a variable's name.
+    if (optimality.derivation and optimality.derivation.geometric) or point.keys() & {"p", "d"}:
+        verdict = [say("This meets all of them exactly, so it is optimal, with the value {} and no gap.", optimum)]
     return Section(
         "The exact solution",
         (
             say(f"Solving the KKT conditions{cases}{defaults} gives"),
             Formula(tuple(lines)),
-            say("This meets all of them exactly, so it is optimal, and there is no gap:"),
-            Formula((Line("", optimum),)),
+            *verdict,
         ),
     )
 

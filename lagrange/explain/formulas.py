@@ -112,7 +112,7 @@ class Typesetter:
 
     def formula(self, formula: Shown, width: int = WIDTH) -> str:
         if not isinstance(formula, Formula):
-            source = formula.source if isinstance(formula, Display) else None
+            source = formula.source if isinstance(formula, Display) else self.source
             return to_latex(formula, source) if self.latex else to_unicode(formula, source, width)
         rows = [Row(line.head, self.joined(line.parts), self.joined(line.note)) for line in formula.lines]
         if isinstance(self.notation, Unicode):
@@ -123,5 +123,5 @@ class Typesetter:
 
 def equation(left: Part, right: Part, limits: Sequence[Part] = ()) -> Formula:
     """`limits` restrict the unknowns that a `Best` on the right runs over."""
-    below = (Line("" if position else "subject to", (limit,)) for position, limit in enumerate(limits))
+    below = (Line("", ("and" if position else "subject to", limit)) for position, limit in enumerate(limits))
     return Formula((Line("", (left, EQUALS, right)), *below))

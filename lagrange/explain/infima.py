@@ -11,12 +11,12 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from lagrange.algebra.adjoint import adjoint
-from lagrange.algebra.nodes import ZERO, Bracket, Expr, Powers, Ref, Symbol, Tensor, total
-from lagrange.algebra.normal import entry, hold, summed
+from lagrange.algebra.nodes import ZERO, Apply, Bracket, Expr, Powers, Ref, Symbol, Tensor, total
+from lagrange.algebra.normal import content, entry, hold, summed
 from lagrange.algebra.problem import Constraint, Problem
 from lagrange.algebra.rewrite import walk
 from lagrange.algebra.terms import Split, partition, product_of, splits
-from lagrange.analysis.facts import Evidence
+from lagrange.analysis.facts import Evidence, Facts
 from lagrange.duality.board import Board, Equals, Step, bare, domain_conditions
 from lagrange.duality.derive import affine_form, tidy
 from lagrange.duality.naming import Renaming, choose_names
@@ -82,6 +82,16 @@ def factored(terms: Expr, variable: Symbol) -> Expr:
         linear = [summed(hold(slope) * entry(variable, *axes), axes)]
     curved = (summed(hold(weight) * product_of(part.unknown), part.bound) for part, weight in weights.values())
     return total([*curved, *linear])
+
+
+def vanishing_divisors(infimum: Infimum) -> list[Tensor]:
+    """What the value of an infimum divides by, though the multipliers may make it 0."""
+    found, facts = dict[Tensor, None](), Facts()
+    for factor in walk(infimum.value):
+        scale = factor.scale if isinstance(factor, Apply) else None
+        if scale is not None and scale.variables and not facts.positive(scale):
+            found[Tensor(scale * (1 / content(scale)), tuple(sorted(scale.free, key=lambda own: own.serial)))] = None
+    return list(found)
 
 
 def defined_by(step: Step) -> str:

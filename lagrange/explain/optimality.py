@@ -12,10 +12,11 @@ from lagrange.algebra.nodes import ONE, ZERO, Apply, Expr, Index, Symbol, Tensor
 from lagrange.algebra.normal import entry, hold, summed
 from lagrange.algebra.problem import Constraint, Problem
 from lagrange.algebra.rewrite import assume, walk
+from lagrange.algebra.terms import is_affine
 from lagrange.analysis.convexity import convex_expression
 from lagrange.analysis.facts import Facts
 from lagrange.analysis.unproven import Unproven
-from lagrange.atoms import MAXIMUM
+from lagrange.atoms import MAXIMUM, POWER
 from lagrange.duality.board import bare, condition, domain_conditions
 from lagrange.duality.derive import Derivation
 from lagrange.duality.lagrangian import lagrangian, multiplier_of
@@ -164,7 +165,9 @@ def _recognized(problem: Problem, facts: Facts) -> Problem:
     """With such spellings as norm(x)^2 turned into atoms, term by term, so that they lose their apparent kinks."""
 
     def recognize(part: Expr) -> Expr:
-        if any(isinstance(factor, Apply) and factor.variables for factor in walk(part)):
+        calls = {factor for factor in walk(part) if isinstance(factor, Apply) and factor.variables}
+        monomial = len(calls) > 1 and all(call.function is POWER and is_affine(call.args[0].expr) for call in calls)
+        if calls and not monomial:  # That has no kinks to lose, and its derivative is plainest as it stands.
             with suppress(Unproven):
                 return convex_expression(part, facts)
         return part

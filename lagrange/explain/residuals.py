@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from lagrange.algebra.arrays import delta
-from lagrange.algebra.nodes import ZERO, Expr, Factor, Ref, Symbol, Tensor, lone
+from lagrange.algebra.nodes import ZERO, Apply, Expr, Factor, Ref, Symbol, Tensor, lone
 from lagrange.algebra.normal import entry
 from lagrange.algebra.problem import Constraint, Problem
 from lagrange.algebra.rewrite import multiply_out, rewrite
+from lagrange.atoms import POS, POWER
 from lagrange.data.instance import Instance
 from lagrange.duality.lagrangian import multiplier_of
 from lagrange.errors import LagrangeError
@@ -51,8 +52,20 @@ def _point(optimality: Optimality, report: Report, instance: Instance) -> dict[s
     return point
 
 
+def _within_domains(expr: Expr) -> Expr:
+    """A solver may leave the base of a power just below 0, which primal feasibility measures; here it counts as 0."""
+
+    def rule(factor: Factor) -> Expr | None:
+        if isinstance(factor, Apply) and factor.function is POWER and factor.scale is None:
+            base, exponent = factor.args
+            return lone(Apply(POWER, (base.with_entry(POS(_within_domains(base.expr))), exponent)))
+        return None
+
+    return rewrite(expr, rule, lambda node: bool(node.variables))
+
+
 def _violation(row: Constraint, there: Evaluator) -> float:
-    values: Any = there.array(Tensor(row.expr * row.guard, row.axes))
+    values: Any = there.array(Tensor(_within_domains(row.expr) * row.guard, row.axes))
     if np.isnan(values).any():
         return float("inf")
     if row.cone == "<<" and values.size:
@@ -80,7 +93,7 @@ def _best_helpers(optimality: Optimality, point: Mapping[str, Any], instance: In
     exact = [row for own in optimality.subgradients for row in own.conditions]
     rows = []
     for row in (*optimality.rows(STATIONARITY), *optimality.rows(SLACKNESS)):
-        expr = frozen(row.expr)
+        expr = frozen(_within_domains(row.expr))
         if not expr.variables:
             continue
         if any(row is other for other in exact):

@@ -10,7 +10,7 @@ from lagrange.analysis.polynomials import as_polynomial
 from lagrange.duality.derive import NoDual
 from lagrange.duality.nonconvex.blocks import pieces_of
 from lagrange.duality.nonconvex.quadratic import is_quadratic
-from lagrange.explain.formulas import Chain, Part, Sign, Starred
+from lagrange.explain.formulas import Chain, Formula, Line, Part, Sign, Starred
 from lagrange.explain.notes import Block, Section, Sentence, say
 from lagrange.explain.pen import Pen, is_negated
 
@@ -37,23 +37,25 @@ def needs_interior(primal: Problem) -> bool:
     return any(variable.definite for variable in primal.variables) or any(map(has_hidden_domain, exprs))
 
 
-def strong_duality_section(primal: Problem, pen: Pen) -> Section:
-    curved = [row for row in primal.constraints if row.cone == "<<" or not is_affine(row.expr)]
+def strong_duality_section(primal: Problem, written: Problem, pen: Pen) -> Section:
+    """`primal` is `written` in convex form."""
+    pairs = zip(primal.constraints, written.constraints, strict=True)
+    curved = [shown for row, shown in pairs if row.cone == "<<" or not is_affine(row.expr)]
     inside = " in the interior of the domains" * needs_interior(primal)
     equal = _between("==")
     blocks: list[Block] = [_weak(primal)]
     if curved:
         rows = [relation for row in curved for relation in pen.against_zero(row, turned=is_negated(row.expr))]
         strict = [tree.Relation(r.sides, (_STRICT[r.relations[0]],), loops=r.loops) for r in rows]
-        blocks.append(
+        blocks += [
             say(
-                "The problem is convex, but not all its constraints are linear. Strong "
-                f"duality, {{}}, holds if some feasible point{inside} has {{}} (Slater's condition). "
-                "Without such a point there may be a gap.",
+                "The problem is convex, but not all its constraints are linear. By Slater's condition, strong "
+                f"duality, {{}}, holds if some feasible point{inside} has",
                 equal,
-                strict,
-            )
-        )
+            ),
+            Formula(tuple(Line("", (row,)) for row in strict)),
+            say("Without such a point there may be a gap."),
+        ]
     elif not primal.constraints and not inside:
         blocks.append(say("The problem is convex and has no constraints, so strong duality holds: {}.", equal))
     elif is_affine(primal.objective) and not inside:

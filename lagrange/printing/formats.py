@@ -7,7 +7,6 @@ names, a part knows its shapes, and the sum of a vector is written as a product 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from contextlib import suppress
 
 from lagrange import tree
 from lagrange.errors import LagrangeError
@@ -75,14 +74,20 @@ def _notes(item: Printable) -> tuple[str, ...]:
 
 
 def _context(item: Printable, source: tree.Document | None) -> tuple[tree.Document | None, Mapping[int, Value]]:
-    source, parts = (item, ()) if isinstance(item, tree.Document) else (source, _expressions(item))
+    if isinstance(item, tree.Document):
+        # A dual's names are written as they are beside its primal, which is then the source.
+        return tree.Document((*item.statements, *(source.statements if source else ()))), _values(item, ())
     if source is not None and isinstance(item, Display) and item.auxiliaries:
         source = tree.Document((*source.statements, tree.Declaration("var", item.auxiliaries)))
-    if source is not None:
-        # A part may use names that its source does not declare; it is then written without shapes.
-        with suppress(LagrangeError):
-            return source, values_of(source, parts)
-    return source, {}
+    return source, _values(source, _expressions(item)) if source else {}
+
+
+def _values(source: tree.Document, parts: tuple[tree.Node, ...]) -> Mapping[int, Value]:
+    """A part may use names that its source does not declare; it is then written without shapes."""
+    try:
+        return values_of(source, parts)
+    except LagrangeError:
+        return {}
 
 
 def _expressions(item: tree.Node | tree.Statement | Display) -> tuple[tree.Node, ...]:

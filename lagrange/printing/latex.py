@@ -40,9 +40,12 @@ _MOST_MATRIX_COLUMNS = 10
 _LONGEST_COLUMN = 6
 _LINE = 54
 """In the widths of a letter; with its head and note, a row then fits the text of an article."""
+_INDENT = 2
 _PIECE = re.compile(r"\\(?:begin|left|end|right)\b|, \\quad |,\\; | [-+=] | \\[a-z]+eq? |\\.|[{}()]")
 _SCRIPT = re.compile(r"[_^]\{((?:[^{}]|\{[^{}]*\})*)\}")
 _SILENT = re.compile(r"\\(?:math[a-z]+|operatorname|text|Big[lr]|left|right|substack|t?frac|[,;])")
+_MATRIX = re.compile(r"\\begin\{.*?\}(.*?)\\end\{.*?\}")
+_OPERATOR = re.compile(r"\\(log|exp|det|max|min|inf|sup)(?![a-z])")
 _SPACED = re.compile(r" [-+=] |\\(?:[lg]e|odot|in|quad|dots|[a-z]+eq)\b")
 _NARROW = re.compile(r"\\[lr][Vv]ert|[(),]")
 
@@ -70,7 +73,8 @@ def _letters(text: str, font: str) -> str:
 
 def _width(text: str) -> float:
     """Roughly how wide it is on the page."""
-    text = re.sub(r"\\begin\{.*?\}(.*?)(?:\\\\.*?)?\\end\{.*?\}", r"[\1]", text)
+    text = _MATRIX.sub(lambda found: "[" + max(found[1].split("\\\\"), key=len) + "]", text)
+    text = _OPERATOR.sub(r"\1", text)
     limits = [limit.partition("\\\\")[0] for limit in re.findall(r"\\sum" + _SCRIPT.pattern, text)]
     text = re.sub(rf"\\sum(?:{_SCRIPT.pattern})+", "", text)
     width = sum(max(3.2, 0.8 * _width(limit)) for limit in limits) + sum(
@@ -98,13 +102,13 @@ def _breaks(text: str) -> Iterator[tuple[int, int]]:
 def broken(text: str, room: float = _LINE) -> list[str]:
     """The lines of a formula that is too wide for one."""
     breaks = [*_breaks(text), (len(text), -1)]
-    lines, start, first = [], 0, 0
+    lines, start, first = list[str](), 0, 0
     while start < len(text):
-        choices, used, reached = [], 0.0, start
+        choices, used, reached = list[tuple[bool, int, int]](), 0.0, start
         for k in range(first, len(breaks)):
             used += _width(text[reached : breaks[k][0]])
             reached = breaks[k][0]
-            if used > room and choices:
+            if used > room - _INDENT * bool(lines) and choices:
                 break
             choices.append((used < room / 4 and k < len(breaks) - 1, breaks[k][1], -k))
         first = 1 - min(choices)[2]

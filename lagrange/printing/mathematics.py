@@ -51,9 +51,11 @@ class Mathematics(Notation):
         declarations = [s for s in source.statements if isinstance(s, tree.Declaration)] if source else []
         self.arrays = {item.name for s in declarations for item in s.items if item.shape}
         dims = [item for s in declarations if s.kind == "dim" for item in s.items]
-        self.full_sizes = {
+        spans = [b.span for s in declarations for item in s.items if item.shape for b in item.shape.bindings]
+        self.full_sizes: set[tree.Node | None] = {
             tree.Name(dim.name) for dim in dims if not dim.default and all(">" in a.kind for a in dim.attributes)
         }
+        self.full_sizes -= {span.hi for span in spans if span.lo not in (None, ONE)}
         """Dims that cannot be a part of another's range."""
 
     def split_name(self, name: str) -> tuple[str, str]:
@@ -108,7 +110,9 @@ class Mathematics(Notation):
         before = node.first
         for step, (operator, operand) in enumerate(node.rest, 1):
             if operator == "/" or (operator == "./" and step == 1 and isinstance(before, tree.Number)):
-                text, level = self.divided((text, level), operand)
+                inner = node.first.rest if step == 1 and isinstance(node.first, tree.Product) else node.rest[: step - 1]
+                quotient = any(sign == "./" for sign, _ in inner)
+                text, level = self.divided((text, Level.SUM if quotient else level), operand)
                 loose = False
             else:
                 entrywise = operator in (".*", "./")
@@ -171,9 +175,14 @@ class Mathematics(Notation):
                 return self.subscripted(self.form(function), arguments), Level.ATOM
             case "log", [tree.Call("det") as inner]:
                 return f"{self.operators['log']} {self.write(inner)}", Level.POWER
+            case "sum", [tree.Call("exp", [tree.Stack(items)])] if all(map(self._is_scalar, items)):
+                return self.written(tree.Sum(tuple((1, tree.Call("exp", (item,))) for item in items)))
             case "sum", [inner] if (value := self.values.get(id(inner))) and value.rank == 1 and not value.row:
                 return self.form("total", self.write(inner, Level.POWER)), Level.PRODUCT
         return None
+
+    def _is_scalar(self, node: tree.Node) -> bool:
+        return id(node) in self.values and not self.values[id(node)].rank
 
     def _norm(self, inner: tree.Node, order: tree.Node) -> str:
         bars = self.fence(self.write(inner), "||")
@@ -275,8 +284,9 @@ class Mathematics(Notation):
         if "set" in kinds or "binary" in kinds:
             members = kinds["set"].values if "set" in kinds else (tree.Number(Fraction(0)), ONE)
             space = self.fence(self.listed(members), "{}")
-        elif len(sizes) == 2 and kinds.keys() & {"symmetric", "psd", "pd"} and not kinds.keys() & {"integer", "range"}:
-            space, sizes = self.form("symmetric"), sizes[:1]
+        elif len(sizes) > 1 and kinds.keys() & {"symmetric", "psd", "pd"} and not kinds.keys() & {"integer", "range"}:
+            space, sizes = self.form("space", self.form("symmetric"), self.write(sizes[-1])), sizes[:-2]
+            space = self.bracket(space) if sizes else space
         else:
             space = self.form("integers" if kinds.keys() & {"integer", "range"} else "reals")
         if sizes:

@@ -15,7 +15,10 @@ from lagrange.syntax.wrapping import WIDTH, wrap
 _LOWERED = dict(zip("0123456789+−aehijklmnoprstuvx", "₀₁₂₃₄₅₆₇₈₉₊₋ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤᵥₓ", strict=True))
 _RAISED = dict(zip("0123456789+−abcdefghijklmnoprstuvwxyz", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ", strict=True))
 _FRACTIONS = {"1/2": "½", "1/3": "⅓", "2/3": "⅔", "1/4": "¼", "3/4": "¾"}
+_LETTERS = GREEK | {"eps": "ε"}
 _FENCES = {"<>": "⟨⟩", "|": "||", "||": "‖‖"}
+_OVER_BRACKETS = re.compile(r"/\([^()]*\)$")
+"""What followed it directly would read as a part of the divisor."""
 _WORD = re.compile(r"[^\W\d]{2}|_")
 
 
@@ -79,8 +82,8 @@ class Unicode(Mathematics):
         return f"{space}^{sizes}" if sizes.isidentifier() else f"{space}^({sizes})"
 
     def fence(self, text: str, kind: str) -> str:
-        opener, closer = _FENCES.get(kind) or (kind[0], kind[1])
-        return opener + text + closer
+        ends = _FENCES.get(kind, kind)
+        return ends[0] + text + ends[1]
 
     def word(self, text: str) -> str:
         return text
@@ -91,10 +94,10 @@ class Unicode(Mathematics):
 
     def name(self, node: tree.Name) -> Written:
         stem, tail = self.split_name(node.name)
-        if node.name == "inf" or (stem not in GREEK and len(stem) > 1):
+        if node.name == "inf" or (stem not in _LETTERS and len(stem) > 1):
             return "∞" if node.name == "inf" else node.name, Level.ATOM
         small = _small(tail, _LOWERED) if tail.isdigit() else None
-        return GREEK.get(stem, stem) + (small or node.name[len(stem) :]), Level.ATOM
+        return _LETTERS.get(stem, stem) + (small or node.name[len(stem) :]), Level.ATOM
 
     def subscript(self, node: tree.Subscript) -> Written:
         if not isinstance(node.base, tree.Name):
@@ -123,7 +126,7 @@ class Unicode(Mathematics):
             node = node.operand if isinstance(node, tree.Transpose) else node.base
         if isinstance(node, tree.Name):
             stem, tail = self.split_name(node.name)
-            return len(GREEK.get(stem, stem)) == 1 and (not tail or tail.isdigit())
+            return len(_LETTERS.get(stem, stem)) == 1 and (not tail or tail.isdigit())
         if isinstance(node, tree.Call):
             return node.function in ("norm", "abs", "pos", "neg", "sqrt", "eye", "inv", "pinv", "dot")
         return True
@@ -133,6 +136,8 @@ class Unicode(Mathematics):
             return left + right
         if "/" in left.rpartition(")")[2]:
             left = self.bracket(left)
+        if _OVER_BRACKETS.search(left):
+            return f"{left}·{right}"
         if right.startswith("∑") or (left.endswith("ᵀ") and not self._is_letter(nodes[1])):
             return f"{left} {right}"
         touching = all(map(self._is_letter, nodes)) or left.endswith(("ᵀ", ")")) or isinstance(nodes[0], tree.Number)

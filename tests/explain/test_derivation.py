@@ -12,7 +12,9 @@ from lagrange.duality.derive import derive
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.evaluation.evidence import DataEvidence
 from lagrange.explain.derivation import worked_derivation
+from lagrange.explain.glossary import UNFAMILIAR, meaning
 from lagrange.explain.infima import Regrouper, factored, unknowns_in
+from lagrange.syntax.writer import write_node
 
 HOSTILE = r"<script>alert(1)</script> $z$ 50% \input{/etc/hostname} & #_"
 
@@ -51,6 +53,40 @@ def test_a_maximization_is_told_in_its_own_sense():
     assert "reached at x = a − μ" in text
     assert "sup_{x}" in text and "an upper bound" in text and "d* ≥ p*" in text
     assert "infimum" not in text and "inf_" not in text
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("var x; minimize x^2; (x - 2)*(x - 4) <= 0", ["x² + μ(x − 2)(x − 4)", "has (x − 2)(x − 4) < 0"]),
+        ("var x >= 0; maximize 5*x; x <= 10", ["(5 − μ)x"]),
+        ("var x; minimize x; x^2 <= 0", ["Where μ is 0, read the value as a limit"]),
+        ("dim n; param A[n, n]; var x[n]; minimize norm(A*x - 1)", ["subject to ‖z‖₂ ≤ 1 Each such choice of z"]),
+        (
+            "dim n; param A[n, n]; var x[n]; minimize log(sum(exp(A*x)))",
+            ["Here entr(x) = −x·log(x).", "The domains of its functions add z ≥ 0"],
+        ),
+        ("dim T; param x0; var x[0..T]; minimize sum(x[t]^2 for t in T); x[0] == x0", ["∑_{t=1..T}", "maximize −x0"]),
+        ("dim m, n; param A[m, n, n] symmetric; var x; minimize x^2", ["A ∈ (𝕊ⁿ)ᵐ"]),
+        (
+            "var x > 0, y > 0; minimize x + 4*y; x*y >= 1",
+            ["log(exp(u_x) + exp(log(4) + u_y))", "optimal, with the value 4 and no gap"],
+        ),
+    ],
+)
+def test_each_statement_is_whole_and_in_the_models_own_terms(text, expected):
+    derivation = told(text)
+    assert [part for part in expected if part not in derivation] == []
+
+
+def test_each_function_of_the_glossary_equals_its_formula():
+    for name in UNFAMILIAR:
+        call, _, formula = meaning(name).parts
+        x = {"pos": -2, "neg": -2, "log_sum_exp": [1, 2], "matrix_frac": [1, 2]}.get(name, 0.5)
+        data = f"param x = {x}, y = 3, P = [[2, 1], [1, 3]]; var t; minimize t^2"
+        model = lagrange.parse(f"{data}; output a = {write_node(call)}; output b = {write_node(formula)}")
+        a, b = (Evaluator(model.bind().values).array(output.value) for output in model.problem.outputs)
+        assert a == pytest.approx(b), name
 
 
 def test_a_term_in_several_unknowns_goes_through_its_conjugate():

@@ -135,6 +135,15 @@ def test_each_group_measures_its_own_violation():
     assert at(1, 7)[0] == pytest.approx(4, abs=1e-7)
 
 
+def test_a_point_just_outside_a_functions_domain_has_residuals():
+    model = lagrange.parse("var x; minimize x^1.5 + x")
+    solved = model.solve()
+    primal = dataclasses.replace(solved.primal, variables=Table({"x": Labelled(np.array(-1e-5))}))
+    residuals = model.kkt().residuals(dataclasses.replace(solved, primal=primal))
+    assert residuals["primal feasibility"] == pytest.approx(1e-5)
+    assert residuals["stationarity"] < 1e-4
+
+
 def test_residuals_need_a_point_and_its_data():
     infeasible = lagrange.parse("var x; minimize x; s.t. x >= 1; x <= 0")
     with pytest.raises(lagrange.LagrangeError, match="no value for x"):
@@ -155,6 +164,26 @@ def test_the_svm_has_the_conditions_of_the_textbook():
 def test_a_kink_gets_a_subgradient_and_a_matrix_inequality_a_matrix_product():
     assert "g ⊙ β = |β|" in str(lagrange.load("lasso").kkt())
     assert "ZX = 0" in str(lagrange.parse("var X[2, 2] symmetric; minimize trace(X); s.t. X >> 0").kkt())
+
+
+def test_a_kink_whose_weight_is_a_difference_has_one_subgradient():
+    """At 0 the slopes run from -3/4 to 1/4. A subgradient for each term of 1 - tau would reach -1."""
+    model = lagrange.parse("param tau in [0, 1] = 1/4, c; var x; minimize tau*pos(x) + (1 - tau)*neg(x) + c*x + x^2")
+    at_zero = model.solve({"c": 0.5})
+    assert model.kkt().residuals(at_zero, {"c": 0.5})["stationarity"] == pytest.approx(0, abs=1e-5)
+    assert model.kkt().residuals(at_zero, {"c": 1})["stationarity"] == pytest.approx(1 / 4, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("text", "condition"),
+    [
+        ("dim n; param P[n, n]; var x[n]; maximize sum(entr(P*x))", "Pᵀ(log(Px) + 1)"),
+        ("var x >= 0, y >= 0; maximize x^(1/3)*y^(2/3); x + y <= 1", "y^⅔·x^(−⅔)/3 − μ ≤ 0"),
+        ("dim n; var x[n]; minimize max(x) + norm(x)^2", "g shares a weight of 1 among the largest entries of x"),
+    ],
+)
+def test_derivatives_read_as_in_a_book(text, condition):
+    assert condition in str(lagrange.parse(text).kkt())
 
 
 def test_the_model_of_an_equality_constrained_qp_is_its_linear_system():

@@ -1,0 +1,46 @@
+"""Saying what a function stands for, where a derivation first shows one that the model does not."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+from collections.abc import Iterator, Sequence
+
+from lagrange import tree
+from lagrange.atoms import FUNCTIONS
+from lagrange.explain.formulas import EQUALS, Chain
+from lagrange.explain.notes import Block, Section, say
+from lagrange.syntax.parser import parse_expression
+
+UNFAMILIAR = ("entr", "rel_entr", "kl_div", "logistic", "log_sum_exp", "quad_over_lin", "matrix_frac", "pos", "neg")
+
+
+def with_glossary(sections: Sequence[Section], source: tree.Document) -> list[Section]:
+    known = set(_functions(source))
+
+    def glossed(blocks: Sequence[Block]) -> Iterator[Block]:
+        for block in blocks:
+            yield block
+            if new := [name for name in dict.fromkeys(_functions(block)) if name in UNFAMILIAR and name not in known]:
+                known.update(new)
+                yield say("Here {}.", [meaning(name) for name in new])
+
+    return [Section(section.title, tuple(glossed(section.blocks))) for section in sections]
+
+
+def _functions(shown: object) -> Iterator[str]:
+    if isinstance(shown, tree.Call):
+        yield shown.function
+    if isinstance(shown, tuple):
+        for part in shown:
+            yield from _functions(part)
+    elif dataclasses.is_dataclass(shown):
+        yield from _functions(tuple(part for name, part in vars(shown).items() if name not in ("source", "place")))
+
+
+def meaning(name: str) -> Chain:
+    """A function's docstring starts with its formula."""
+    function = FUNCTIONS[name]
+    needed = (own for own in inspect.signature(function).parameters.values() if own.default is own.empty)
+    call = tree.Call(name, tuple(tree.Name(own.name) for own in needed))
+    return Chain((call, EQUALS, parse_expression((function.__doc__ or "").partition(";")[0])))

@@ -1,7 +1,8 @@
 """A seeded stress test of the verdict: python benchmarks/verdicts.py FOLDER...
 
-Each folder is searched for cases (model.opt, data.json, expected.json) whose optimum is known. Every entry of their
-variables and constraints, and their objectives, are rescaled at random. Awkward support vector machines follow.
+Each folder is searched for cases (model.opt, data.json, expected.json) and for problem files listed in a
+published.json. Every entry of their variables and constraints, and their objectives, are rescaled at random. Awkward
+support vector machines follow.
 """
 
 import collections
@@ -60,24 +61,34 @@ def outcome(report, verdict, optimum):
     return verdict if right and report.duality == verdict else "WRONG"
 
 
-def rescaled_cases(folders, decades=DECADES, seed=0):
-    """The name, the outcome and the report of each run."""
+def known_problems(folders):
+    """The name, the model, the data, the verdict and the optimum of each convex one."""
     for path in sorted(path for folder in folders for path in Path(folder).rglob("model.opt")):
         expected = json.loads(path.with_name("expected.json").read_text())
-        if expected["duality"] not in ("strong", "infeasible", "unbounded"):
-            continue
-        model = lagrange.load(path)
-        instance = model.bind(path.with_name("data.json"))
+        if expected["duality"] in ("strong", "infeasible", "unbounded"):
+            data = path.with_name("data.json")
+            yield path.parent.name, lagrange.load(path), data, expected["duality"], expected["primal"] or 0
+    for path in sorted(path for folder in folders for path in Path(folder).rglob("published.json")):
+        for name, published in json.loads(path.read_text()).items():
+            if "lp_bound" not in published:
+                verdict = published["status"].replace("optimal", "strong")
+                yield name, lagrange.load(path.with_name(name)), None, verdict, published.get("value") or 0
+
+
+def rescaled_cases(folders, decades=DECADES, seed=0):
+    """The name, the outcome and the report of each run."""
+    for title, model, source, verdict, optimum in known_problems(folders):
+        instance = model.bind(source)
         for run, span in enumerate(decades):
-            random = np.random.default_rng([seed, run, *path.parent.name.encode()])
+            random = np.random.default_rng([seed, run, *title.encode()])
             problem, data, unit = rescaled(model.problem, instance, random, span)
-            name = f"{path.parent.name}, run {run}"
+            name = f"{title}, run {run}"
             try:
                 report = solve(problem, data, time_limit=20)
             except lagrange.LagrangeError as error:
                 yield name, "refused", error.cause
             else:
-                yield name, outcome(report, expected["duality"], unit * (expected["primal"] or 0)), report.reason
+                yield name, outcome(report, verdict, unit * optimum), report.reason
 
 
 def svm_bounds(X, y, C, report):

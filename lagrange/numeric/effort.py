@@ -117,7 +117,8 @@ class Effort:
     def claimed(self, *statuses: str) -> bool:
         return any(status in statuses for _, status in self.claims)
 
-    def try_next(self) -> None:
+    def try_next(self, until: float = math.inf) -> None:
+        """`until` is a reading of `time.monotonic`, for an attempt that may not take all the time that is left."""
         attempt = self.plan.pop(0)
         if attempt.units != "fitted":
             scaling = self.balance if attempt.units == "balanced" else None
@@ -126,7 +127,7 @@ class Effort:
         else:
             scaling = fitted(self.program, self.balance, self._latest)
         with self._working(f"solving the {{}} by {attempt}"):
-            solution = self.solved(self.program, attempt.settings, scaling)
+            solution = self.solved(self.program, attempt.settings, scaling, until)
         method = str(attempt) if self.claims else ""
         self.claims.append((attempt.settings.solver, solution.status))
         self._consider(solution, attempt.settings.solver, method)
@@ -162,10 +163,13 @@ class Effort:
         with self._working("polishing the point of the {}"):
             return isolated(work, min(self.terms.deadline - time.monotonic(), 1 + self.seconds))
 
-    def solved(self, program: Program, settings: Settings, scaling: Scaling | None = None) -> Solution:
+    def solved(
+        self, program: Program, settings: Settings, scaling: Scaling | None = None, until: float = math.inf
+    ) -> Solution:
+        deadline = min(until, self.terms.deadline)
         if scaling is None:
-            return run(program, settings, self.terms.deadline)
-        return scaling.undone(program, run(scaling.applied(program), settings, self.terms.deadline))
+            return run(program, settings, deadline)
+        return scaling.undone(program, run(scaling.applied(program), settings, deadline))
 
     @cached_property
     def _natural_bounds(self) -> tuple[Array, Array]:

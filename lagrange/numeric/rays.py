@@ -23,7 +23,7 @@ from lagrange.numeric.solvers import QUICK_SIZE, WHOLE_MATRICES, Settings, run
 
 CANCELLATION = 2e-14
 """The share of its terms by which a sum may miss 0."""
-_CONE_SLACK = 1e-8
+_MOST_CONE_SLACK = 1e-8
 LEAST_GAIN = 2e-12
 """The share of its terms by which the deciding sum must be negative."""
 _NOISE_LEVELS = (1e-12, 1e-9, 1e-7, 1e-5, 1e-3, 0)
@@ -74,14 +74,21 @@ def _least_norm(matrix: Any, target: Array) -> Array:
     return np.asarray(splu(sparse.block_array(blocks, format="csc")).solve(np.append(np.zeros(n), target))[:n])
 
 
-def _in_cones(program: Program, rotated: Array, dual: bool) -> bool:
+def _proves(program: Program, rotated: Array, gain: float, dual: bool) -> bool:
+    """Whether the rows lie in their cones, or so near that the miss cannot account for the gain."""
     if (rotated[program.rows_of("nonneg")] < 0).any() or (not dual and rotated[program.rows_of("zero")].any()):
         return False
-    return all(inside(cones, rotated[rows], _CONE_SLACK, dual) for cones, rows in program.parts() if cones.curved)
+    slack = min(gain * CANCELLATION / LEAST_GAIN, _MOST_CONE_SLACK)
+    curved = (inside(cones, rotated[rows], slack, dual) for cones, rows in program.parts() if cones.curved)
+    return gain > LEAST_GAIN and all(curved)
 
 
-def _negative(costs: Array, vector: Array) -> bool:
-    return bool(costs @ vector < -LEAST_GAIN * (np.abs(costs) @ np.abs(vector)))
+def _gain(costs: Array, vector: Array) -> float:
+    """How negative the deciding sum is, as a share of its terms.
+
+    In balanced units each entry counts even where its cost is 0, or a large one could hide a fault among small ones.
+    """
+    return float(-(costs @ vector) / ((np.abs(costs) + 1) @ np.abs(vector))) if vector.any() else 0
 
 
 def _magnified(program: Program) -> Program:
@@ -124,7 +131,7 @@ def conflict(whole: Program, deadline: float) -> Array | None:
     for prices in _prices_of_loosening(elastic, deadline):
         for rough in _cleaned(unrotation(program).T @ (both_ways.T @ prices)):
             z = _balanced(transposed, rough)
-            if not _sums(transposed, z).any() and _negative(offsets, z) and _in_cones(program, z, dual=True):
+            if not _sums(transposed, z).any() and _proves(program, z, _gain(offsets, z), dual=True):
                 return np.asarray(picked.T @ scaling.multipliers(restrictions, turn.T @ z))
     return None
 
@@ -150,6 +157,6 @@ def descent(whole: Program, deadline: float) -> Array | None:
         for rough in _cleaned(solution.x):
             tight = np.abs(rows @ rough) <= 1e-6 * (abs(rows) @ np.abs(rough))
             d = _balanced(rows[tight], rough)
-            if _negative(program.q, d) and _in_cones(program, _sums(rows, d), dual=False):
+            if _proves(program, _sums(rows, d), _gain(program.q, d), dual=False):
                 return np.asarray(d * scaling.columns)
     return None

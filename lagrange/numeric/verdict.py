@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import time
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,6 +22,8 @@ from lagrange.numeric.strict import never_inside
 
 _AIM = 0.1
 """Attempts go on until the error is this share of the tolerance; the verdict asks only for the tolerance."""
+_SPARE_SECONDS = 2
+"""Once the tolerance is met, they get this long, or as long again as they have taken."""
 _SAFETY = 2
 """The worth of a violation is an estimate, so it is counted this many times."""
 
@@ -96,7 +99,10 @@ class Judge:
 
     def finding(self) -> Finding:
         """Solves as much as it takes. Points that were put among an effort's candidates beforehand count too."""
-        while not self.agree(_AIM) and not self.terms.out_of_time:
+        until = math.inf
+        while not self.agree(_AIM) and not self.terms.out_of_time and time.monotonic() < until:
+            if self.agree():
+                until = min(until, time.monotonic() + max(_SPARE_SECONDS, self.primal.seconds + self.dual.seconds))
             if self.primal.claims and self.dual.claims and (found := self._no_optimum() or self._gap()):
                 return found
             if self.primal.plan and (fault := self._dual_fault()):
@@ -109,7 +115,7 @@ class Judge:
             side = min(waiting, key=lambda side: (side.converged(SHARP), len(side.claims)))
             if side.converged(SHARP) and (self.agree() or self.pair is None):
                 break
-            side.try_next()
+            side.try_next(until)
         if self.agree() and not self._hides_a_conflict():
             return self._agreement()
         return self._no_optimum(last=True) or self._gap() or self._unknown()

@@ -1,3 +1,5 @@
+import time
+
 import numpy as np
 import pytest
 from hypothesis import Phase, given, settings
@@ -5,6 +7,9 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 import lagrange
+from lagrange.evaluation.evaluate import Evaluator
+from lagrange.numeric.lowering import lower
+from lagrange.numeric.rays import conflict
 
 HARD_MARGIN = "dim n, p; param X[n, p], y[n]; var w[p], b; minimize w'*w\nsubject to margin: y .* (X*w + b) >= 1"
 LP = lagrange.parse("dim m, n; param A[m, n], b[m], c[n]; var x[n]; minimize c'*x\nsubject to rows: A*x <= b")
@@ -91,3 +96,12 @@ def test_a_published_problem_that_must_beat_its_optimum(shared, name, optimum):
     model = lagrange.load(shared / f"data/netlib/{name}.mps.gz")
     cut = lagrange.parse(f"{model}\n  cut: c'*x <= {optimum - 0.01 * abs(optimum)}").solve(model.data)
     assert cut.duality == "infeasible" and cut.certificate.ray["cut"] > 0
+
+
+@pytest.mark.parametrize("n", [4, 7, 12])
+def test_a_feasible_set_with_no_interior_has_no_conflict(n):
+    """Graph partitioning: n/(n - 1)*(I - J/n) is feasible, and a multiple of J nearly passes for a conflict."""
+    text = "dim n; var Y[n, n] psd; minimize Y[1, 2]\ns.t. diag(Y) == 1; sum(Y) == 0"
+    model = lagrange.parse(text)
+    program = lower(model.problem, Evaluator(model.bind({"n": n}).values)).program
+    assert conflict(program, time.monotonic() + 60) is None

@@ -57,7 +57,7 @@ def _leads(fit: Fit, scores: Array) -> Array:
     for part, score in zip(fit.parts, scores.T, strict=True):
         worst[:, part.pair] = np.minimum(worst[:, part.pair], np.column_stack([-score, score]))
     predicted = fit.winners(scores)[:, None] == np.arange(len(fit.classes))
-    return np.where(predicted, np.abs(worst), -np.abs(worst))
+    return np.asarray(np.where(predicted, 1, -1) * np.abs(worst))
 
 
 def _boundary(axes: Axes, trained: Trained, data: Dataset) -> None:

@@ -22,6 +22,8 @@ _MOST_CORNER_INDICES = 4
 
 def check_index(scope: Scope, value: Expr, axis: Index, node: tree.Subscript, written: tree.Node) -> None:
     """That `value`, which is `written` among the indices of `node`, lies on `axis`."""
+    if isinstance(value.factor, Index) and value.factor.range_key == axis.range_key:
+        return
     margins = [margin for margin in (value - axis.lo, axis.hi - value) if not _proven(margin, scope.guard)]
     if not margins or not scope.guard or any(ranges.least(-i.size) >= 0 for i in scope.indices.values()):
         return

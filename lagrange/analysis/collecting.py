@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from lagrange.algebra import ranges
 from lagrange.algebra.nodes import Apply, Bracket, Expr, Factor, Index, Tensor, total
 from lagrange.algebra.normal import monomial, summed
-from lagrange.algebra.rewrite import rewrite, walk
+from lagrange.algebra.rewrite import children, rewrite, walk
 from lagrange.algebra.terms import Split, is_affine, leaning, product_of, splits
 from lagrange.atoms import SQUARE
 from lagrange.atoms.base import atom_of
@@ -128,7 +128,7 @@ def collect_throughout(expr: Expr) -> Expr:
 
     if is_affine(expr):
         return expr
-    nested = any(not is_affine(arg.expr) for f in walk(expr) if isinstance(f, Apply) for arg in f.args)
+    nested = any(not is_affine(child) for f in walk(expr) if isinstance(f, Apply) for child in children(f))
     collected = collect(rewrite(expr, rule, lambda node: bool(node.variables)) if nested else expr)
     return total(map(_as_one_cone, splits(collected))) if "|" in collected.key() else collected
 

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from lagrange import tree
 from lagrange.algebra import ranges
+from lagrange.algebra.arrays import is_symmetric
 from lagrange.algebra.nodes import ONE, Apply, Bracket, Expr, Factor, Group, Index, Ref, Tensor, Term, lone
 from lagrange.algebra.rewrite import assume, brackets_of
 from lagrange.algebra.terms import call_of
@@ -115,7 +116,8 @@ class Factors:
 
     def _oriented(self, expr: Expr, over: Axes, scope: Scope) -> Piece:
         over = _natural_order(expr, over)
-        return Piece((Link(self.folder.fold(expr, over, scope)),), over)
+        symmetric = len(over) == 2 and is_symmetric(Tensor(expr, over))
+        return Piece((Link(self.folder.fold(expr, over, scope), symmetric=symmetric),), over)
 
     def _bracket(self, test: Bracket, over: Axes, scope: Scope) -> Piece:
         if not over:

@@ -97,7 +97,7 @@ class Index(Node):
     def expr(self) -> Expr:
         return lone(self)
 
-    @property
+    @cached_property
     def size(self) -> Expr:
         return self.hi - self.lo + 1
 

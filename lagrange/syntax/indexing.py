@@ -213,6 +213,8 @@ def _reach(end: Expr, upper: bool) -> Expr:
 
 
 def _between(lo: Expr, index: Index, hi: Expr) -> Expr:
+    if not lo.free and not hi.free:
+        return ONE
     return product(bracket(gap, ">=") for end, gap in ((lo, index.expr - lo), (hi, hi - index.expr)) if end.free)
 
 

@@ -14,6 +14,7 @@ from mpmath import iv
 _DIGITS = 30
 _NARROW = 1e-13
 _MOST_BOXES = 4000
+_MOST_DERIVATIVES = 7
 _KINKS = (sp.Abs, sp.Max, sp.Min)
 _ON_INTERVALS = {"exp": iv.exp, "log": iv.log, "sqrt": iv.sqrt, "e": iv.e, "E": iv.e}
 
@@ -124,7 +125,7 @@ def _refined(breaks: Sequence[Any], function: Any, x: Any) -> list[Any]:
     return _between(breaks[0], breaks[-1], zeros)
 
 
-def _zeros(function: Any, x: Any, left: Any, right: Any) -> list[Any]:
+def _zeros(function: Any, x: Any, left: Any, right: Any, depth: int = _MOST_DERIVATIVES) -> list[Any]:
     """All of them in an open interval where the function is smooth, and perhaps some other points."""
     top = sp.together(function).as_numer_denom()[0]
     factors = [factor for factor in sp.Mul.make_args(sp.factor_terms(top)) if not isinstance(factor, sp.exp)]
@@ -132,7 +133,12 @@ def _zeros(function: Any, x: Any, left: Any, right: Any) -> list[Any]:
     if top.is_polynomial(x) and sp.Poly(top, x).domain in (sp.ZZ, sp.QQ):
         zeros = sp.Poly(top, x).real_roots()
     else:
-        zeros = _by_bisection(top, x, float(left), float(right))
+        endless = not (left.is_finite and right.is_finite)
+        zeros = _by_derivative(top, x, left, right, depth) if endless else None
+        if zeros is None and depth < _MOST_DERIVATIVES:
+            raise Unsolved
+        if zeros is None:
+            zeros = _by_bisection(top, x, float(left), float(right))
     if zeros is None:
         solved = sp.solveset(top, x, sp.Interval.open(left, right))
         if not isinstance(solved, sp.FiniteSet) and solved is not sp.EmptySet:
@@ -141,10 +147,29 @@ def _zeros(function: Any, x: Any, left: Any, right: Any) -> list[Any]:
     return [zero for zero in zeros if float(left) < float(zero) < float(right)]
 
 
+def _by_derivative(function: Any, x: Any, left: Any, right: Any, depth: int) -> list[Any] | None:
+    """Between two zeros of its derivative a function has at most one, where its sign changes (Rolle)."""
+    if not depth:
+        return None
+    try:
+        turns = _zeros(sp.diff(function, x), x, left, right, depth - 1)
+    except Unsolved:
+        return None
+    zeros, value = list(turns), sp.lambdify(x, function, "mpmath")
+    for start, end in itertools.pairwise(_between(left, right, turns)):
+        first = _limit(function, x, start, "+")
+        if first * _limit(function, x, end, "-") < 0:
+            low, high = float(start), float(end)
+            while low < (middle := float(_inside(low, high))) < high:
+                low, high = (middle, high) if (value(middle).real < 0) == (first < 0) else (low, middle)
+            zeros.append(sp.Rational(middle))
+    return zeros
+
+
 def _by_bisection(function: Any, x: Any, low: float, high: float) -> list[Any] | None:
     """Interval arithmetic discards the boxes that hold no zero, until only narrow ones are left."""
     over = sp.lambdify(x, function, [_ON_INTERVALS])
-    boxes, zeros = [(low, high)], []
+    boxes, zeros = [(low, high)], list[Any]()
     for _ in range(_MOST_BOXES):
         if not boxes:
             return zeros

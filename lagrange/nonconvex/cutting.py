@@ -33,6 +33,8 @@ from lagrange.numeric.results import Tables
 _AIM = 0.05
 _PATIENCE = 25
 """Steps in a row that may move neither the bound nor the ceiling, for each multiplier."""
+_MOST_BLANKS = 8
+"""Subproblems of which nothing is proven."""
 _FARTHEST = 1e12
 _METHOD = "cutting planes"
 _TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
@@ -147,7 +149,7 @@ class CuttingPlanes:
         )
 
     def _climb(self, prices: Array) -> None:
-        radius, idle = 0.1 * max(1, float(np.abs(prices).max(initial=0))), 0
+        radius, idle, blanks = 0.1 * max(1, float(np.abs(prices).max(initial=0))), 0, 0
         while self.best < math.inf and not self.terms.out_of_time and idle < _PATIENCE * (1 + prices.size):
             centre, before = prices if self.centre is None else self.centre, (self.best, self.ceiling)
             self.ceiling = min(self.ceiling, self._highest(centre, math.inf)[1])
@@ -159,9 +161,10 @@ class CuttingPlanes:
             trial, height = self._highest(centre, radius)
             while (trial is None or self._within(height, _AIM / 2)) and radius < _FARTHEST:
                 trial, height = self._highest(centre, radius := 4 * radius)
-            if trial is None or radius >= _FARTHEST:
+            if trial is None or radius >= _FARTHEST or blanks > _MOST_BLANKS:
                 return
             outcome, step = self._learn(trial), float(np.abs(trial - centre).max())
+            blanks += outcome.bound == -math.inf and not outcome.unbounded
             gain, promised = outcome.bound - before[0], height - before[0]
             if gain >= promised / 2 and step >= radius / 2:
                 radius *= 2

@@ -25,6 +25,8 @@ MOST_WORK = 2e9
 MOST_FACES = 100_000
 _BATCH_WORK = 4_000_000
 _SLACK = 1e-9
+_ROUNDING = 1e-13
+_INFEASIBLE = 2
 
 
 def by_points(flat: Flat, terms: Terms) -> Outcome | None:
@@ -65,6 +67,20 @@ def _least(method: str, flat: Flat, batches: Iterable[Array], terms: Terms, feas
     return found(method, flat.checker, None if best is None else flat.point(best), least if complete else -math.inf)
 
 
+def _never_falls(hessian: Array, slope: Array, G: Array) -> bool:
+    """Whether a quadratic is convex, falls along no ray of Gx <= 0, and is level along no whole line in it."""
+    spectrum, vectors = np.linalg.eigh(hessian)
+    level = np.abs(spectrum) <= _ROUNDING * np.abs(spectrum).max(initial=0)
+    if (spectrum[~level] < 0).any() or not level.any():
+        return bool((spectrum > 0).all())
+    rays = G @ vectors[:, level]
+    if not len(G) or np.linalg.matrix_rank(rays) < level.sum():
+        return False
+    unit = max(np.abs(slope).max(), _ROUNDING)
+    steepest = optimize.linprog(slope @ vectors[:, level] / unit, rays, np.zeros(len(G)), bounds=(-1, 1))
+    return not steepest.status and bool(steepest.fun >= -_ROUNDING)
+
+
 def by_faces(flat: Flat, terms: Terms) -> Outcome | None:
     """Over a polytope a concave function is least at a corner, and a quadratic where it is stationary on a face."""
     problem = flat.problem
@@ -91,14 +107,14 @@ def by_faces(flat: Flat, terms: Terms) -> Outcome | None:
     hessian, slope = np.zeros((flat.size, flat.size)), origin
     if not concave and flat.polynomials is not None:
         hessian, slope = flat.polynomials.quadratic(np.eye(1, flat.rows.size)[0])
-    # A quadratic that curves up in every direction that the equations leave has a least point on any polyhedron.
-    rising = (np.linalg.eigvalsh(free.T @ hessian @ free) > _SLACK * np.abs(hessian).max()).all()
-    open_sides = np.isinf(np.append(flat.lower, flat.upper)) & ~rising
-    sides = np.vstack([np.eye(flat.size), -np.eye(flat.size)])[open_sides]
-    tests = [optimize.linprog(side, G, h, A, b, bounds=(None, None)) for side in (origin, *sides)]
-    if any(test.status for test in tests):
-        return Outcome("HIGHS", bound=math.inf) if tests[0].status == 2 else None
-    inside = tests[0].x
+    anywhere = optimize.linprog(origin, G, h, A, b, bounds=(None, None))
+    if anywhere.status:
+        return Outcome("HIGHS", bound=math.inf) if anywhere.status == _INFEASIBLE else None
+    inside = anywhere.x
+    if concave or not _never_falls(free.T @ hessian @ free, (hessian @ inside + slope) @ free, G @ free):
+        sides = np.vstack([np.eye(flat.size), -np.eye(flat.size)])[np.isinf(np.append(flat.lower, flat.upper))]
+        if any(optimize.linprog(side, G, h, A, b, bounds=(None, None)).status for side in sides):
+            return None
 
     def stationary(size: int) -> Array:
         active = np.array([*itertools.combinations(range(len(G)), size)], np.intp).reshape(

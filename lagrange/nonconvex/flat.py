@@ -19,10 +19,26 @@ from lagrange.numeric.entries import bounds, family
 MOST_CHOICES = 1_000_000
 _ROUNDING = 1e-11
 _NOISE = 1e-9
+_EXACT = 1e-15
+_RING = 0.05
 
 
 def whole_bounds(lower: Array, upper: Array, strict: tuple[bool, bool]) -> tuple[Array, Array]:
     return np.floor(lower) + 1 if strict[0] else np.ceil(lower), np.ceil(upper) - 1 if strict[1] else np.floor(upper)
+
+
+def _real_roots(coefficients: Array) -> Array:
+    """A repeated root comes out as a ring of complex ones, whose centre is accurate."""
+
+    def error(points: Array) -> Array:
+        size = np.polyval(np.abs(coefficients), np.abs(points))
+        return np.asarray(np.abs(np.polyval(coefficients, points)) / np.where(size > 0, size, 1))
+
+    roots = np.roots(coefficients)
+    near = np.abs(roots[:, None] - roots) <= _RING * np.abs(roots)
+    centres = (near @ roots / near.sum(1)).real
+    found = np.where(error(centres) <= _EXACT, centres, roots.real)
+    return found[error(found) <= _NOISE]
 
 
 class Flat:
@@ -99,7 +115,8 @@ class Flat:
         for k, constraint in enumerate(self._constraints, 1):
             if constraint.cone == "<<":
                 finite = np.isfinite(arrays[k]).all()
-                arrays[k] = np.linalg.eigvalsh(arrays[k]) if finite else np.full(arrays[k].shape[:-1], np.inf)
+                spectrum = np.linalg.eigvalsh(arrays[k]) if finite else np.full(arrays[k].shape[:-1], np.inf)
+                arrays[k] = np.asarray(spectrum, float)
         return np.concatenate([array.ravel() for array in arrays])[self.rows]
 
     def judged(self, points: Array) -> tuple[Array, Array]:
@@ -115,23 +132,18 @@ class Flat:
     def _row_sizes(self) -> Array:
         if self.polynomials is None:
             return np.ones(self.equations.size)
-        return np.nan_to_num(abs(self.polynomials.coefficients).sum(1)[1:], posinf=0)
+        return np.asarray(np.nan_to_num(abs(self.polynomials.coefficients).sum(1)[1:], posinf=0))
 
     @cached_property
     def choices(self) -> dict[int, Array]:
         """The values of each column that has few: by its domain, or as the roots of an equation in it alone."""
-        found = {}
-        for column in np.flatnonzero(self.integer & (self.upper - self.lower < MOST_CHOICES)):
-            found[int(column)] = np.arange(self.lower[column], self.upper[column] + 1)
-        found |= self._listed
-        for row in np.flatnonzero(self.equations) + 1 if self.polynomials else ():
+        few = np.flatnonzero(self.integer & (self.upper - self.lower < MOST_CHOICES)).tolist()
+        found: dict[int, Array] = {k: np.arange(self.lower[k], self.upper[k] + 1) for k in few} | self._listed
+        for row in (np.flatnonzero(self.equations) + 1).tolist() if self.polynomials else ():
             assert self.polynomials is not None
             column, coefficients = self.polynomials.sole_column(row), self.polynomials.in_one(row)
             if column is not None and column not in found and not self.integer[column]:
-                # A repeated root comes out complex, so a root is known by its residual.
-                roots = np.roots(coefficients[::-1]).real
-                sizes = np.polyval(np.abs(coefficients[::-1]), np.abs(roots))
-                roots = roots[np.abs(np.polyval(coefficients[::-1], roots)) <= _NOISE * sizes]
+                roots = _real_roots(coefficients[::-1])
                 near = np.clip(roots, self.lower[column], self.upper[column])
                 found[column] = np.unique(near[np.abs(near - roots) <= _NOISE * (1 + np.abs(roots))])
         return found

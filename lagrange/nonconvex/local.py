@@ -178,7 +178,7 @@ class _Search:
 
     def _moves(self, x: Array) -> tuple[Any, Array]:
         moves = []
-        for column in np.flatnonzero(self.discrete):
+        for column in np.flatnonzero(self.discrete).tolist():
             if column in self.flat.choices:
                 options = self.flat.choices[column]
                 at = int(np.searchsorted(options, x[column]))

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import heapq
-import itertools
 import math
 import time
 from dataclasses import replace
@@ -20,6 +18,7 @@ from lagrange.analysis.unproven import Unproven
 from lagrange.evaluation.evaluate import as_float
 from lagrange.evaluation.evidence import DataEvidence
 from lagrange.evaluation.operands import Array
+from lagrange.nonconvex.branching import branch_and_bound
 from lagrange.nonconvex.flat import Flat
 from lagrange.nonconvex.outcome import Outcome, found
 from lagrange.numeric import rays
@@ -27,12 +26,11 @@ from lagrange.numeric.effort import Terms
 from lagrange.numeric.isolation import isolated
 from lagrange.numeric.lowering import Lowered, lower
 from lagrange.numeric.program import Program
-from lagrange.numeric.solvers import Settings, run
+from lagrange.numeric.solvers import Settings
 
 _GRACE_SECONDS = 2.0
-_WHOLE = 1e-7
 _CLOSED = 0.05
-"""A node is closed once its bound is within this share of the tolerance of the best value."""
+"""The share of the tolerance within which the bound must come for one run of HiGHS to be enough."""
 
 
 def mixed_program(flat: Flat) -> Mixed | None:
@@ -118,40 +116,9 @@ class Mixed:
         return outcome
 
     def _by_branching(self, program: Program, terms: Terms) -> Outcome:
-        """Depth first until there is a point, and then by the least bound."""
-        whole = np.flatnonzero(program.integer)
-        picks = sparse.eye_array(program.q.size, format="csr")[whole]
-        continuous = replace(program, integer=np.zeros_like(program.integer))
         settings = Settings(terms.solver or "CLARABEL", 1e-9)
-        method = f"branch and bound with {settings.solver}" if whole.size else settings.solver
-        serial, best, closed = itertools.count(0, -1), Outcome(method), math.inf
-        nodes = [(-math.inf, 0, self.lower[whole], self.upper[whole])]
-        while nodes and not terms.out_of_time:
-            bound, _, low, high = nodes.pop() if best.best is None else heapq.heappop(nodes)
-            if bound < best.value - _CLOSED * terms.tol * max(1, abs(bound)) or best.best is None or math.isinf(bound):
-                below, above = low > self.lower[whole], high < self.upper[whole]
-                node = continuous.with_rows("nonneg", picks[below], -low[below])
-                solution = run(node := node.with_rows("nonneg", -picks[above], high[above]), settings, terms.deadline)
-                x, z = solution.x, solution.z
-                if solution.status == "infeasible":
-                    continue
-                if solution.status == "optimal" and x is not None and z is not None:
-                    bound = max(bound, min(node.value(x), node.constant - x @ (node.P @ x) / 2 - node.b @ z))
-                if x is not None:
-                    at = np.clip(x[whole], low, high)
-                    off = np.abs(at - np.rint(at))
-                    if (latest := self._outcome(method, x, -math.inf)).value < best.value:
-                        best = latest
-                        heapq.heapify(nodes)
-                    if off.max(initial=0) > _WHOLE:
-                        k, own = off.argmax(), np.arange(whole.size) == off.argmax()
-                        sides = [(low, np.where(own, np.floor(at), high)), (np.where(own, np.ceil(at), low), high)]
-                        for side in sides if np.rint(at[k]) > at[k] else sides[::-1]:
-                            push = list.append if best.best is None else heapq.heappush
-                            push(nodes, (bound, next(serial), *side))
-                        continue
-            closed = min(closed, bound)
-        return replace(best, bound=min([closed, best.value, *(node[0] for node in nodes)]))
+        method = f"branch and bound with {settings.solver}" if program.integer.any() else settings.solver
+        return self._outcome(method, *branch_and_bound(program, self.lower, self.upper, settings, terms))
 
 
 def _highs(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from lagrange.nonconvex.complementarity import by_factors
 from lagrange.nonconvex.enumeration import by_faces, by_points
 from lagrange.nonconvex.flat import Flat
 from lagrange.nonconvex.mixed import mixed_program
@@ -23,4 +24,5 @@ def global_minimum(flat: Flat, terms: Terms) -> Outcome:
         return outcome
     if mixed is not None:
         return mixed.solved(terms)
-    return (by_calculus(flat, terms) if flat.size == 1 else None) or by_faces(flat, terms) or Outcome()
+    alone = by_calculus(flat, terms) if flat.size == 1 else None
+    return alone or by_faces(flat, terms) or by_factors(flat, terms, global_minimum) or Outcome()

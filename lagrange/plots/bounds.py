@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,10 @@ import numpy as np
 
 from lagrange.algebra.problem import Problem
 from lagrange.data.instance import Instance
+from lagrange.duality.derive import NoDual
+from lagrange.duality.nonconvex.derive import best_dual
 from lagrange.evaluation.evaluate import Evaluator
+from lagrange.evaluation.evidence import DataEvidence
 from lagrange.model import Model
 from lagrange.nonconvex.perturbation import perturbed
 from lagrange.numeric.checking import Checker
@@ -27,6 +31,12 @@ def perturbation(model: Model, instance: Instance, report: Report) -> list[Pictu
     sizes = [item.array.size for item in report.multipliers.labelled.values()]
     if sizes != [1] or len(model.problem.constraints) != 1 or report.primal.value is None or report.dual.value is None:
         return []
+    if not model.problem.objective:
+        return []
+    with suppress(NoDual):
+        derivation = best_dual(model.problem, DataEvidence(instance.values))
+        if derivation.geometric or derivation.restated:  # the bound is then a line in other units than u
+            return []
     side = "below" if model.problem.sign > 0 else "above"
     ending = "it touches there, so there is no gap" if report.duality == "strong" else "the gap is what it misses by"
     caption = (

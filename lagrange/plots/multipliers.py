@@ -38,7 +38,7 @@ def dual_function(model: Model, instance: Instance, report: Report) -> list[Pict
         function = DualFunction(model.problem, instance)
     except NoDual:
         return []
-    if function.derivation.geometric:  # its dual function takes the multipliers of the logarithms, not the report's
+    if function.derivation.geometric or function.derivation.restated:  # the report's multipliers are in other units
         return []
     side = "below" if model.problem.sign > 0 else "above"
     meets = ", and meets it at the best multiplier" if report.duality == "strong" else ""

@@ -132,7 +132,7 @@ class Infimum:
     def _by_corners(self, block: Block) -> Expr | None:
         expanded, others = block.split()
         polynomial = None if others.pieces else polynomial_in(expanded.lagrangian, block.variables)
-        value = polynomial and least_at_corners(polynomial, self.facts)
+        value = least_at_corners(polynomial, self.facts) if polynomial else None
         if value is not None:
             self.board.note("each unknown has few values, or is best at an end of its interval, so try them all")
         return value
@@ -155,7 +155,7 @@ class Infimum:
     def _by_squares(self, block: Block) -> Expr | None:
         expanded, others = block.split()
         polynomial = None if others.pieces else polynomial_in(expanded.lagrangian, block.variables)
-        value = polynomial and bound_by_squares(polynomial, self.board)
+        value = bound_by_squares(polynomial, self.board) if polynomial else None
         if value is not None:
             self.weakenings.append("a polynomial in several unknowns is bounded by a sum of squares")
         return value

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Sequence
 
 from lagrange.algebra.nodes import ONE, ZERO, Expr, Symbol, Tensor, total
 from lagrange.algebra.normal import entry, summed
+from lagrange.algebra.rewrite import multiply_out, replace
 from lagrange.algebra.terms import splits
 from lagrange.analysis.facts import LARGEST_EXACT_MATRIX, Facts
 from lagrange.analysis.quadratics import degree, stacked_form
@@ -42,6 +44,10 @@ def priced_domain(variable: Symbol, lagrangian: Expr, board: Board) -> Expr:
 
 def quadratic_infimum(lagrangian: Expr, variables: Sequence[Symbol], board: Board) -> Expr:
     """Over all values of the variables, whatever their domains."""
+    variables = list(variables)
+    for k, variable in enumerate(variables):
+        if variable.symmetric:
+            lagrangian, variables[k] = _without_symmetry(lagrangian, variable)
     names = [variable.name for variable in variables]
     by_degree: list[list[Expr]] = [[], [], []]
     for part in splits(lagrangian, names):
@@ -65,6 +71,16 @@ def quadratic_infimum(lagrangian: Expr, variables: Sequence[Symbol], board: Boar
     else:
         board.note("they are a quadratic form, whose infimum is 0 if its matrix is semidefinite, and else infinite")
     return constant - dip / size
+
+
+def _without_symmetry(lagrangian: Expr, variable: Symbol) -> tuple[Expr, Symbol]:
+    """A function of any square matrix, and that matrix, with the infimum that this has over the symmetric ones."""
+    *outer, row, column = variable.axes
+    plain = dataclasses.replace(variable, name=f"{variable.name}~", symmetric=False, definite="")
+    cell, mirrored = entry(plain, *variable.axes), entry(plain, *outer, column, row)
+    halves = replace(lagrangian, {variable.name: Tensor((cell + mirrored) / 2, variable.axes)})
+    # The square of the skew part changes no infimum, and leaves the matrix inequality an interior.
+    return multiply_out(halves + summed(cell * cell - cell * mirrored, variable.axes)), plain
 
 
 def _is_indefinite(matrix: Tensor) -> bool:

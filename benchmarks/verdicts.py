@@ -23,7 +23,8 @@ from lagrange.numeric.solve import solve
 DECADES = (1, 2, 4, 6, 6)
 """One run of each case for each of these: its factors lie within so many powers of ten of 1."""
 WEIGHTS = 10.0 ** np.arange(-4, 9)
-TOLERANCE = 2e-6
+PRECISION = 1e-6
+"""Of a known optimum, unless its table gives another. A value may be off by twice as much."""
 
 
 def rescaled(problem, instance, random, decades):
@@ -53,31 +54,32 @@ def rescaled(problem, instance, random, decades):
     return changed, dataclasses.replace(instance, values=values), float(values[added[-1].name])
 
 
-def outcome(report, verdict, optimum):
+def outcome(report, verdict, optimum, precision=PRECISION):
     if report.duality == "unknown":
         return "unknown"
     values = (report.primal.value, report.dual.value) if report.duality == verdict == "strong" else ()
-    right = all(abs(value - optimum) <= TOLERANCE * max(1, abs(optimum)) for value in values)
+    right = all(abs(value - optimum) <= 2 * precision * max(1, abs(optimum)) for value in values)
     return verdict if right and report.duality == verdict else "WRONG"
 
 
 def known_problems(folders):
-    """The name, the model, the data, the verdict and the optimum of each convex one."""
+    """The name, the model, the data, the verdict, the optimum and its precision, for each convex one."""
     for path in sorted(path for folder in folders for path in Path(folder).rglob("model.opt")):
         expected = json.loads(path.with_name("expected.json").read_text())
         if expected["duality"] in ("strong", "infeasible", "unbounded"):
             data = path.with_name("data.json")
-            yield path.parent.name, lagrange.load(path), data, expected["duality"], expected["primal"] or 0
+            yield path.parent.name, lagrange.load(path), data, expected["duality"], expected["primal"] or 0, PRECISION
     for path in sorted(path for folder in folders for path in Path(folder).rglob("published.json")):
         for name, published in json.loads(path.read_text()).items():
             if "lp_bound" not in published:
                 verdict = published["status"].replace("optimal", "strong")
-                yield name, lagrange.load(path.with_name(name)), None, verdict, published.get("value") or 0
+                optimum, precision = published.get("value") or 0, published.get("rtol", PRECISION)
+                yield name, lagrange.load(path.with_name(name)), None, verdict, optimum, precision
 
 
 def rescaled_cases(folders, decades=DECADES, seed=0):
     """The name, the outcome and the report of each run."""
-    for title, model, source, verdict, optimum in known_problems(folders):
+    for title, model, source, verdict, optimum, precision in known_problems(folders):
         instance = model.bind(source)
         for run, span in enumerate(decades):
             random = np.random.default_rng([seed, run, *title.encode()])
@@ -88,7 +90,7 @@ def rescaled_cases(folders, decades=DECADES, seed=0):
             except lagrange.LagrangeError as error:
                 yield name, "refused", error.cause
             else:
-                yield name, outcome(report, verdict, unit * optimum), report.reason
+                yield name, outcome(report, verdict, unit * optimum, precision), report.reason
 
 
 def svm_bounds(X, y, C, report):

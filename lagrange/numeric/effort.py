@@ -262,6 +262,8 @@ class Effort:
     @cached_property
     def conflict(self) -> Array | None:
         """Verified weights on the rows that show this side to be infeasible."""
+        if self.terms.out_of_time:
+            return None
         program = self.lowered.program
         with self._working("looking for a proof that the {} is infeasible"):
             return rays.conflict(program, self.terms.deadline)
@@ -271,6 +273,8 @@ class Effort:
         """Proven, by a conflict or by one on its faces."""
         if self.conflict is not None:
             return True
+        if self.terms.out_of_time:
+            return False
         return self.faces is not None and rays.conflict(self.program, self.terms.deadline) is not None
 
     @cached_property

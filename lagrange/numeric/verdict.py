@@ -167,6 +167,12 @@ class Judge:
             reason = f"{lacking}, but each optimum was established by itself, and they agree."
         elif self.dual.qualification:
             reason = f"{lacking}, but one holds for the dual, which rules out a gap as well."
+        elif self.terms.out_of_time:
+            reason = (
+                "The values agree, but the time limit was reached before a constraint qualification was found. "
+                "Try a longer time limit."
+            )
+            return Finding("unknown", reason, ("local", "local"), pair)
         else:
             reason = (
                 f"The values agree, but small residuals prove nothing here. {lacking}, nor does one hold for the dual. "

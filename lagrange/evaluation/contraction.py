@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Collection, Sequence
+from string import ascii_letters
 from typing import Any
 
 import numpy as np
@@ -81,7 +82,9 @@ def contract_sizes(operands: Sequence[Operand], kept: Collection[Axis]) -> Opera
 
 
 def _cut(operand: Dense, axis: Axis, run: slice) -> Dense:
-    return Dense(operand.array[(..., *(run if own == axis else slice(None) for own in operand.axes))], operand.axes)
+    if axis not in operand.axes:
+        return operand
+    return Dense(operand.array[tuple(run if own == axis else slice(None) for own in operand.axes)], operand.axes)
 
 
 def _cost(a: Operand, b: Operand, kept: set[Axis]) -> float:
@@ -123,10 +126,10 @@ def _dense_dense(a: Dense, b: Dense, kept: set[Axis]) -> Dense:
     if kept.isdisjoint(shared):
         along = [a.axes.index(axis) for axis in shared], [b.axes.index(axis) for axis in shared]
         return Dense(_safely(lambda u, v: np.tensordot(u, v, along), a.array, b.array), axes)
-    left, right, out = ([list(box).index(axis) for axis in own] for own in (a.axes, b.axes, axes))
+    left, right, out = ("".join(ascii_letters[list(box).index(axis)] for axis in own) for own in (a.axes, b.axes, axes))
     # Planning pays only for a batch of true matrix products, and may copy its operands.
     plan = len(shared) < min(len(left), len(right))
-    return Dense(_safely(lambda u, v: np.einsum(u, left, v, right, out, optimize=plan), a.array, b.array), axes)
+    return Dense(_safely(lambda u, v: np.einsum(f"{left},{right}->{out}", u, v, optimize=plan), a.array, b.array), axes)
 
 
 def _sparse_dense(a: Sparse, b: Dense, kept: set[Axis]) -> Operand:

@@ -99,7 +99,7 @@ def part(box: Box, axes: Collection[Axis]) -> Box:
     return {axis: size for axis, size in box.items() if axis in axes}
 
 
-def spread(operand: Operand, box: Box) -> Array:
+def spread(operand: Operand, box: Box) -> NDArray[Any]:
     """The operand as an array on a box that holds its axes; a read-only view where it can be."""
     require_room(volume(box))
     return np.broadcast_to(dense(operand).aligned(tuple(box)), tuple(box.values()))

@@ -5,8 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lagrange.algebra.nodes import Expr, Index, Symbol, Tensor
 from lagrange.evaluation.evaluate import Evaluator
@@ -39,7 +41,7 @@ class Family:
     positions: Positions | slice
     """Where the entries of `box` lie in the flattened shape."""
 
-    def placed(self, values: Array | Positions, elsewhere: float = 0) -> Array:
+    def placed(self, values: NDArray[Any], elsewhere: float = 0) -> NDArray[Any]:
         """Values on `box`, as an array of the whole shape."""
         whole = np.full(math.prod(self.shape), elsewhere, dtype=values.dtype)
         whole[self.positions] = values.ravel()

@@ -87,7 +87,7 @@ def _step(program: Program) -> tuple[Any, list[Cones]] | None:
     zero: list[Positions] = []
     nonneg = []
     for cones, rows in program.parts():
-        hit = vanishing[rows].any(1) & cones.curved
+        hit = np.asarray(vanishing[rows].any(1) & cones.curved)
         pieces.append((cones.chosen(~hit), program.selection(rows[~hit])))
         own = rows[hit]
         if not own.size:

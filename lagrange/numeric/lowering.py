@@ -75,7 +75,7 @@ class _Lowering:
             columns = self.linear.columns[variable.name]
             integer[columns[columns >= 0]] = variable.integer
         whole = Program(P, q, constant, A, b, cones, integer, restricts)
-        rows = [points.placed(placed[block], -1).astype(np.intp) for points, block in stated]
+        rows = [points.placed(placed[block], -1) for points, block in stated]
         program, column_of, row_of = self._finite(whole, rows)
         domain_rows = {name: row_of[np.concatenate([[-1], *map(placed.get, own)])] for name, own in domains.items()}
         return Lowered(
@@ -185,7 +185,7 @@ class _Lowering:
                 offsets.append(block.rows.offset.ravel())
         return sparse.vstack(matrices, format="csr"), np.concatenate(offsets), tuple(cones), placed
 
-    def _finite(self, whole: Program, stated: list[Array]) -> tuple[Program, Positions, Positions]:
+    def _finite(self, whole: Program, stated: list[Positions]) -> tuple[Program, Positions, Positions]:
         """Without the rows that an infinite bound satisfies, and the columns that an infinite cost holds at 0."""
         inequality = whole.rows_of("nonneg")
         rows, columns = ~(inequality & (whole.b == np.inf)), ~self._priced_out(whole, inequality)

@@ -173,8 +173,8 @@ class Report:
 
     @property
     def relative_gap(self) -> Number | None:
-        gap = self.gap
-        return None if gap is None else gap / max(1, abs(self.primal.value or 0), abs(self.dual.value or 0))
+        gap, primal, dual = self.gap, self.primal.value or 0, self.dual.value or 0
+        return None if gap is None else gap / max(1, primal, -primal, dual, -dual)
 
     def latex(self) -> str:
         """For mathematics mode; long arrays are cut short."""

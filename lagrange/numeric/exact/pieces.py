@@ -30,7 +30,7 @@ from lagrange.numeric.exact.polynomials import (
 from lagrange.numeric.polyhedral import PIECEWISE_LINEAR
 
 Indices = Mapping[Index, int]
-Entries = NDArray[np.object_]
+Entries = NDArray[Any]
 
 QUADRATIC = (SQUARE, QUAD_FORM, HUBER)
 

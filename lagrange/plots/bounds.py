@@ -11,6 +11,7 @@ import numpy as np
 from lagrange.algebra.problem import Problem
 from lagrange.data.instance import Instance
 from lagrange.duality.derive import NoDual
+from lagrange.duality.lagrangian import multiplier_of
 from lagrange.duality.nonconvex.derive import best_dual
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.evaluation.evidence import DataEvidence
@@ -62,7 +63,12 @@ def _perturbation(problem: Problem, evaluator: Evaluator, report: Report, axes: 
     axes.plot([0, 0], [bound, optimum], color=RED, linewidth=2.5)
     (top,) = axes.plot(0, optimum, "o", color=RED, markersize=8, markeredgecolor="white")
     (bottom,) = axes.plot(0, bound, "s", color=ORANGE, markersize=6, markeredgecolor="white")
-    axes.set(xlabel=f"u, by which {shortened(label)} is loosened")
+    name = "the constraint" if label == multiplier_of(problem.constraints[0]).name else shortened(label)
+    axes.set(xlabel=f"u, by which {name} is loosened")
+    # A steep arm of the curve would flatten the gap out of sight.
+    if report.duality != "strong":
+        (low, high), span = axes.get_ylim(), abs(slope) * reach + 4 * abs(optimum - bound)
+        axes.set_ylim(max(low, bound - span), min(high, bound + span))
     names = [
         "p*" if report.primal.status == "optimal" else "best",
         "d*" if report.dual.status == "optimal" else "bound",

@@ -24,7 +24,7 @@ from lagrange.duality.nonconvex.entrywise import (
     with_whole_bounds,
 )
 from lagrange.duality.nonconvex.quadratic import is_quadratic, priced_domain, quadratic_infimum
-from lagrange.duality.nonconvex.several import bound_by_squares, least_at_corners, polynomial_in
+from lagrange.duality.nonconvex.several import bound_by_squares, least_at_corners, polynomial_in, written_out
 from lagrange.duality.nonconvex.squares import polynomial_infimum
 from lagrange.duality.stationarity import minimize_over
 
@@ -154,7 +154,8 @@ class Infimum:
 
     def _by_squares(self, block: Block) -> Expr | None:
         expanded, others = block.split()
-        polynomial = None if others.pieces else polynomial_in(expanded.lagrangian, block.variables)
+        lagrangian = written_out(expanded.lagrangian, block.variables)
+        polynomial = None if others.pieces else polynomial_in(lagrangian, block.variables)
         value = bound_by_squares(polynomial, self.board) if polynomial else None
         if value is not None:
             self.weakenings.append("a polynomial in several unknowns is bounded by a sum of squares")

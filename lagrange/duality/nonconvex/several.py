@@ -5,18 +5,19 @@ from __future__ import annotations
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from lagrange.algebra.arrays import as_matrix, axis_of, blocks
 from lagrange.algebra.nodes import ONE, ZERO, Expr, Ref, Symbol, Tensor, lone, total
-from lagrange.algebra.normal import apply, entry, product
-from lagrange.algebra.terms import splits
+from lagrange.algebra.normal import apply, entry, product, substitute
+from lagrange.algebra.terms import Split, splits
 from lagrange.analysis.facts import Facts
 from lagrange.atoms import MAXIMUM
 from lagrange.duality.board import Board, condition
 from lagrange.duality.nonconvex.entrywise import end_points, listed_values
 
+_MOST_ADDENDS = 25
 MOST_CORNERS = 16
 MOST_MONOMIALS = 21
 """The order of a Gram matrix: enough for a quartic in five unknowns, or a sextic in three."""
@@ -51,6 +52,22 @@ def polynomial_in(lagrangian: Expr, variables: Sequence[Symbol]) -> Polynomial |
     for part in parts:
         coefficients[tuple(dict(part.unknown).get(ref, 0) for ref in refs)] += part.with_unknown(ONE)
     return Polynomial(tuple(Ref(declared[ref.symbol.name], ref.indices) for ref in refs), dict(coefficients))
+
+
+def written_out(expr: Expr, variables: Sequence[Symbol]) -> Expr:
+    """With each short sum over entries of the variables as its addends."""
+    return total(own for part in splits(expr, [variable.name for variable in variables]) for own in _addends(part))
+
+
+def _addends(part: Split) -> Iterator[Expr]:
+    moving = [index for index in part.bound if any(index in factor.free for factor, _ in part.unknown)]
+    sizes = [index.size.number for index in moving]
+    if None in sizes or math.prod(size or 0 for size in sizes) > _MOST_ADDENDS:
+        yield part.expr
+        return
+    inner = replace(part, bound=tuple(index for index in part.bound if index not in moving)).expr
+    for steps in itertools.product(*(range(int(size or 0)) for size in sizes)):
+        yield substitute(inner, {index: index.lo + step for index, step in zip(moving, steps, strict=True)})
 
 
 def _has_own_bounds(variable: Symbol) -> bool:

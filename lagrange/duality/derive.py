@@ -87,6 +87,12 @@ class Derivation:
         return " ".join(filter(None, [logarithm * self.geometric, self.restated, self.weaker]))
 
     @property
+    def bound_prices(self) -> dict[str, tuple[str, int]]:
+        """By unknown that prices a variable's bound: the variable, and 1 for its lower bound or -1 for its upper."""
+        stems = {name: name.split("~")[0] for name, role in self._board.roles.items() if role == "bound"}
+        return {self._renaming.names[name]: (stem[3:], 1 if stem[:2] == "lo" else -1) for name, stem in stems.items()}
+
+    @property
     def auxiliaries(self) -> tuple[str, ...]:
         roles = self._board.roles
         return tuple(self._renaming.names[name] for name in self._function.unknowns if roles[name] != "multiplier")

@@ -18,6 +18,7 @@ from lagrange.models import built_ins
 from lagrange.printing.document import fold_problem
 from lagrange.syntax.elaborate import elaborate
 from lagrange.syntax.parser import parse_document
+from lagrange.syntax.suggest import nearest
 from lagrange.syntax.writer import write_document
 
 if TYPE_CHECKING:
@@ -193,11 +194,19 @@ def load(source: str | os.PathLike[str]) -> Model:
     if isinstance(source, str) and source in built_ins() and not os.path.isfile(path):
         return Model(parse_document(read_text(built_ins()[source]), f"{source}.opt"))
     if not os.path.exists(path):
+        meant = f"{source}.opt" if os.path.isfile(f"{source}.opt") else nearest(str(source), built_ins(), 0.9)
         raise LagrangeError(
             f"there is no file or built-in model called {str(source):.200}",
-            f"give the path of an .opt file, or one of: {', '.join(built_ins())}",
+            f"did you mean {meant}?"
+            if meant
+            else f"give the path of an .opt file, or one of: {', '.join(built_ins())}",
         )
+    if path.suffix.lower() in (".csv", ".json", ".npy", ".npz", ".xlsx"):
+        raise LagrangeError(f"{source} is a file of data, not a model", "name a model, and give this file with --data")
     if format_of(path):
         text, data = read_problem(path)
         return Model(parse_document(text, str(source)), data)
-    return Model(parse_document(read_text(path), str(source)))
+    document = parse_document(read_text(path), str(source))
+    if not document.statements:
+        raise LagrangeError(f"{source} has no statements", "has it been saved? A small model is  var x; minimize x^2")
+    return Model(document)

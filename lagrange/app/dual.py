@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from lagrange.app.options import DataOptions, ModelName, Relax, names, takes_data
-from lagrange.app.streams import emit, say
+from lagrange.app.streams import emit, require_apart, say
 from lagrange.data.formats import format_of
 from lagrange.errors import LagrangeError
 from lagrange.model import Model, load
@@ -53,6 +53,7 @@ def dual(
     ] = None,
 ) -> None:
     """Print the Lagrange dual, as a model that runs on the same data. It needs no data."""
+    require_apart(source, output)
     model = load(source)
     if (kernel and (relax or wrt)) or (subproblem and (wrt or not relax)):
         raise LagrangeError(

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from lagrange.errors import LagrangeError
 from lagrange.files import write_text
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -30,6 +31,11 @@ def emit(text: str, path: Path | None = None) -> None:
         sys.stdout.write(printable(ended))
     else:
         write_text(path, ended)
+
+
+def require_apart(source: str, output: Path | None) -> None:
+    if output is not None and output.is_file() and Path(source).is_file() and output.samefile(source):
+        raise LagrangeError(f"{output} is the model itself, which would be lost", "give -o another name")
 
 
 @contextmanager

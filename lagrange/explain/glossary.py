@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from lagrange import tree
 from lagrange.atoms import FUNCTIONS
 from lagrange.explain.formulas import EQUALS, Chain
-from lagrange.explain.notes import Block, Section, say
+from lagrange.explain.notes import Block, Section, Sentence, say
 from lagrange.syntax.parser import parse_expression
 
 UNFAMILIAR = ("entr", "rel_entr", "kl_div", "logistic", "log_sum_exp", "quad_over_lin", "matrix_frac", "pos", "neg")
@@ -19,11 +19,14 @@ def with_glossary(sections: Sequence[Section], source: tree.Document) -> list[Se
     known = set(_functions(source))
 
     def glossed(blocks: Sequence[Block]) -> Iterator[Block]:
+        new: list[str] = []
         for block in blocks:
             yield block
-            if new := [name for name in dict.fromkeys(_functions(block)) if name in UNFAMILIAR and name not in known]:
-                known.update(new)
+            new += [name for name in dict.fromkeys(_functions(block)) if name in UNFAMILIAR and name not in known]
+            known.update(new)
+            if new and not (isinstance(block, Sentence) and not str(block.parts[-1]).endswith(".")):
                 yield say("Here {}.", [meaning(name) for name in new])
+                new = []
 
     return [Section(section.title, tuple(glossed(section.blocks))) for section in sections]
 

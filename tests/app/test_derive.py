@@ -42,3 +42,23 @@ def test_solve_measures_the_kkt_conditions(run, tmp_path):
     path.write_text(FLOOR + "x <= 0\n")
     status, out, err = run("solve", path, "--kkt", "--json")
     assert (status, json.loads(out)["kkt"]) == (0, None) and "cannot be measured" in err
+
+
+@pytest.mark.parametrize("command", ["derive", "dual"])
+def test_the_output_never_replaces_the_model(run, tmp_path, command):
+    path = tmp_path / "floor.opt"
+    path.write_text(FLOOR)
+    assert run(command, path, "-o", tmp_path / ".." / tmp_path.name / "floor.opt").status == 2
+    assert path.read_text() == FLOOR
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [("empty.opt", "no statements"), ("a.csv", "--data"), ("empty", "mean empty.opt?"), ("SVM", "mean svm?")],
+)
+def test_what_is_no_model_is_named_as_such(run, tmp_path, monkeypatch, name, words):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "empty.opt").write_text("# to do\n")
+    (tmp_path / "a.csv").write_text("x,y\n1,2\n")
+    result = run("derive", name)
+    assert result.status == 2 and words in result.err

@@ -24,10 +24,11 @@ from lagrange.learn.roles import Roles
 from lagrange.learn.session import Limits, Progress, Session, session_for
 from lagrange.learn.squares import least_squares_point
 from lagrange.numeric.checking import Point
-from lagrange.numeric.effort import Candidate
+from lagrange.numeric.effort import Candidate, Terms
 from lagrange.numeric.report import Report
 from lagrange.numeric.reporter import Reporter
 from lagrange.numeric.verdict import Finding, Judge, Pair
+from lagrange.structured.solve import Kernelized
 
 _NEGLIGIBLE = 1e-7
 """Samples are dropped from a kernel's expansion while together they move no score by this share of the largest."""
@@ -83,19 +84,23 @@ class Learner:
             self._forms = _Forms(derivation, self.roles)
         if gram is None:
             return self._on_features(self._forms, instance, limits, progress)
-        return self._through_kernel(self._forms.kernel, instance, gram, limits, progress)
+        return self._through_kernel(self._forms, instance, gram, limits, progress)
 
     def _on_features(self, forms: _Forms, instance: Instance, limits: Limits, progress: Progress) -> Solved:
         judge = Judge(forms.original, Evaluator(instance.values), limits.terms(progress))
-        exact = None if judge.terms.solver else least_squares_point(forms.original.primal, judge.evaluator)
-        if exact is not None:
-            judge.primal.candidates.append(Candidate(judge.primal.checker.check(exact), "QR", own_gap=0))
-            judge.primal.plan.clear()
-        finding = judge.finding()
-        report = Reporter(judge, instance).report(finding if exact is not None else self._centred(judge, finding))
-        formulas = list(forms.coefficients.values()) if finding.pair else []
+        report = self.session.structured(forms.original, instance, judge.terms, limits.warm)
+        report = report or Reporter(judge, instance).report(self._finding(judge))
+        formulas = [] if report.gap is None else list(forms.coefficients.values())
         there = judge.evaluator.at(report.dual.variables, slack=math.inf)
         return self._solved(report, instance, {}, [(own, there.array(own)) for own in formulas])
+
+    def _finding(self, judge: Judge) -> Finding:
+        exact = None if judge.terms.solver else least_squares_point(judge.derivation.primal, judge.evaluator)
+        if exact is None:
+            return self._centred(judge, judge.finding())
+        judge.primal.candidates.append(Candidate(judge.primal.checker.check(exact), "QR", own_gap=0))
+        judge.primal.plan.clear()
+        return judge.finding()
 
     def _centred(self, judge: Judge, finding: Finding) -> Finding:
         pair, weights = finding.pair, {own.name for own in self.roles.weights}
@@ -110,12 +115,24 @@ class Learner:
         return replace(finding, pair=centred) if _holds(centred, judge) else finding
 
     def _through_kernel(
-        self, form: KernelForm, instance: Instance, gram: Gram, limits: Limits, progress: Progress
+        self, forms: _Forms, instance: Instance, gram: Gram, limits: Limits, progress: Progress
     ) -> Solved:
-        """The dual is solved first. The primal's own dense solve is needed only if the dual's formulas fall short."""
         progress("computing the kernel")
+        form, products, terms = forms.kernel, forms.kernel.products, limits.terms(progress)
+        # Only the whole matrix shows whether a kernel of unknown kind is semidefinite.
+        rows = gram.rows if gram.certainly_psd else gram.matrix.__getitem__
+        kernel = Kernelized(form.derivation, self.roles.matrix, products.gram, products.coefficients, rows, gram.size)
+        report = self.session.structured(forms.original, instance, terms, limits.warm, kernel)
+        report = report or self._with_matrix(form, instance, gram, terms)
+        found = {name: own for name, own in products.coefficients.items() if own.name in report.primal.variables}
+        renamed = {name: report.primal[own.name] for name, own in found.items()}
+        matrix = {GRAM: gram.matrix} if GRAM in self._kernel_rule.needs else {}
+        return self._solved(report, instance, renamed | matrix, [(own, renamed[name]) for name, own in found.items()])
+
+    def _with_matrix(self, form: KernelForm, instance: Instance, gram: Gram, terms: Terms) -> Report:
+        """The dual is solved first. The primal's own dense solve is needed only if the dual's formulas fall short."""
         instance = replace(instance, values={**instance.values, form.products.gram.name: gram.matrix})
-        judge = Judge(form.derivation, Evaluator(instance.values), limits.terms(progress))
+        judge = Judge(form.derivation, Evaluator(instance.values), terms)
         while judge.dual.plan and len(judge.dual.claims) < _DUAL_ATTEMPTS and not judge.agree():
             known = len(judge.dual.candidates)
             judge.dual.try_next()
@@ -124,11 +141,7 @@ class Learner:
         if judge.agree():
             judge.primal.plan.clear()
             judge.dual.plan.clear()
-        report = Reporter(judge, instance).report(judge.finding())
-        found = {name: own for name, own in form.products.coefficients.items() if own.name in report.primal.variables}
-        renamed = {name: report.primal[own.name] for name, own in found.items()}
-        arrays = [(own, renamed[name]) for name, own in found.items()]
-        return self._solved(report, instance, {**renamed, GRAM: gram.matrix}, arrays)
+        return Reporter(judge, instance).report(judge.finding())
 
     def _recover(self, judge: Judge, dual: Candidate, gram: Gram) -> None:
         """Adds the primal point that goes with a dual one to the judge's candidates."""

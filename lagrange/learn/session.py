@@ -18,6 +18,8 @@ from lagrange.numeric.report import Report
 from lagrange.numeric.reporter import Reporter
 from lagrange.numeric.solvers import installed
 from lagrange.numeric.verdict import Judge
+from lagrange.structured.memory import Memory
+from lagrange.structured.solve import Kernelized, structured_report
 
 Progress = Callable[[str], None]
 
@@ -35,6 +37,8 @@ class Limits:
     solver: str = "auto"
     tol: float = TOLERANCE
     time_limit: float = TIME_LIMIT
+    warm: bool = False
+    """Whether it may build on earlier solves, and so depend on them in its last digits."""
 
     def __post_init__(self) -> None:
         check_limits(self.tol, self.time_limit)
@@ -50,12 +54,18 @@ class Session:
     def __init__(self, model: Model) -> None:
         self.model = model
         self._derivation: Derivation | None = None
+        self._memory = Memory()
 
     def derivation(self, instance: Instance) -> Derivation:
         """It is derived again only if it took a sign or a definiteness from the data."""
         if self._derivation is None or self._derivation.assumptions:
             self._derivation = derive(self.model.problem, DataEvidence(instance.values))
         return self._derivation
+
+    def structured(
+        self, derivation: Derivation, instance: Instance, terms: Terms, warm: bool, kernel: Kernelized | None = None
+    ) -> Report | None:
+        return structured_report(derivation, instance, terms, self._memory if warm else None, kernel)
 
     def solve(self, instance: Instance, limits: Limits, progress: Progress = quietly) -> Report:
         try:
@@ -64,7 +74,10 @@ class Session:
             return self.model.solve(
                 instance, solver=limits.solver, tol=limits.tol, time_limit=limits.time_limit, progress=progress
             )
-        judge = Judge(derivation, Evaluator(instance.values), limits.terms(progress))
+        terms = limits.terms(progress)
+        if report := self.structured(derivation, instance, terms, limits.warm):
+            return report
+        judge = Judge(derivation, Evaluator(instance.values), terms)
         return Reporter(judge, instance).report(judge.finding())
 
 

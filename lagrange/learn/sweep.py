@@ -61,6 +61,7 @@ class Row:
 def run_point(job: Job, point: Point) -> Row:
     """Every point comes through here. The process's session for the model carries state from one to the next."""
     recipe = job.at(point)
+    recipe = replace(recipe, limits=replace(recipe.limits, warm=True))
     try:
         if job.data is not None:
             return _learnt(recipe, job.data, job.folds, point)

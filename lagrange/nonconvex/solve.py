@@ -12,6 +12,7 @@ from lagrange.duality.partial import chosen
 from lagrange.errors import LagrangeError
 from lagrange.numeric import solve as convex
 from lagrange.numeric.report import Report
+from lagrange.structured.solve import structured_report
 
 
 def solve(
@@ -29,7 +30,14 @@ def solve(
     terms = convex.terms_of(solver, tol, time_limit, progress)
     try:
         report = convex.solve(
-            problem, instance, solver=solver, tol=tol, time_limit=time_limit, exact=exact, progress=progress
+            problem,
+            instance,
+            solver=solver,
+            tol=tol,
+            time_limit=time_limit,
+            exact=exact,
+            progress=progress,
+            shortcut=structured_report,
         )
     except NoDual as refusal:
         if exact:

@@ -1,0 +1,156 @@
+"""Trying the structured paths on a large model, and handing their points to the judge of every other solve."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lagrange.algebra.nodes import Symbol
+from lagrange.algebra.normal import whole
+from lagrange.data.instance import Instance
+from lagrange.duality.derive import Derivation
+from lagrange.evaluation.evaluate import Evaluator
+from lagrange.evaluation.operands import Array, Positions
+from lagrange.numeric.checking import Checked, Point, size_of
+from lagrange.numeric.effort import Candidate, Terms
+from lagrange.numeric.report import Report, Status
+from lagrange.numeric.reporter import Reporter
+from lagrange.numeric.results import Tables
+from lagrange.numeric.verdict import Finding, Judge
+from lagrange.structured.graph import Values
+from lagrange.structured.kernel_rows import KernelEvaluator, KernelRows
+from lagrange.structured.links import Unstructured
+from lagrange.structured.memory import Memory
+from lagrange.structured.paths import paths
+from lagrange.structured.presolve import Presolve
+from lagrange.structured.reading import read
+from lagrange.structured.saddle import Layout
+
+FEWEST_ENTRIES = 50_000
+"""Of a dense matrix in the data. A smaller problem is quick anyway, and two independent solves are worth having."""
+_AIM = 0.1
+"""The share of the tolerance at which the judge asks for no more solving."""
+
+
+@dataclass(frozen=True)
+class Kernelized:
+    """A model whose samples are seen only through a kernel."""
+
+    derivation: Derivation
+    """In terms of the kernel; its dual has the unknowns of the model's own."""
+    features: Symbol
+    gram: Symbol
+    coefficients: Mapping[str, Symbol]
+    """By weight, the a in w = X'*a."""
+    rows: Callable[[Positions], Array]
+    size: int
+
+
+def structured_report(
+    derivation: Derivation,
+    instance: Instance,
+    terms: Terms,
+    memory: Memory | None = None,
+    kernel: Kernelized | None = None,
+) -> Report | None:
+    """None if no path suits the model, or if none gave points that pass the check."""
+    matrices = (own.size for own in instance.values.values() if isinstance(own, np.ndarray) and own.ndim == 2)
+    entries = kernel.size**2 if kernel else max(matrices, default=0)
+    if terms.solver or derivation.geometric or entries < FEWEST_ENTRIES:
+        return None
+    with np.errstate(all="ignore"), contextlib.suppress(Unstructured):
+        return _Attempt(derivation, instance, terms, kernel).report(memory)
+    return None
+
+
+class _Attempt:
+    def __init__(self, derivation: Derivation, instance: Instance, terms: Terms, kernel: Kernelized | None) -> None:
+        self.instance, self.terms, self.began = instance, terms, time.perf_counter()
+        evaluator = Evaluator(instance.values)
+        graph = read(derivation, evaluator)
+        self.presolve, self.renamed = Presolve(graph), {}
+        if kernel is not None:
+            rows = KernelRows(kernel.rows, kernel.size)
+            features = evaluator.array(whole(kernel.features))
+            for name, coefficient in kernel.coefficients.items():
+                self.presolve.through_kernel(name, rows, features)
+                self.renamed[coefficient.name] = name
+            evaluator = KernelEvaluator(instance.values, kernel.gram.name, rows)
+        self.unreduced = dict(graph.nodes)
+        self.presolve.reduce()
+        self.layout = Layout(graph)
+        self.judge = Judge(kernel.derivation if kernel else derivation, evaluator, terms)
+        self.slopes: dict[Candidate, Values] = {}
+
+    def report(self, memory: Memory | None) -> Report | None:
+        judge = self.judge
+        for name, values in self._proposals(memory):
+            self._consider(name, values)
+            if judge.agree(_AIM) or self.terms.out_of_time:
+                break
+        # One solve gives both points, so each side has half of its time.
+        judge.primal.seconds = judge.dual.seconds = (time.perf_counter() - self.began) / 2
+        if judge.agree():
+            # With no time left the judge rules on the points that it has, and starts no solver to better them.
+            judge.terms = replace(self.terms, deadline=0)
+            finding = judge.finding()
+        elif self.terms.out_of_time:
+            statuses: list[Status] = ["local" if side.feasible else "limit" for side in (judge.primal, judge.dual)]
+            reason = "The time limit was reached before the gap closed. Try a longer time limit."
+            finding = Finding("unknown", reason, (statuses[0], statuses[1]), judge.pair)
+        else:
+            return None
+        return self._with_reduced_costs(Reporter(judge, self.instance).report(finding), finding)
+
+    def _proposals(self, memory: Memory | None) -> Iterator[tuple[str, Values]]:
+        for name, guesses in paths(self.layout.saddle, self.terms, memory):
+            self.terms.progress(f"solving both sides by {name}")
+            with contextlib.suppress(np.linalg.LinAlgError):
+                for guess in guesses:
+                    if all(np.isfinite(own).all() for own in guess):
+                        yield name, self.presolve.restored(self.layout.values(guess))
+            if self.judge.agree() or self.terms.out_of_time:
+                return
+
+    def _consider(self, name: str, values: Values) -> None:
+        judge, derivation = self.judge, self.judge.derivation
+        bounded = [own.name for own in derivation.primal.variables if own.lower is not None or own.upper is not None]
+        slopes = {own: self.unreduced[own].cost.linear - self.unreduced[own].pull(values) for own in bounded}
+        for price, (variable, sign) in derivation.bound_prices.items():
+            values[price] = np.maximum(sign * slopes[variable], 0)
+        values |= {own: values[weight] for own, weight in self.renamed.items()}
+        primal, dual = (
+            side.checker.check(_point(side.problem.variables, values)) for side in (judge.primal, judge.dual)
+        )
+        judge.primal.candidates.append(Candidate(primal, name))
+        judge.dual.candidates.append(Candidate(dual, name, worth=_worth(dual, primal.point)))
+        self.slopes[judge.primal.candidates[-1]] = slopes
+
+    def _with_reduced_costs(self, report: Report, finding: Finding) -> Report:
+        if finding.pair is None:
+            return report
+        problem, slopes = self.judge.derivation.problem, self.slopes[finding.pair.primal]
+        costs = _point([own for own in problem.variables if own.name in slopes], slopes)
+        table = Tables(self.instance, self.judge.evaluator).variables(
+            problem, {k: problem.sign * v for k, v in costs.items()}
+        )
+        return replace(report, reduced_costs=table)
+
+
+def _point(variables: Sequence[Symbol], values: Values) -> dict[str, Array]:
+    if any(own.name not in values for own in variables):
+        raise Unstructured
+    return {own.name: values[own.name] if own.axes else values[own.name].reshape(()) for own in variables}
+
+
+def _worth(dual: Checked, primal: Point) -> float:
+    """A constraint of the dual is priced by a primal variable of its shape, so the largest of those is used."""
+    prices = []
+    for residual in dual.residuals:
+        alike = [np.abs(own) for own in primal.values() if own.shape == residual.overshoot.shape]
+        prices.append(np.max(alike, axis=0) if alike else np.full(residual.overshoot.shape, size_of(primal)))
+    return dual.worth_of_violations(prices) + dual.distance * size_of(primal)

@@ -70,7 +70,7 @@ class Reporter:
         priced = solution is not None and solution.z is not None and report.duality != "gap"
         costs = sensitivity.reduced_costs(pair, self.judge.primal.lowered) if priced else {}
         low, high = sorted(map(self._value, pair.interval))
-        proven = report.duality == "strong" or (report.duality == "unknown" and self.judge.primal.affine)
+        proven = report.duality == "strong" or (report.duality == "unknown" and self.judge.primal.polyhedral)
         # Across a gap a multiplier says nothing of how the optimum changes.
         slopes = Table() if report.duality == "gap" else tables.constraints(problem, sensitivity.shadow_prices(pair))
         return replace(

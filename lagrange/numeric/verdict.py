@@ -182,7 +182,7 @@ class Judge:
         return Finding("strong", reason, ("optimal", "optimal"), pair, qualification)
 
     def _lack_of_qualification(self) -> str:
-        if self.primal.affine or not self.primal.faces:
+        if self.primal.polyhedral or not self.primal.faces:
             return "No constraint qualification was found to hold"
         return "No point is strictly feasible, so no constraint qualification holds"
 

@@ -12,6 +12,7 @@ from lagrange.testing.trials import Trial
 
 Kind = Literal["agrees", "sense", "nonconvex", "factor", "offset", "weak", "loose", "unsolved", "untested"]
 
+_DROPPED = " Since it never agrees, a term without variables may have been dropped."
 _MOST_UNSOLVED = 0.1
 """The share of instances on which a solver may give up, as it can on data of extreme scales."""
 
@@ -105,6 +106,8 @@ def _bound(solved: Sequence[Trial]) -> Diagnosis:
     if broken := [trial for trial in solved if trial.passes_primal]:
         headline = f"Your dual breaks weak duality: its value passes the primal's optimum on {len(broken)} {of_all}."
         advice = "Look for a missing constraint (each free variable of the primal gives one), or a wrong sign."
+        if len(broken) == len(solved) and all(math.isfinite(trial.found or 0) for trial in broken):
+            advice += _DROPPED
         return Diagnosis("weak", headline, (advice, *_coincidences(solved)), smallest(broken))
     apart = [trial for trial in solved if trial.differs]
     if all(trial.sign * ((trial.found or 0) - trial.wanted) > 0 for trial in apart):
@@ -114,6 +117,8 @@ def _bound(solved: Sequence[Trial]) -> Diagnosis:
     advice = "Look for a constraint or a sign restriction too many, or a bound that is too tight."
     if empty := sum(math.isinf(trial.found or 0) for trial in apart):
         advice = f"It is infeasible on {counted(empty)}. {advice}"
+    elif len(apart) == len(solved):
+        advice += _DROPPED
     return Diagnosis("loose", headline, (advice, *_coincidences(solved)), smallest(apart))
 
 

@@ -102,7 +102,8 @@ class Comparison:
             trials += self._trial(instance, report)
             if len(trials) % 10 == 1:
                 self.progress(f"comparing, from instance {len(trials)} of {self.instances}")
-            if len(trials) == self.instances:
+            settled = any(not trial.convex and trial.sign != self.dual.problem.sign for trial in trials)
+            if len(trials) == self.instances or settled:
                 break
         if isinstance(search.fault, NoDual):
             self._remarks["refused"] = f"Data on which the primal has no dual was left out: {search.fault.cause}."

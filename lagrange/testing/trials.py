@@ -18,12 +18,14 @@ from lagrange.data.instance import Instance
 from lagrange.duality.refusal import NoDual, refusal
 from lagrange.errors import LagrangeError
 from lagrange.evaluation.evidence import DataEvidence
+from lagrange.nonconvex.solve import solve as solve_nonconvex
 from lagrange.numeric.report import Side
 from lagrange.numeric.solve import solve
 
 _ALLOWANCE = 10
 """Each of the two values is known only to the solves' tolerance; they agree within this many times that."""
 _BEYOND_DOUBT = 1e-2
+_SECONDS_A_SEARCH = 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,22 +90,42 @@ def shared_instance(dual: Problem, instance: Instance) -> Instance:
 
 
 def _require_convex(dual: Problem, instance: Instance) -> None:
-    for variable in dual.variables:
-        if variable.integer or variable.values:
-            raise NoDual(f"{variable.name} takes separate values", "multipliers are continuous", variable.place)
     try:
         convex_form(dual, Facts(DataEvidence(instance.values)))
     except Unproven as error:
         raise refusal(error) from None
 
 
+def _searched(trial: Trial, dual: Problem, instance: Instance, seconds: float) -> Trial:
+    """A right dual may be spelt so that its convexity cannot be shown, as Wolfe's is. Only a proven optimum counts."""
+    if dual.sign == trial.sign:
+        return replace(trial, convex=False)
+    try:
+        side = solve_nonconvex(dual, instance, tol=trial.tol, time_limit=min(seconds, _SECONDS_A_SEARCH)).primal
+    except LagrangeError:
+        return replace(trial, convex=False)
+    found = replace(trial, found=value_of(side, dual.sign))
+    if not found.agrees:
+        return replace(trial, convex=False)
+    if side.status == "local":
+        doubt = "A search reaches the right value, but may have missed a better one, as convexity cannot be shown:"
+        return replace(trial, trouble=f"{doubt}\n{trial.trouble}")
+    return found
+
+
 def tried(trial: Trial, dual: Problem, instance: Instance, seconds: float) -> Trial:
     """With the hand dual's optimum, or else a value of it that is far past the primal's."""
+    for variable in dual.variables:
+        if variable.integer or variable.values:
+            fault = LagrangeError(
+                f"{variable.name} takes separate values", "multipliers are continuous", variable.place
+            )
+            return replace(trial, trouble=str(fault), convex=False)
     try:
         _require_convex(dual, instance)
         report = solve(dual, instance, tol=trial.tol, time_limit=seconds)
     except NoDual as error:
-        return replace(trial, trouble=str(error), convex=False)
+        return _searched(replace(trial, trouble=str(error)), dual, instance, seconds)
     except LagrangeError as error:
         return replace(trial, trouble=str(error), undefined=True)
     value = value_of(report.primal, dual.sign)

@@ -39,6 +39,15 @@ def test_right_duals_agree(primal, dual):
     assert str(diagnosed(primal, dual)) == "Your dual agrees on 8 instances."
 
 
+def test_a_right_dual_agrees_though_its_convexity_cannot_be_shown():
+    assert diagnosed(SCALAR, "var m >= 0\nmaximize (1 + 9*m - m^2)/(1 + m)").kind == "agrees"
+    assert diagnosed(SCALAR, "var m >= 0\nmaximize (1 + 8*m - m^2)/(1 + m)").kind != "agrees"
+    head = "let P = [[2, 1], [1, 3]]; let a = [1, 1]; param q[2]\n"
+    wolfe = "var u >= 0, x[2]\nmaximize 1/2*x'*P*x + q'*x + u*a'*x\nP*x + q + u*a == 0"
+    primal = "var x[2]\nminimize 1/2*x'*P*x + q'*x\na'*x <= 0"
+    assert diagnosed(head + primal, head + wolfe, instances=3).kind == "agrees"
+
+
 @pytest.mark.parametrize(
     ("primal", "dual", "kind", "words"),
     [
@@ -49,6 +58,7 @@ def test_right_duals_agree(primal, dual):
         (SVM, svm_dual(objective=f"maximize ({GAIN})/(2*n*C)"), "factor", "1/(2*n*C) times"),
         (SVM, svm_dual(objective=f"maximize {GAIN} - 1"), "offset", "the primal's minus 1,"),
         (SVM, svm_dual(objective=f"maximize {GAIN} + n*C"), "offset", "plus n*C,"),
+        (SVM, svm_dual(objective=f"maximize {GAIN} + abs(X[1, 1]) + 1"), "weak", "may have been dropped"),
         (SVM, svm_dual(balance=""), "weak", "breaks weak duality"),
         (SVM, svm_dual("in [0, C/2]"), "loose", "valid but loose"),
         (LASSO, TABLE + "var u[n]\nmaximize -1/2*norm(y - u)^2\nnorm(X'*u, inf) <= r", "offset", "norm(y)^2/2"),

@@ -99,4 +99,4 @@ class _Choices:
     def _sizes(self, point: Point) -> Array:
         there = self.flat.evaluator.at(point)
         arrays = (there.array(Tensor(own.expr * own.guard, own.axes)) for own in self.products)
-        return np.abs(np.concatenate([array[exists] for array, exists in zip(arrays, self.exists, strict=True)]))
+        return np.concatenate([np.abs(array[exists]) for array, exists in zip(arrays, self.exists, strict=True)])

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from lagrange.algebra.nodes import Tensor
+from lagrange.algebra.nodes import ZERO, Tensor
 from lagrange.algebra.normal import entry
 from lagrange.algebra.problem import Problem
+from lagrange.analysis.polynomials import as_polynomial
 from lagrange.duality.board import condition
 from lagrange.evaluation.evaluate import Evaluator, as_float
 from lagrange.evaluation.operands import Array, Positions
@@ -137,6 +139,10 @@ class Flat:
     @cached_property
     def choices(self) -> dict[int, Array]:
         """The values of each column that has few: by its domain, or as the roots of an equation in it alone."""
+        equations = tuple(own for own in self.problem.constraints if own.cone == "==" and as_polynomial(own.expr))
+        if self.polynomials is None and equations:
+            symbols = tuple(replace(own, definite="") if own.kind == "var" else own for own in self.problem.symbols)
+            return Flat(Problem(symbols, "minimize", ZERO, equations), self.evaluator).choices
         few = np.flatnonzero(self.integer & (self.upper - self.lower < MOST_CHOICES)).tolist()
         found: dict[int, Array] = {k: np.arange(self.lower[k], self.upper[k] + 1) for k in few} | self._listed
         for row in (np.flatnonzero(self.equations) + 1).tolist() if self.polynomials else ():

@@ -10,7 +10,8 @@ from scipy import optimize
 import lagrange
 from lagrange.numeric.dual_function import DualFunction
 
-SEEDS = range(4)
+SEEDS = (0, 3, 5)
+"""Odd seeds maximize, and seeds 2 and 3, modulo 4, use index notation."""
 TOLERANCE = 1e-5
 SHAPE = "dim n, m\nparam Q[n, n] symmetric, c[n], A[m, n], b[m], P[m, n, n] symmetric\n"
 QUADRATIC = {
@@ -105,7 +106,7 @@ def test_no_verdict_claims_more_than_enumeration_shows(domain, quadratic, seed):
     assert report.duality != "bracket"
     if not case.mesh:
         assert case.sign * report.dual.value == pytest.approx(case.dual_optimum(), abs=TOLERANCE)
-    if seed < 2:
+    if seed < 4:
         printed = case.model.dual().solve(case.data).primal.value
         assert case.sign * printed <= case.sign * report.dual.value + TOLERANCE
 

@@ -91,28 +91,26 @@ def _gain(costs: Array, vector: Array) -> float:
     return float(-(costs @ vector) / ((np.abs(costs) + 1) @ np.abs(vector))) if vector.any() else 0
 
 
-def _magnified(program: Program) -> Program:
-    """The simplex method lets a multiplier have the wrong sign by a fixed amount, which a larger cost makes small."""
-    return replace(program, q=program.q * _MAGNIFICATION) if program.linear else program
-
-
 def _prices_of_loosening(program: Program, deadline: float) -> Iterator[Array]:
     """The multipliers with which the rows resist being satisfied all at once.
 
-    A conflict among linear rows that is below a solver's tolerance is sought again from the nearest point, magnified.
+    A solver's tolerances are absolute. So linear rows are tried again from the nearest point, with their violations and
+    the cost magnified: that shows a faint conflict, and leaves no multiplier with the wrong sign.
     """
     for settings in _solvers(program):
-        seen = program
+        loosened = program.loosened(inward(program))
         for _ in range(2 if program.linear else 1):
-            solution = run(_magnified(seen.loosened(inward(seen))), settings, deadline)
+            solution = run(loosened, settings, deadline)
             if solution.x is None or solution.z is None:
                 break
             if solution.x[-1] > 0:
                 yield solution.z[:-1]
-            rows = program.A @ solution.x[:-1] + program.b
-            if rows.min() >= 0:
-                break
-            seen = replace(program, b=np.minimum(rows / -rows.min(), _FAR))
+            x = solution.x[:-1]
+            rows = program.A @ x + program.b
+            if program.linear and (rows >= -LEAST_GAIN * (abs(program.A) @ np.abs(x) + np.abs(program.b))).all():
+                return
+            b = np.append(np.minimum(rows / max(-rows.min(), 1 / _FAR), _FAR), 1)
+            loosened = replace(loosened, b=b, q=loosened.q * _MAGNIFICATION)
 
 
 def conflict(whole: Program, deadline: float) -> Array | None:

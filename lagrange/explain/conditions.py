@@ -8,6 +8,7 @@ from lagrange import tree
 from lagrange.algebra.nodes import Expr, Function, Tensor
 from lagrange.algebra.problem import Constraint
 from lagrange.algebra.terms import partition
+from lagrange.analysis.collecting import has_hidden_domain
 from lagrange.atoms import ABS, MAX, MAXIMUM, NORM, POS
 from lagrange.explain.calculus import Subgradient
 from lagrange.explain.formulas import Formula, Line, Part
@@ -66,6 +67,9 @@ class Conditions:
                 "meets these conditions is optimal. Conversely, every optimal point meets them if strong duality holds "
                 "and the dual has a solution."
             )
+            exprs = (derivation.primal.objective, *(row.expr for row in derivation.primal.constraints))
+            if any(map(has_hidden_domain, exprs)):
+                yield say("The exception is a point at the edge of a function's domain, where it has no derivative.")
         if derivation is not None and derivation.geometric and self.optimality.multipliers:
             yield say(
                 "They are in the model's own units: a multiplier here is the dual's, times the size of the optimal "

@@ -222,7 +222,7 @@ class _Lecture:
         linear = all(is_linear(part.unknown) for part in splits(infimum.terms, [variable.name]))
         opening = f"Over {{}}, {'the terms are linear, so ' * linear}the {self.optimum}"
         subjects: list[Part | Sequence[Part]] = [within]
-        if len(conditions) > 1 or any(condition.loops for condition in conditions):
+        if len(conditions) > 1 or any(map(_needs_a_line, conditions)):
             yield say(f"{opening} is finite only if", within)
             yield Formula(tuple(Line("", (condition,)) for condition in conditions))
             opening, subjects = "Then it", []
@@ -230,7 +230,7 @@ class _Lecture:
             opening, subjects = f"{opening} is finite only if {{}}, and then it", [within, conditions]
         if infimum.minimizer is not None:
             point = self.pen.definition(variable.name, infimum.minimizer)
-            if point.loops or sum(1 for _ in descendants(point)) > _MOST_NODES_IN_A_SENTENCE:
+            if _needs_a_line(point):
                 yield from (
                     say(f"{opening} is reached at", *subjects),
                     Formula((Line("", (point,)),)),
@@ -277,7 +277,16 @@ class _Lecture:
         """The engine's own sentences; a supremum is shown apart."""
         own = (step for step in self.steps if step.stage == stage and step.sentence != "{}")
         steps = (step for step in own if stage == "conjugate" or defined_by(step) not in self.regrouped.hidden)
-        return [say(s.sentence[0].upper() + s.sentence[1:] + ".", *map(self._subject, s.subjects)) for s in steps]
+        return [block for step in steps for block in self._step(step)]
+
+    def _step(self, step: Step) -> Iterator[Block]:
+        """A long formula that ends the sentence is displayed."""
+        sentence, subjects = step.sentence[0].upper() + step.sentence[1:], list(map(self._subject, step.subjects))
+        if sentence.endswith(" {}") and any(map(_needs_a_line, subjects[-1])):
+            yield say(sentence.removesuffix(" {}"), *subjects[:-1])
+            yield Formula(tuple(Line("", (part,)) for part in subjects[-1]))
+        else:
+            yield say(sentence + ".", *subjects)
 
     def _subject(self, subject: Subject) -> Sequence[Part]:
         if isinstance(subject, Symbol):
@@ -331,6 +340,13 @@ class _Lecture:
             )
         elif not formulas:
             yield say("There are no variables to recover.")
+
+
+def _needs_a_line(part: Part) -> bool:
+    pieces = part.parts if isinstance(part, Chain) else (part,)
+    nodes = sum(1 for piece in pieces if isinstance(piece, tree.Placed) for _ in descendants(piece))
+    ranges = isinstance(part, tree.Relation | tree.Definition) and part.loops is not None
+    return ranges or nodes > _MOST_NODES_IN_A_SENTENCE
 
 
 def _terms(node: tree.Node, bracketed: bool = False) -> tuple[tuple[int, tree.Node], ...]:

@@ -123,5 +123,6 @@ class Typesetter:
 
 def equation(left: Part, right: Part, limits: Sequence[Part] = ()) -> Formula:
     """`limits` restrict the unknowns that a `Best` on the right runs over."""
-    below = (Line("", ("and" if position else "subject to", limit)) for position, limit in enumerate(limits))
+    once = dict.fromkeys(limits)
+    below = (Line("", ("and" if position else "subject to", limit)) for position, limit in enumerate(once))
     return Formula((Line("", (left, EQUALS, right)), *below))

@@ -173,6 +173,13 @@ class Mathematics(Notation):
                 return self.form("pinv", self.write(inner, Level.ATOM)), Level.POWER
             case (("ones" | "zeros" | "eye"), _):
                 return self.subscripted(self.form(function), arguments), Level.ATOM
+            case "log_det", [inner]:
+                return self.written(tree.Call("log", (tree.Call("det", (inner,)),)))
+            case "sum_squares", [inner] if (value := self.values.get(id(inner))) and value.rank in (1, 2):
+                two = tree.Number(Fraction(2))
+                return self.superscripted(
+                    self._norm(inner, tree.Text("fro") if value.rank > 1 else two), two
+                ), Level.POWER
             case "log", [tree.Call("det") as inner]:
                 return f"{self.operators['log']} {self.write(inner)}", Level.POWER
             case "sum", [tree.Call("exp", [tree.Stack(items)])] if all(map(self._is_scalar, items)):

@@ -60,6 +60,8 @@ def test_a_maximization_is_told_in_its_own_sense():
     [
         ("var x; minimize x^2; (x - 2)*(x - 4) <= 0", ["x² + μ(x − 2)(x − 4)", "has (x − 2)(x − 4) < 0"]),
         ("param c; var x >= 0; minimize x^2 + c*x; x <= 1", ["/4 Here (x)₋ = max{−x, 0}."]),
+        ("var y >= 0, x; minimize x^2/y + y", ["edge of a function's domain"]),
+        ("var X[2, 2] psd, x[2] <= 1; minimize sum_squares(x) - log_det(X)", ["minimize ‖x‖₂² − log det(X)"]),
         ("var x >= 0; maximize 5*x; x <= 10", ["(5 − μ)x"]),
         ("var x; minimize x; x^2 <= 0", ["Where μ is 0, read the value as a limit"]),
         ("dim n; param A[n, n]; var x[n]; minimize norm(A*x - 1)", ["subject to ‖z‖₂ ≤ 1 Each such choice of z"]),

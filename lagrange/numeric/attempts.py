@@ -9,7 +9,7 @@ import numpy as np
 
 from lagrange.numeric.program import Program
 from lagrange.numeric.scaling import is_tame
-from lagrange.numeric.solvers import WHOLE_MATRICES, Settings
+from lagrange.numeric.solvers import QUICK_SIZE, WHOLE_MATRICES, Settings
 from lagrange.numeric.standard_form import restated
 
 Units = Literal["given", "balanced", "fitted"]
@@ -19,6 +19,7 @@ _CAUTIOUS = {"max_step_fraction": 0.8, "max_iter": 500, "static_regularization_c
 _COSTLY_ORDER = 40
 """For a full matrix past this order, a few steps of an interior-point method cost as much as a first-order solve."""
 _FULL = 0.3
+_TALL = 3
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,15 @@ def has_costly_matrix(program: Program) -> bool:
     return any(used[rows].mean(1).max() > _FULL for rows in matrices)
 
 
+def _is_tall(program: Program) -> bool:
+    """Whether the simplex method would have a much smaller basis with rows and columns exchanged.
+
+    A row with one entry is a bound, and a column with one entry becomes one.
+    """
+    rows = program.A[np.diff(program.A.indptr) > 1]
+    return bool(rows.shape[0] > _TALL * np.count_nonzero(np.bincount(rows.indices) > 1))
+
+
 def attempts(program: Program, solver: str | None) -> list[Attempt]:
     """A solver that is named is the only one tried."""
     first: Units = "given" if is_tame(program) else "balanced"
@@ -51,6 +61,8 @@ def attempts(program: Program, solver: str | None) -> list[Attempt]:
     else:
         names = ["CLARABEL", "PIQP"] if program.P.nnz else ["HIGHS", "CLARABEL"]
     plan = [Attempt(Settings(name), first) for name in names]
+    if "HIGHS" in names and program.linear and program.size >= QUICK_SIZE and _is_tall(program):
+        plan.insert(0, Attempt(Settings("HIGHS", restate=True), first, "rows and columns exchanged"))
     if "CLARABEL" in names and program.rows_of("psd").any():
         plan.append(Attempt(Settings("CLARABEL", options=WHOLE_MATRICES), first, "no chordal decomposition"))
     options = {name: WHOLE_MATRICES if name == "CLARABEL" else {} for name in names}

@@ -30,7 +30,7 @@ class Settings:
     accuracy: float = 1e-10
     options: Mapping[str, Any] = field(default_factory=dict)
     restate: bool = False
-    """Whether to solve for matrix variables as multipliers, where that is possible."""
+    """Whether to solve for the variables as the multipliers of another program, where that is possible."""
 
 
 @cache

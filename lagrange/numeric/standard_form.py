@@ -1,6 +1,7 @@
 """A semidefinite program over matrix variables, restated as the matrix inequality whose multipliers they are.
 
-Solvers exploit the sparsity of a matrix inequality, but a matrix variable is always dense to them.
+Solvers exploit the sparsity of a matrix inequality, but a matrix variable is always dense to them. A linear program is
+restated in the same way, which exchanges its rows and columns.
 """
 
 from __future__ import annotations
@@ -36,10 +37,12 @@ class Restated:
 def restated(program: Program) -> Restated | None:
     """None unless each semidefinite cone holds a matrix of columns of its own, and the other cones are self-dual."""
     matrices, n = program.rows_of("psd"), program.q.size
-    if program.P.nnz or matrices.all() or any(cones.kind in ("exp", "power") for cones in program.cones):
+    if program.P.nnz or program.integer.any() or matrices.all():
+        return None
+    if any(cones.kind in ("exp", "power") for cones in program.cones):
         return None
     bare, semidefinite = program.A[matrices], [cones for cones in program.cones if cones.kind == "psd"]
-    if not semidefinite or program.b[matrices].any() or (np.diff(bare.indptr) != 1).any():
+    if not (semidefinite or program.linear) or program.b[matrices].any() or (np.diff(bare.indptr) != 1).any():
         return None
     uses = np.bincount(bare.indices, minlength=n)
     if np.count_nonzero(uses) != sum(cones.count * cones.order * (cones.order + 1) // 2 for cones in semidefinite):

@@ -105,3 +105,17 @@ def test_a_feasible_set_with_no_interior_has_no_conflict(n):
     model = lagrange.parse(text)
     program = lower(model.problem, Evaluator(model.bind({"n": n}).values)).program
     assert conflict(program, time.monotonic() + 60) is None
+
+
+@pytest.mark.parametrize("floor", [-1, 1])
+def test_a_tall_program_is_solved_with_rows_and_columns_exchanged(floor):
+    random, stages = np.random.default_rng(0), []
+    A, b, c = random.normal(size=(1500, 4)), random.random(1500) + floor, random.normal(size=4)
+    report, expected = LP.solve({"A": A, "b": b, "c": c}, progress=stages.append), linprog(c, A, b, bounds=(None, None))
+    assert [stage for stage in stages if "solving the primal" in stage] == [
+        "solving the primal by HIGHS with rows and columns exchanged"
+    ]
+    assert report.duality == ("strong" if expected.success else "infeasible")
+    if expected.success:
+        np.testing.assert_allclose(report.primal["x"], expected.x, atol=1e-9)
+        np.testing.assert_allclose(report.multipliers["rows"], -expected.ineqlin.marginals, atol=1e-9)

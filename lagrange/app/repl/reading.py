@@ -63,7 +63,7 @@ def _continues(pending: str, line: str, is_command: Callable[[str], bool]) -> bo
         return not is_command(line)
     if not _COMMENT.sub("", line).strip():
         return True
-    names_a_multiplier = re.match(r"\s*dual\s+\w", line)
+    names_a_multiplier = re.match(r"\s*dual\s+\w", line) and _RELATION.search(pending)
     if is_command(line) and not names_a_multiplier and not (line[0].isspace() and is_unfinished(pending)):
         return False
     if is_unfinished(pending):

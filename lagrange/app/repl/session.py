@@ -13,7 +13,7 @@ from lagrange import tree
 from lagrange.app.repl import editing, reading
 from lagrange.app.repl.state import State
 from lagrange.app.streams import printable
-from lagrange.errors import LagrangeError
+from lagrange.errors import LagrangeError, Place
 from lagrange.model import Model
 from lagrange.syntax.parser import parse_document, parse_expression
 from lagrange.syntax.suggest import nearest
@@ -128,7 +128,14 @@ class Session:
         command = self.commands[name]
         if rest and command.usage == name:
             raise LagrangeError(f"{name} takes nothing after it", f"see  help {name}")
-        command.run(self, rest)
+        try:
+            command.run(self, rest)
+        except LagrangeError as error:
+            # An argument is parsed as a text of its own, with no source.
+            place, line = error.place, entry.partition("\n")[0]
+            if place and not place.source and place.text and place.text in rest and place.text in line:
+                error.place = Place(lines_before + 1, line.rfind(place.text) + place.column, self.source, line)
+            raise
 
     def advice(self, word: str) -> str:
         meant = nearest(word, self.commands)

@@ -206,3 +206,12 @@ def test_piped_input_is_a_script(talk, run, monkeypatch, script, status, complai
     monkeypatch.setattr("sys.stdin", io.StringIO(script))
     outcome = run("repl", "model.opt")
     assert outcome.status == status and complaint in outcome.err and "p* = 5" in outcome.out
+
+
+def test_a_fault_in_an_argument_is_placed_on_the_commands_line(talk):
+    assert ":4:11: z is not declared" in talk(f"{SCALAR}\ndualfn mu=z")
+
+
+def test_only_a_constraint_goes_on_with_the_name_of_a_multiplier(talk):
+    said = talk(f"{SCALAR}\nslove\ndual x")
+    assert "did you mean the command solve" in said and "reserved word" not in said

@@ -162,7 +162,13 @@ class Gram:
         self._against = kernel.against(self.anchors)
 
     def rows(self, which: Positions) -> Array:
-        return self._against(self.features[which])
+        """Only the whole matrix shows whether a kernel of unknown kind is semidefinite, so that is checked first."""
+        return self._against(self.features[which]) if self.certainly_psd else self.matrix[which]
+
+    def block(self, which: Positions) -> Array:
+        if self.certainly_psd:
+            return self.kernel.between(self.features[which], self.anchors[which])
+        return self.matrix[np.ix_(which, which)]
 
     @property
     def certainly_psd(self) -> bool:
@@ -172,7 +178,7 @@ class Gram:
     def matrix(self) -> Array:
         """Symmetric and positive semidefinite, or else refused."""
         require_room(f"the kernel matrix of {self.size:,} samples", (self.size, self.size), None, _BYTES_AN_ENTRY)
-        values = self.rows(np.arange(self.size))
+        values = self._against(self.features)
         symmetric = (values + values.T) / 2
         if self.certainly_psd:
             return symmetric

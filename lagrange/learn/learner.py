@@ -119,9 +119,7 @@ class Learner:
     ) -> Solved:
         progress("computing the kernel")
         form, products, terms = forms.kernel, forms.kernel.products, limits.terms(progress)
-        # Only the whole matrix shows whether a kernel of unknown kind is semidefinite.
-        rows = gram.rows if gram.certainly_psd else gram.matrix.__getitem__
-        kernel = Kernelized(form.derivation, self.roles.matrix, products.gram, products.coefficients, rows, gram.size)
+        kernel = Kernelized(form.derivation, self.roles.matrix, products.gram, products.coefficients, gram)
         report = self.session.structured(forms.original, instance, terms, limits.warm, kernel)
         report = report or self._with_matrix(form, instance, gram, terms)
         found = {name: own for name, own in products.coefficients.items() if own.name in report.primal.variables}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from lagrange.evaluation.operands import Array
 from lagrange.numeric.effort import Terms
 from lagrange.structured.costs import Cost
 from lagrange.structured.newton import Newton, factored
@@ -45,8 +46,26 @@ def settled(saddle: Saddle, guess: Guess, terms: Terms, rounds: int, widest: flo
         for again in (False, True):
             residual = np.concatenate(saddle.residuals(v[:count], v[count:])) if again else residual
             slope = np.where(free, residual + jump, 0)
-            target = v + np.concatenate(newton.descent(solver, (slope[:count], slope[count:])))
-            v = piece.clip(target)
+            target = v + np.concatenate(newton.step(solver, -slope[:count], -slope[count:]))
+            before, v = v, piece.clip(target)
             if not (exact := np.array_equal(v, target)):
+                v = v if saddle.second.size else _descended(saddle, piece, before, target - before)
                 break
     return None
+
+
+def _descended(saddle: Saddle, piece: Cost, v: Array, step: Array) -> Array:
+    """With no u there is an objective. A step along which it is almost flat is huge, and must be cut short."""
+    room = (np.where(step > 0, piece.upper, piece.lower) - v) / step
+    breaks = np.sort(room[(step != 0) & (room > 0) & (room < 1)])
+
+    def value(x: Array) -> float:
+        return float(piece.value(x).sum() + x @ saddle.curved(x) / 2)
+
+    start, count, moved = value(v), breaks.size, piece.clip(v + step)
+    while not value(moved) < start:
+        if not count:
+            return v
+        count //= 2
+        moved = piece.clip(v + breaks[count] * (1 + 1e-12) * step)
+    return moved

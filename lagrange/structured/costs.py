@@ -79,6 +79,10 @@ class Cost:
     def within(self, lower: Any, upper: Any) -> Cost:
         return replace(self, lower=np.maximum(self.lower, lower), upper=np.minimum(self.upper, upper))
 
+    def holding(self, which: Mask, at: Any) -> Cost:
+        """With these entries fixed."""
+        return self.within(np.where(which, at, -np.inf), np.where(which, at, np.inf)) if which.any() else self
+
     def keeping(self, slope: Array, offset: Any, lower: Any, upper: Any) -> Cost:
         """Where slope*v + offset lies from lower to upper. No slope is 0."""
         ends = (lower - offset) / slope, (upper - offset) / slope

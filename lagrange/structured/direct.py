@@ -38,14 +38,21 @@ def direct_points(saddle: Saddle, terms: Terms, memory: Memory | None) -> Iterat
 
 
 def _refined(saddle: Saddle, newton: Newton, solver: Solver) -> tuple[Guess, float]:
-    x, u = (own.clip(np.zeros(own.size)) for own in (saddle.first, saddle.second))
-    correction = np.inf
+    """The point, and the relative size of the last correction that was worked out."""
+    first, second, design = saddle.first, saddle.second, saddle.design
+    x, u = first.clip(np.zeros(first.size)), second.clip(np.zeros(second.size))
+    scores, correction = design @ x, np.inf
     for _ in range(_MOST_REFINEMENTS):
-        dx, du = newton.descent(solver, saddle.residuals(x, u))
-        x, u = x + dx, u + du
-        before, correction = correction, float(np.abs(dx).max(initial=0) / (np.abs(x).max(initial=0) or 1))
+        # u takes its own step first, which spares a pass over the data.
+        shortfall = scores - second.slope(u)
+        u = u + newton.weights * shortfall
+        dx, prices = newton.reduced(solver, -first.slope(x) - saddle.curved(x) - design.back(u), shortfall)
+        u[newton.flats] += prices
+        before, correction = correction, float(np.abs(dx).max(initial=0) / (np.abs(x + dx).max(initial=0) or 1))
         if not _EXACT < correction < before / 2:
             break
+        moved = design @ dx
+        x, u, scores = x + dx, u + newton.weights * moved, scores + moved
     return (x, u), correction
 
 
@@ -101,7 +108,7 @@ def _orthogonal(newton: Newton, diagonal: Array) -> Solver:
     """By QR, which does not square the condition number, and an SVD of R, which drops what is only rounding."""
     root = np.diag(np.sqrt(diagonal))
     for chunk in newton.design.chunks(newton.weights, newton.moving):
-        root = np.linalg.qr(np.vstack([root, chunk]), mode="r")
+        root = linalg.qr(np.vstack([root, chunk]), mode="r", check_finite=False)[0][: len(root)]
     lengths = np.linalg.norm(root, axis=0)
     units = 1 / np.where(lengths > 0, lengths, 1)
     _, values, turn = np.linalg.svd(root * units)

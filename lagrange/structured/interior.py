@@ -17,7 +17,7 @@ from lagrange.structured.saddle import Design, Guess, Saddle
 _MOST_STEPS = 150
 _PATIENCE = 15
 """Steps without a new least error, after which the problem is taken to have no solution."""
-_FIRST_GAP, _LAST_GAP = 1e-9, 1e-15
+_ROUGH_GAP, _FIRST_GAP, _LAST_GAP = 1e-3, 1e-9, 1e-15
 _CORRECTORS = 2
 _POLISHING_ROUNDS = 4
 
@@ -26,21 +26,24 @@ def interior_points(saddle: Saddle, terms: Terms) -> Iterator[Guess]:
     """Points with ever smaller gaps, each first with its active set made exact."""
     packed = _Packed(saddle)
     path, aim = _Path(packed.saddle), min(_FIRST_GAP, terms.tol / 100)
-    least, idle = np.inf, 0
-    for _ in range(_MOST_STEPS):
-        error, size = path.measure()
-        least, idle = (error, 0) if error < least else (least, idle + 1)
-        if terms.out_of_time or idle > _PATIENCE or not np.isfinite(error):
-            break
-        if error <= aim * size:
-            curved = saddle.first.entropic or saddle.second.entropic
+    curved = saddle.first.entropic or saddle.second.entropic
+    for gap in path.gaps(terms):
+        if gap <= aim:
             if not curved and (exact := settled(packed.saddle, path.snapped(), terms, _POLISHING_ROUNDS)):
                 yield packed.unpacked(packed.centred(*exact))
             yield packed.unpacked(path.guess(path.v))
-            if (aim := error / size / 100) < _LAST_GAP:
+            if (aim := gap / 100) < _LAST_GAP:
                 return
-        path.advance()
     yield packed.unpacked(path.guess(path.v))
+
+
+def rough_point(saddle: Saddle, terms: Terms) -> Guess:
+    packed = _Packed(saddle)
+    path = _Path(packed.saddle)
+    for gap in path.gaps(terms):
+        if gap <= _ROUGH_GAP:
+            break
+    return packed.unpacked(path.guess(path.v))
 
 
 class _Packed:
@@ -125,6 +128,17 @@ class _Path:
         self.bounds = max(1.0, self.present.sum())
         self.shrinking = np.zeros(self.ends.shape, bool)
         self._start()
+
+    def gaps(self, terms: Terms) -> Iterator[float]:
+        """Steps along the path, and gives the relative gap at each point."""
+        least, idle = np.inf, 0
+        for _ in range(_MOST_STEPS):
+            error, size = self.measure()
+            least, idle = (error, 0) if error < least else (least, idle + 1)
+            if terms.out_of_time or idle > _PATIENCE or not np.isfinite(error):
+                return
+            yield error / size
+            self.advance()
 
     def guess(self, v: Array) -> Guess:
         return self.short.whole(v[: self.count]), self.long.whole(v[self.count :])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from lagrange.evaluation.operands import Array, Positions
 from lagrange.structured.saddle import Design, Guess
@@ -21,7 +21,25 @@ def factored(matrix: Array, border: Array) -> Solver:
     """Of [matrix, border'; border, 0], for a positive semidefinite matrix, which is overwritten."""
     if not matrix.size:
         return np.zeros_like
-    return _bordered(matrix, border) if len(border) else _cholesky(matrix)
+    if not len(border):
+        return _cholesky(matrix)
+    if len(border) == 1 and border.any() and (matrix.diagonal() > 0).all():
+        return _with_one_equation(matrix, border[0])
+    return _bordered(matrix, border)
+
+
+def _with_one_equation(matrix: Array, row: Array) -> Solver:
+    """Adding a multiple of the equation's square changes no solution, and makes Cholesky's method serve."""
+    weight = 1 / (row**2 / matrix.diagonal()).max()
+    solver = _cholesky(blas.dger(weight, row, row, a=matrix.T, overwrite_a=True).T)
+    column = solver(row)
+
+    def solve(right: Array) -> Array:
+        free = solver(right[:-1] + weight * right[-1] * row)
+        price = (row @ free - right[-1]) / (row @ column)
+        return np.append(free - price * column, price)
+
+    return solve
 
 
 def _cholesky(matrix: Array) -> Solver:
@@ -75,15 +93,14 @@ class Newton:
         hessian[np.diag_indices_from(hessian)] += diagonal
         return hessian
 
-    def step(self, solver: Solver, bx: Array, bu: Array) -> tuple[Array, Array, Array]:
-        """dx, du and A*dx."""
-        right = (bx - self.design.back(self.weights * bu))[self.moving]
-        found, dx = solver(np.concatenate([right, -bu[self.flats]])), np.zeros(bx.size)
-        dx[self.moving] = found[: right.size]
-        moved = self.design @ dx
-        du = self.weights * (bu + moved)
-        du[self.flats] = found[right.size :]
-        return dx, du, moved
+    def reduced(self, solver: Solver, right: Array, bu: Array) -> tuple[Array, Array]:
+        """dx, and du on the border, where `right` is bx - A'*(weights*bu)."""
+        found, dx = solver(np.concatenate([right[self.moving], -bu[self.flats]])), np.zeros(right.size)
+        dx[self.moving] = found[: self.moving.size]
+        return dx, found[self.moving.size :]
 
-    def descent(self, solver: Solver, residuals: Guess) -> Guess:
-        return self.step(solver, -residuals[0], -residuals[1])[:2]
+    def step(self, solver: Solver, bx: Array, bu: Array) -> Guess:
+        dx, prices = self.reduced(solver, bx - self.design.back(self.weights * bu), bu)
+        du = self.weights * (bu + self.design @ dx)
+        du[self.flats] = prices
+        return dx, du

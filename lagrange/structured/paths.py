@@ -8,10 +8,10 @@ import numpy as np
 
 from lagrange.numeric.effort import Terms
 from lagrange.structured.direct import direct_points, is_quadratic
-from lagrange.structured.interior import interior_points
 from lagrange.structured.links import MOST_UNKNOWNS
 from lagrange.structured.memory import Memory
 from lagrange.structured.saddle import Guess, Saddle
+from lagrange.structured.screening import screened_points
 from lagrange.structured.smo import is_kernel_box, smo_points
 from lagrange.structured.working_set import is_smooth, working_set_points
 
@@ -34,15 +34,15 @@ def paths(saddle: Saddle, terms: Terms, memory: Memory | None) -> Iterator[tuple
         yield "working set", working_set_points(saddle, terms, memory)
     elif saddle.form is None and saddle.second.kink.any() and is_smooth(saddle.swapped):
         yield "working set", (guess[::-1] for guess in working_set_points(saddle.swapped, terms, memory))
-    elif is_smooth(saddle) and saddle.second.entropic and fits:
+    elif is_smooth(saddle) and (saddle.second.entropic or saddle.first.unbroken.all()) and fits:
         yield "Newton", working_set_points(saddle, terms, memory)
     if fits:
-        yield "interior point", interior_points(saddle, terms)
+        yield "interior point", screened_points(saddle, terms)
 
 
 def _entries(saddle: Saddle) -> float:
     """About how many nonzeros the matrices have."""
-    matrices = [link.matrix for *_, link in saddle.design.cells] + [saddle.form and saddle.form.matrix]
+    matrices = [link.matrix for *_, link in saddle.design.cells] + ([saddle.form.matrix] if saddle.form else [])
     count = 0.0
     for matrix in matrices:
         if isinstance(matrix, np.ndarray):

@@ -17,7 +17,7 @@ from lagrange.structured.graph import Cap, Graph, Node, Values
 from lagrange.structured.kernel_rows import KernelRows
 from lagrange.structured.links import Form, Link, Unstructured, same, uniform
 
-_ROUNDING = 1e-14
+_ROUNDING = 1e-12
 
 
 class Presolve:

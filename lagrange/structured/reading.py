@@ -191,13 +191,14 @@ class _Reader:
             raise Unstructured
         name, slope, offset = self._single(call.args[0].expr, axes)
         weight, scale = -self._vector(part.data, axes), self._vector(ONE if call.scale is None else call.scale, axes)
+        # An atom with a weight of 0 leaves its unknown one value.
         cost, nil = self._cost(name), ~np.isfinite(weight / scale)
         if call.function is SQUARE:
             curvature = np.where(nil, 0, 2 * weight / scale * slope)
             cost = cost.plus(curvature * offset, curvature * slope)
-            self.graph.price(name, _pinned(cost, nil, -offset / slope))
+            self.graph.price(name, cost.holding(nil, -offset / slope))
         elif call.function is ENTR and np.allclose(-weight * np.abs(slope), 1):
-            self.graph.price(name, _pinned(_with_entropy(cost, slope, offset, np.where(nil, 1, scale)), nil, 0))
+            self.graph.price(name, _with_entropy(cost, slope, offset, np.where(nil, 1, scale)).holding(nil, 0))
         elif call.function is QUAD_FORM and not offset.any() and self.graph.nodes[name].form is None:
             inverse = call_of(call.args[1].expr, INV)
             matrix = call.args[1] if inverse is None else inverse.args[0]
@@ -210,11 +211,6 @@ class _Reader:
         if Tensor(entry, axes) != Tensor(entry, axes[::-1]):
             entry = (entry + Tensor(entry, axes).at(*axes[::-1])) / 2
         return self._matrix(entry, axes[:1], axes[1:])
-
-
-def _pinned(cost: Cost, which: Array, at: Array | float) -> Cost:
-    """An atom with a weight of 0 leaves its unknown one value."""
-    return cost.within(np.where(which, at, -np.inf), np.where(which, at, np.inf)) if which.any() else cost
 
 
 def _with_entropy(cost: Cost, slope: Array, offset: Array, scale: Array) -> Cost:

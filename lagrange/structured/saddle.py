@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,7 +11,7 @@ import numpy as np
 from lagrange.evaluation.operands import Array, Positions
 from lagrange.structured.costs import Cost
 from lagrange.structured.graph import Graph, Values
-from lagrange.structured.links import Form, Link, Unstructured
+from lagrange.structured.links import Form, Link, Unstructured, uniform
 
 Guess = tuple[Array, Array]
 """Values of x and u."""
@@ -80,6 +81,19 @@ class Design:
     def gram(self, weights: Array, columns: Positions) -> Array:
         """A'*diag(weights)*A, on these columns."""
         total = np.zeros((columns.size, columns.size))
+        alike = all(link.left.size == weights.size and link.matrix is not None for *_, link in self.cells)
+        if (
+            alike
+            and columns.size == self.shape[1]
+            and uniform(weights)
+            and all(uniform(own.left) for *_, own in self.cells)
+        ):
+            # With nothing to scale row by row, the data is multiplied where it lies.
+            for (_, down, one), (_, across, other) in itertools.combinations_with_replacement(self.cells, 2):
+                scale = weights[0] * np.outer(one.left[0] * one.right, other.left[0] * other.right)
+                total[down, across] = scale * (np.asarray(one.matrix).T @ np.asarray(other.matrix))
+                total[across, down] = total[down, across].T
+            return total
         for chunk in self.chunks(weights, columns):
             total += chunk.T @ chunk
         return total
@@ -112,7 +126,7 @@ class Saddle:
 
     def hessian(self, which: Positions) -> Array:
         """A new array, of these sorted rows and columns of the form."""
-        if self.form is None:
+        if self.form is None or not (which < self.form.scale.size).any():
             return np.zeros((which.size, which.size))
         inside = which[which < self.form.scale.size]
         block = self.form.block(inside)

@@ -19,11 +19,11 @@ from lagrange.structured.memory import Memory
 from lagrange.structured.saddle import Guess, Saddle
 
 _WORKING_SET = 256
-_TOLERANCES = (1e-3, 1e-4, 1e-5, 1e-7, 1e-9, 1e-11, 1e-13)
+_TOLERANCES = (1e-2, 1e-3, 1e-4, 1e-5, 1e-7, 1e-9, 1e-11, 1e-13)
 """On the worst pair's slope, relative to that at the start. After each, Newton's method tries to finish."""
 _STEPS_AN_ENTRY = 30
 """A problem that takes more is ill-conditioned, and better left to the interior-point method."""
-_ROUNDS = 12
+_ROUNDS = 8
 _WIDEST = 4096
 """Free entries in a Newton step; its matrix then takes 128 MiB."""
 _FLAT = 1e-12
@@ -40,7 +40,7 @@ def is_kernel_box(saddle: Saddle) -> bool:
 def smo_points(saddle: Saddle, terms: Terms, memory: Memory | None) -> Iterator[Guess]:
     search = _Search(saddle)
     key = Memory.key("smo", search.units, search.cost.linear)
-    if not search.start(memory and memory.recall(key)):
+    if not search.start(memory.recall(key) if memory else None):
         return
     for tolerance in _TOLERANCES:
         reached = search.run(tolerance, terms)
@@ -104,6 +104,7 @@ class _Search:
     def run(self, tolerance: float, terms: Terms) -> bool:
         """Whether the tolerance was reached."""
         cost, half = self.cost, min(_WORKING_SET // 2, self.cost.size - 1)
+        last = np.zeros(0, np.intp)
         while self.steps > 0 and not terms.out_of_time:
             below, above = (self.slope + own for own in cost.jumps(self.v))
             worst = below.max() - above.min() if self.tied else max(below.max(), -above.min())
@@ -112,7 +113,9 @@ class _Search:
             ends = np.argpartition(above, half)[:half], np.argpartition(-below, half)[:half]
             rising = ends[0][above[ends[0]] < (below.max() if self.tied else 0)]
             falling = ends[1][below[ends[1]] > (above.min() if self.tied else 0)]
-            chosen = np.union1d(rising, falling)
+            # Entries that were just left free stay a round longer, or successive sets would undo each other's work.
+            fresh = np.union1d(rising, falling)
+            chosen, last = np.union1d(fresh, last[below[last] == above[last]]), fresh
             change = np.zeros(cost.size)
             found = self._improved(chosen, max(tolerance * self.scale / 2, worst / 5))
             change[chosen], self.v[chosen] = found - self.v[chosen], found

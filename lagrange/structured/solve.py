@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,8 +13,7 @@ from lagrange.algebra.nodes import Symbol
 from lagrange.algebra.normal import whole
 from lagrange.data.instance import Instance
 from lagrange.duality.derive import Derivation
-from lagrange.evaluation.evaluate import Evaluator
-from lagrange.evaluation.operands import Array, Positions
+from lagrange.evaluation.operands import Array
 from lagrange.numeric.checking import Checked, Point, size_of
 from lagrange.numeric.effort import Candidate, Terms
 from lagrange.numeric.report import Report, Status
@@ -22,11 +21,12 @@ from lagrange.numeric.reporter import Reporter
 from lagrange.numeric.results import Tables
 from lagrange.numeric.verdict import Finding, Judge
 from lagrange.structured.graph import Values
-from lagrange.structured.kernel_rows import KernelEvaluator, KernelRows
-from lagrange.structured.links import Unstructured
+from lagrange.structured.kernel_rows import Gram, KernelRows
+from lagrange.structured.links import Matrix, Unstructured
 from lagrange.structured.memory import Memory
 from lagrange.structured.paths import paths
 from lagrange.structured.presolve import Presolve
+from lagrange.structured.products import ProductEvaluator
 from lagrange.structured.reading import read
 from lagrange.structured.saddle import Layout
 
@@ -46,8 +46,7 @@ class Kernelized:
     gram: Symbol
     coefficients: Mapping[str, Symbol]
     """By weight, the a in w = X'*a."""
-    rows: Callable[[Positions], Array]
-    size: int
+    matrix: Gram
 
 
 def structured_report(
@@ -58,28 +57,35 @@ def structured_report(
     kernel: Kernelized | None = None,
 ) -> Report | None:
     """None if no path suits the model, or if none gave points that pass the check."""
-    matrices = (own.size for own in instance.values.values() if isinstance(own, np.ndarray) and own.ndim == 2)
-    entries = kernel.size**2 if kernel else max(matrices, default=0)
-    if terms.solver or derivation.geometric or entries < FEWEST_ENTRIES:
+    if (
+        terms.solver
+        or derivation.geometric
+        or not (kernel.matrix.size**2 >= FEWEST_ENTRIES if kernel else _large(instance))
+    ):
         return None
     with np.errstate(all="ignore"), contextlib.suppress(Unstructured):
         return _Attempt(derivation, instance, terms, kernel).report(memory)
     return None
 
 
+def _large(instance: Instance) -> dict[str, Matrix]:
+    arrays = {name: own for name, own in instance.values.items() if isinstance(own, np.ndarray)}
+    return {name: own for name, own in arrays.items() if own.ndim == 2 and own.size >= FEWEST_ENTRIES}
+
+
 class _Attempt:
     def __init__(self, derivation: Derivation, instance: Instance, terms: Terms, kernel: Kernelized | None) -> None:
         self.instance, self.terms, self.began = instance, terms, time.perf_counter()
-        evaluator = Evaluator(instance.values)
+        matrices = _large(instance)
+        evaluator = ProductEvaluator(instance.values, matrices)
         graph = read(derivation, evaluator)
         self.presolve, self.renamed = Presolve(graph), {}
         if kernel is not None:
-            rows = KernelRows(kernel.rows, kernel.size)
+            matrices[kernel.gram.name] = rows = KernelRows(kernel.matrix)
             features = evaluator.array(whole(kernel.features))
             for name, coefficient in kernel.coefficients.items():
                 self.presolve.through_kernel(name, rows, features)
                 self.renamed[coefficient.name] = name
-            evaluator = KernelEvaluator(instance.values, kernel.gram.name, rows)
         self.unreduced = dict(graph.nodes)
         self.presolve.reduce()
         self.layout = Layout(graph)
@@ -123,9 +129,11 @@ class _Attempt:
         for price, (variable, sign) in derivation.bound_prices.items():
             values[price] = np.maximum(sign * slopes[variable], 0)
         values |= {own: values[weight] for own, weight in self.renamed.items()}
-        primal, dual = (
-            side.checker.check(_point(side.problem.variables, values)) for side in (judge.primal, judge.dual)
-        )
+        point = _point(derivation.primal.variables, values)
+        # A kernel's coefficient that is 0 is exactly so, and sizing it like the others would take every row.
+        sizes = {own: np.full(array.shape, size_of(point) * (own not in self.renamed)) for own, array in point.items()}
+        primal = judge.primal.checker.check(point, sizes)
+        dual = judge.dual.checker.check(_point(derivation.dual.variables, values))
         judge.primal.candidates.append(Candidate(primal, name))
         judge.dual.candidates.append(Candidate(dual, name, worth=_worth(dual, primal.point)))
         self.slopes[judge.primal.candidates[-1]] = slopes

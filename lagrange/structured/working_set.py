@@ -18,7 +18,7 @@ from lagrange.structured.saddle import Design, Guess, Saddle
 _MOST_STEPS = 60
 _FEWEST_NEW = 100
 _GAP = 1e-12
-_ROUNDS = 25
+_ROUNDS = 50
 _HALVINGS = 40
 
 
@@ -37,8 +37,6 @@ def working_set_points(saddle: Saddle, terms: Terms, memory: Memory | None) -> I
     for _ in range(_MOST_STEPS):
         u = loss.response(scores)
         pull, value = -design.back(u), _objective(saddle, x, scores)
-        if memory:
-            memory.keep(key, x)
         if _gap(saddle, x, u, scores, pull) <= min(_GAP, terms.tol / 100) * abs(value) or terms.out_of_time:
             yield x, u
         chosen = _chosen(penalty, x, pull)
@@ -61,23 +59,34 @@ def working_set_points(saddle: Saddle, terms: Terms, memory: Memory | None) -> I
             break
         x = penalty.clip(x + length * step)
         scores = design @ x
+        if memory:
+            memory.keep(key, x)
         stalled = -promised <= noise and damping < 1e-3
         damping = damping / 30 if length == 1 else min(1, damping * 10)
         if stalled:
             break
-    yield x, loss.response(scores)
+    u = loss.response(scores)
+    yield x, u
+    # Under a tiny penalty, rounding alone outpulls the kinks. Shrinking u by several times that costs next to nothing.
+    yield x, u * _shrinking(penalty, -design.back(u)) ** 4
 
 
 def _objective(saddle: Saddle, x: Array, scores: Array) -> float:
     return float(saddle.first.value(x).sum() + saddle.second.conjugate(scores).sum())
 
 
+def _shrinking(penalty: Cost, pull: Array) -> float:
+    """What u is multiplied by for no kink to be outpulled."""
+    excess = np.abs(pull - np.clip(pull, *penalty.bearable))
+    return float(1 / (1 + (excess / penalty.kink)[penalty.kink > 0].max(initial=0)))
+
+
 def _gap(saddle: Saddle, x: Array, u: Array, scores: Array, pull: Array) -> float:
-    """The duality gap at u, shrunk until no kink is outpulled; an unpenalized entry adds what its pull is worth."""
+    """The duality gap at u, once it is shrunk; an unpenalized entry adds what its pull is worth."""
     penalty, loss = saddle.first, saddle.second
     kinked = (penalty.kink > 0) & (penalty.quadratic == 0)
     excess = pull - np.clip(pull, *penalty.bearable)
-    shrink = 1 / (1 + (np.abs(excess[kinked]) / penalty.kink[kinked]).max(initial=0))
+    shrink = _shrinking(penalty, pull)
     own = penalty.value(x) + penalty.conjugate(shrink * pull) - shrink * pull * x
     other = loss.value(shrink * u) - loss.value(u) + (1 - shrink) * u * scores
     unpaid = np.abs(excess[~kinked]).sum() * (np.abs(x).max() or np.inf) if excess[~kinked].any() else 0

@@ -134,12 +134,21 @@ def equilibration(program: Program) -> Scaling:
     in_row, in_column = np.bincount(entries.row, minlength=m + 1), np.bincount(entries.col, minlength=n + 1)
     # The last row is the cost and the last column is b. P[j, j] gains column j's scale twice and loses b's.
     down, across = np.zeros(m + 1), np.zeros(n + 1)
+    least, best = np.inf, (down, across)
     for _ in range(min(max(_WORK // (1 + entries.nnz), _LEAST_SWEEPS), _MOST_SWEEPS)):
         excess = row_sum + pattern @ across
         excess[m] += (bends + 2 * across[curved] - across[n]).sum()
         down[:m] = rows.allowed(-excess[:m] / np.maximum(in_row[:m], 1), np.sign(in_row[:m]).astype(float))
         down[m] = -excess[m] / max(in_row[m] + curved.size, 1)
         excess, count = column_sum + pattern.T @ down, in_column.astype(float)
+        # The sum of the squared logarithms. A cone ties its rows together, which can make the sweeps diverge.
+        misfit = sizes @ sizes + down @ (2 * row_sum + in_row * down) + across @ (2 * excess + in_column * across)
+        misfit += np.sum((bends + 2 * across[curved] + down[m] - across[n]) ** 2)
+        if misfit > 2 * least + entries.nnz:
+            down, across = best
+            break
+        if misfit < least:
+            least, best = misfit, (down.copy(), across)
         excess[curved] += 2 * (bends + down[m] - across[n])
         count[curved] += 4
         before, across = across, -excess / np.maximum(count, 1)

@@ -10,6 +10,7 @@ import lagrange
 from lagrange.duality.derive import derive
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.numeric.lowering import lower
+from lagrange.numeric.scaling import equilibration
 
 RANDOM = np.random.default_rng(0)
 DATA = {"c": RANDOM.normal(size=400), "A": RANDOM.normal(size=(400, 2)), "B": RANDOM.normal(size=(2, 400))}
@@ -87,3 +88,11 @@ def test_the_svm_on_breast_cancer_data():
     )
     assert np.flatnonzero(report.multipliers["margin"] > 1e-6).tolist() == sorted(reference.support_)
     assert np.flatnonzero(report.active["margin"]).tolist() == sorted(reference.support_)
+
+
+def test_balancing_does_not_run_away_where_a_cone_ties_its_rows():
+    """The nuclear norm's matrix has squares off its diagonal and linear costs on it, and nothing sets its size."""
+    model = lagrange.parse('param Y[4, 4]; var X[4, 4]; minimize 2*norm(X - Y, "fro")^2 + norm(X, "nuc")')
+    values = model.bind({"Y": 2 * np.random.default_rng(0).normal(size=(4, 4))}).values
+    scaling = equilibration(lower(derive(model.problem).primal, Evaluator(values)).program)
+    assert np.abs(np.log2(scaling.columns)).max() <= 8

@@ -37,7 +37,7 @@ def as_atoms(quadratic: Expr, facts: Facts) -> Expr:
             return direct
         raise Unproven("{} is a product of unknowns, which is neither convex nor concave", quadratic)
     results = [part.expr for part in expanded if degree(part) < 2]
-    for coupled in _coupled([part for part in expanded if degree(part) == 2]):
+    for coupled in coupled_groups([part for part in expanded if degree(part) == 2]):
         form = total(part.expr for part in coupled)
         simple = _term_by_term(form, facts)
         if simple is None or not _one_curvature(simple, facts):
@@ -99,7 +99,7 @@ def _signed_form(vector: Tensor, matrix: Tensor, facts: Facts) -> Expr | None:
     return None
 
 
-def _coupled(parts: Sequence[Split]) -> list[list[Split]]:
+def coupled_groups(parts: Sequence[Split]) -> list[list[Split]]:
     """The terms in groups that share no variable."""
     groups: list[list[Split]] = []
     home: dict[str, list[Split]] = {}

@@ -56,9 +56,9 @@ def condition(expr: Expr, cone: Cone, axes: Iterable[Index] = (), guard: Expr = 
     """A constraint on the narrowest box that its guard allows, or None if it has no rows."""
     axes = list(axes)
     if cone != "<<" and "<" in expr.key():
-        shared, rest = common_guard(assume(expr, guard))
+        shared, inside = common_guard(assume(expr, guard))
         if shared.free:
-            expr, guard = rest, guard * shared
+            expr, guard = inside, guard * shared
     while guard:
         tighter = [(k, new) for test in brackets_of(guard) for k, a in enumerate(axes) if (new := narrowed(a, test))]
         if not tighter:

@@ -20,12 +20,14 @@ from lagrange.duality.domains import settle
 from lagrange.duality.elimination import eliminate_defined, fix_scales
 from lagrange.duality.gathering import expand_shifted_squares, gather_forms
 from lagrange.duality.lagrangian import lagrangian, multiplier_of
+from lagrange.duality.merging import merge_squares
 from lagrange.duality.naming import Renaming, choose_names, reversed_unknowns
 from lagrange.duality.normalizing import normalize_exponentials
 from lagrange.duality.recovery import recover
 from lagrange.duality.refusal import NoDual, refusal, spelt
 from lagrange.duality.stationarity import minimize_over
 from lagrange.duality.tightening import tighten
+from lagrange.duality.unrolling import unroll_equations
 
 __all__ = ["Derivation", "NoDual", "derive", "dualize"]
 
@@ -176,11 +178,12 @@ def concluded(problem: Problem, primal: Problem, facts: Facts, board: Board, aff
 def affine_form(terms: Expr, over: Sequence[Symbol], board: Board, for_solver: bool) -> Expr:
     """Affine in the variables; its supremum over new unknowns on the board is `terms`."""
     variables = {variable.name: variable for variable in over}
-    gathered = expand_shifted_squares(terms, variables, board)
+    gathered = merge_squares(expand_shifted_squares(terms, variables, board), variables, board)
     return linearize(gather_forms(gathered, variables, board, with_multipliers=not for_solver), variables, board)
 
 
 def tidy(board: Board, multipliers: bool) -> None:
+    unroll_equations(board)
     settle(board)
     while (
         eliminate_defined(board, multipliers)

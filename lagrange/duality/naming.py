@@ -10,8 +10,9 @@ from collections.abc import Collection, Mapping
 from lagrange.algebra.nodes import Expr, Factor, Ref, Symbol, Tensor, lone, total
 from lagrange.algebra.problem import Constraint
 from lagrange.algebra.rewrite import rewrite
-from lagrange.algebra.terms import is_affine, leaning, partition
+from lagrange.algebra.terms import is_affine, leaning
 from lagrange.duality.board import Board, Equals, Step, Subject
+from lagrange.duality.stationarity import by_variable
 
 
 def choose_names(board: Board, taken: Collection[str]) -> dict[str, str]:
@@ -38,13 +39,13 @@ def _numbered(stem: str) -> map[str]:
 
 def reversed_unknowns(board: Board, sign: int) -> set[str]:
     """The unknowns whose linear terms would mostly be subtracted in the objective, shown with this sign."""
-    linear = total(part for part in board.objective.parts() if is_affine(part))
+    linear = by_variable(total(filter(is_affine, board.objective.parts())), list(board.unknowns.values()))
     return {
         name
         for name, symbol in board.unknowns.items()
         if name in board.reversible and not symbol.definite
         if symbol.lower == (None if symbol.upper is None else -symbol.upper)
-        if leaning(partition(linear, [name])[0]) * sign < 0
+        if leaning(linear[name]) * sign < 0
     }
 
 

@@ -12,7 +12,9 @@ from lagrange.duality.board import Board, Equals, bare
 
 def normalize_exponentials(board: Board) -> bool:
     """The greatest of -k*m - s*sum(w*exp((u - a*m)/s)) over a free scalar m; whether there was such an m."""
-    free = [s for s in board.unknowns.values() if not s.axes and s.lower is None and s.upper is None]
+    sums = (part for part in splits(board.objective) if part.bound and isinstance(part.single, Apply))
+    summed = {name for part in sums for name in part.expr.variables}
+    free = [s for s in board.unknowns.values() if s.name in summed and not s.axes and s.lower is s.upper is None]
     return any(not board.uses(symbol.name) and _maximize_out(symbol, board) for symbol in free)
 
 

@@ -16,6 +16,7 @@ from lagrange.atoms.base import atom_of
 from lagrange.duality.board import Board, Equals, bare
 from lagrange.duality.elimination import in_scales
 from lagrange.duality.isolating import isolate
+from lagrange.duality.stationarity import by_variable
 
 
 def never_rises(expr: Expr, name: str, direction: int, facts: Facts) -> bool:
@@ -45,18 +46,19 @@ def never_rises(expr: Expr, name: str, direction: int, facts: Facts) -> bool:
 
 def tighten(board: Board, multipliers: bool) -> bool:
     """Eliminates one such unknown, if there is any. Those with the most axes go first, as they need no maximum."""
+    losses = by_variable(-board.objective, list(board.unknowns.values()))
     for symbol in sorted(board.unknowns.values(), key=lambda symbol: len(symbol.axes))[::-1]:
         name = symbol.name
         priced = board.roles[name] in ("multiplier", "bound")
         rows = board.uses(name)
-        if not priced and (_loosen(symbol, rows, board) or _shrink(symbol, rows, board)):
+        if not priced and (_loosen(symbol, rows, board) or _shrink(symbol, losses[name], rows, board)):
             return True
         if symbol.definite or any(row.cone != "<=" for row in rows):
             continue
         if priced and (not multipliers or all(is_affine(row.expr) for row in rows)):
             continue
         for direction in (-1, 1):
-            if not never_rises(-board.objective, name, direction, board.facts):
+            if not never_rises(losses[name], name, direction, board.facts):
                 continue
             blocking = [row for row in rows if not never_rises(row.expr, name, direction, board.facts)]
             end = symbol.lower if direction < 0 else symbol.upper
@@ -98,14 +100,14 @@ def _loosen(symbol: Symbol, rows: list[Constraint], board: Board) -> bool:
     return True
 
 
-def _shrink(symbol: Symbol, rows: list[Constraint], board: Board) -> bool:
+def _shrink(symbol: Symbol, loss: Expr, rows: list[Constraint], board: Board) -> bool:
     """An unknown that costs by its size alone, and is at least v, is best at pos(v)."""
+    if symbol.lower is not None or symbol.upper is not None or symbol.definite or (len(rows) == 1 and not loss):
+        return False
+    if any(row.cone != "<=" for row in rows) or not _grows_with_size(loss, symbol.name, board.facts):
+        return False
     bounds = [row for row in rows if not _grows_with_size(row.expr, symbol.name, board.facts)]
-    if symbol.lower is not None or symbol.upper is not None or symbol.definite or len(bounds) != 1:
-        return False
-    if any(row.cone != "<=" for row in rows) or not _grows_with_size(-board.objective, symbol.name, board.facts):
-        return False
-    if len(rows) == 1 and symbol.name not in board.objective.names:
+    if len(bounds) != 1:
         return False
     for direction in (-1, 1):
         value = _bound(symbol, bounds[0], direction, board)

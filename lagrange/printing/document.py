@@ -24,7 +24,8 @@ from lagrange.printing.splitting import cutting_brackets
 def folder_for(problem: Problem) -> Folder:
     """One whose letters avoid the problem's names."""
     names = {symbol.name for symbol in problem.symbols} | {output.name for output in problem.outputs}
-    used = [axis for family in (*problem.variables, *problem.constraints) for axis in family.axes]
+    used = [axis for own in problem.variables for axis in own.axes]
+    used += [axis for own in problem.constraints for axis in own.axes]
     return Folder(names, Facts(), used)
 
 

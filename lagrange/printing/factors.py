@@ -90,6 +90,12 @@ class Factors:
             return Piece((Link(tree.Name(scope[factor])),), ())
         if isinstance(factor, Ref):
             symbol = factor.symbol
+            fixed = [at.number for at in factor.indices]
+            if symbol.table and len(fixed) == 2 and fixed.count(None) == 1:
+                free = fixed.index(None)
+                lines = list(zip(*symbol.table, strict=True)) if free == 0 else symbol.table
+                line = _table(lines[int(fixed[1 - free] or 0) - 1])
+                return self._entry(line, (symbol.axes[free],), (factor.indices[free],), False, over, scope)
             base = _table(symbol.table) if symbol.table else tree.Name(symbol.name)
             return self._entry(base, symbol.axes, factor.indices, symbol.symmetric, over, scope)
         if isinstance(factor, Bracket):

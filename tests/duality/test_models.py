@@ -54,6 +54,8 @@ TEXTBOOK = {
         "output w = pos(X'*z)/lambda",
     ],
     "shortest_path": ["var pi[n]", "maximize pi[d] - pi[s]", "pi[j] - pi[i] <= c[i, j]  for i in n, j in n if i != j"],
+    "two_targets": ["var mu >= 0", "maximize 2*mu - mu^2/8 + 2", "output x = 2 + mu/4"],
+    "entries_by_number": ["var mu >= 0", "maximize 2*mu - 17*mu^2/36", "output x = [1 - 7*mu/18, 2 - 5*mu/9]"],
     "matrix_game": ["var lambda", "var z[n] >= 0", "minimize lambda", "sum(z) == 1", "A*z <= lambda"],
     "spectral_norm": ["var Z[m, n]", "maximize dot(B, Z)", 'norm(Z, "nuc") <= 1', "dot(A[k], Z) == 0  for k in K"],
 }

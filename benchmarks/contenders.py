@@ -159,4 +159,4 @@ def picos_derivation(data):
     problem = picos.Problem()
     problem.minimize = abs(w) ** 2 / 2 + picos.sum(xi)
     problem += [picos.Constant(y[:, None] * X) * w + picos.Constant(y) * b >= 1 - xi, xi >= 0]
-    return lambda: {"dual": repr(problem.dual)}
+    return lambda: {"dual": len(problem.dual.constraints)}

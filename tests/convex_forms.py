@@ -56,7 +56,7 @@ OF_VECTOR = [
     Form(("geo_mean({})",), cp.geo_mean, CONCAVE, RISING, True),
     Form(("harmonic_mean({})",), cp.harmonic_mean, CONCAVE, RISING, True),
     Form(("inv_prod({})",), cp.inv_prod, CONVEX, FALLING, True),
-    Form(("dotsort({}, [1, 1/2])",), lambda u: cp.dotsort(u, [1, 0.5]), CONVEX, RISING),
+    Form(("dotsort({}, [1, 1/2])",), lambda u: cp.sum(cp.dotsort(u, [1, 0.5])), CONVEX, RISING),
     Form(("tv({})", "norm(diff({}), 1)"), cp.tv, CONVEX, NEITHER),
     Form(("std({})",), cp.std, CONVEX, NEITHER),
     Form(("ptp({})",), cp.ptp, CONVEX, NEITHER),

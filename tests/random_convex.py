@@ -243,7 +243,7 @@ class RandomModel:
         u = self.named(self.affine((dim, index)), dim, index)
         if way == "quotient":
             below = self.tamed(self.entrywise(CONCAVE, 1, None) if depth > 1 else self.affine(None), positive=True)
-            piece = Piece(f"quad_over_lin({u.text}, {below.text})", cp.quad_over_lin(u.twin, below.twin))
+            piece = Piece(f"quad_over_lin({u.text}, {below.text})", cp.sum(cp.quad_over_lin(u.twin, below.twin)))
             return bent(piece, CONVEX, wanted)
         definite = self.pick.choice(["psd", "pd"])
         root = self.rng.normal(size=(self.sizes[dim] + (2 if definite == "pd" else -1), self.sizes[dim])) * 0.6

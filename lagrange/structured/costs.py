@@ -81,7 +81,7 @@ class Cost:
 
     def holding(self, which: Mask, at: Any) -> Cost:
         """With these entries fixed."""
-        return self.within(np.where(which, at, -np.inf), np.where(which, at, np.inf)) if which.any() else self
+        return replace(self, lower=np.where(which, at, self.lower), upper=np.where(which, at, self.upper))
 
     def keeping(self, slope: Array, offset: Any, lower: Any, upper: Any) -> Cost:
         """Where slope*v + offset lies from lower to upper. No slope is 0."""

@@ -58,12 +58,19 @@ class _Reader:
             self._condition(condition)
         for part in splits(derivation.affine):
             self._term(part)
+        for symbol in symbols.values():
+            self._filter(symbol.name, symbol.axes, symbol.guard)
 
     def _declare(self, symbol: Symbol) -> None:
         size = self._size(symbol.axes)
-        if len(symbol.axes) > 1 or symbol.guard is not None or not size:
+        if len(symbol.axes) > 1 or not size:
             raise Unstructured
         self.graph.nodes[symbol.name] = Node(Cost.nothing(size).within(*bounds(self.evaluator, symbol)))
+
+    def _filter(self, name: str, axes: Sequence[Index], guard: Expr | None) -> None:
+        """Entries that a filter leaves out are 0, whatever was said of the others."""
+        if guard is not None and guard != ONE:
+            self.graph.price(name, self._cost(name).holding(self._vector(guard, axes) == 0, 0))
 
     def _size(self, axes: Sequence[Index]) -> int:
         return math.prod(self.evaluator.box_of(axes).values())
@@ -107,7 +114,12 @@ class _Reader:
     def _condition(self, condition: Constraint) -> None:
         """On the unknowns of a conjugate. One that ties several of them gets a multiplier, as a primal vector."""
         axes = condition.axes
-        if condition.guard != ONE or condition.cone == "<<" or len(axes) > 1:
+        guards = {
+            ONE if own.symbol.guard is None else Tensor(own.symbol.guard, own.symbol.axes).at(*own.indices)
+            for own in walk(condition.expr)
+            if isinstance(own, Ref) and own.symbol.kind == "var"
+        }
+        if guards != {condition.guard} or condition.cone == "<<" or len(axes) > 1:
             raise Unstructured
         sizes = [(part, call) for part in condition.expr.parts() if (call := call_of(part, ABS)) and call.variables]
         slopes, offset = self._entrywise(condition.expr - total(part for part, _ in sizes), axes)
@@ -127,6 +139,7 @@ class _Reader:
             name, cost = f"~{len(self.graph.nodes)}", Cost.nothing(offset.size).plus(-offset)
             self.graph.nodes[name] = Node(cost if condition.cone == "==" else cost.within(0, np.inf))
             self.graph.primal.add(name)
+            self._filter(name, axes, condition.guard)
             for other, slope in slopes.items():
                 self.graph.connect(name, other, Link.diagonal(slope))
 

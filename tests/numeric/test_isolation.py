@@ -21,8 +21,9 @@ def test_a_large_result_comes_back():
 
 
 def test_a_deadline_stops_the_work():
+    others = set(multiprocessing.active_children())
     assert isolated(endless_native_call, 0.2) is None
-    assert not multiprocessing.active_children()
+    assert set(multiprocessing.active_children()) <= others
 
 
 def test_a_solver_that_dies_takes_nothing_with_it():
@@ -30,7 +31,8 @@ def test_a_solver_that_dies_takes_nothing_with_it():
 
 
 def test_ctrl_c_stops_the_work():
+    others = set(multiprocessing.active_children())
     threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         isolated(endless_native_call, 60)
-    assert not multiprocessing.active_children()
+    assert set(multiprocessing.active_children()) <= others

@@ -24,6 +24,11 @@ MODELS = {
     "ridge_intercept": (DIRECT, "ridge_intercept"),
     "least_squares": (DIRECT, "least_squares"),
     "weighted hinge": (INTERIOR, f"{SIGNS}minimize sum(c.*pos(1 - {MARGIN})) + {RIDGE}"),
+    "a price for each class": (
+        INTERIOR,
+        f"{SIGNS}let score = X*w + b\nminimize {RIDGE} + 3*sum(pos(1 - score[i]) for i in n if y[i] == 1)"
+        " + sum(pos(1 + score[i]) for i in n if y[i] == -1)",
+    ),
     "maximized in indices": (
         INTERIOR,
         f"{SIGNS}maximize -sum(max(0, 1 - y[i]*(sum(X[i, j]*w[j] for j in p) + b)) for i in n) - w'*w",

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from fractions import Fraction
 
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from lagrange import tree
@@ -64,7 +64,7 @@ statements = st.one_of(
 )
 
 
-@settings(max_examples=120, derandomize=True, deadline=None, database=None)
+@settings(max_examples=120, derandomize=True, deadline=None, database=None, phases=[Phase.generate])
 @given(st.lists(statements, max_size=4))
 def test_any_document_parses_back(some):
     document = tree.Document(tuple(some))

@@ -98,8 +98,9 @@ def write_document(document: tree.Document) -> str:
         if constraints:
             if section != "problem":
                 paragraphs.append([])
-            paragraphs[-1] += [] if announced else ["subject to"]
-            paragraphs[-1] += _constraints([r for r in run if isinstance(r, tree.Relation)], "  ")
+            rows = _constraints([r for r in run if isinstance(r, tree.Relation)], "  ")
+            # A leading minus would continue the statement above it.
+            paragraphs[-1] += rows if announced and not rows[0].startswith("  -") else ["subject to", *rows]
             section, announced = "constraints", True
             continue
         for statement in run:

@@ -99,6 +99,13 @@ def test_long_sums_are_broken_where_the_parser_reads_on():
     assert parse_document(text) == document
 
 
+def test_a_leading_minus_never_continues_the_statement_above():
+    for above in ("let u = x", "output u = x", "param c >= 1", "minimize x"):
+        document = parse_document(f"var x\nsubject to x <= 1\n{above}; -x <= 2")
+        assert len(document.statements) == 4
+        assert parse_document(write_document(document)) == document
+
+
 def test_a_derived_fraction_keeps_its_value():
     quarter, x = tree.Number(Fraction(1, 4)), tree.Name("x")
     assert write_node(tree.Product(quarter, (("*", x),))) == "1/4*x"

@@ -23,7 +23,7 @@ import numpy as np  # noqa: E402
 
 PATIENCE = 120
 """Processor seconds, after which a contender is stopped."""
-RUNS, QUICK = 5, 3
+RUNS, QUICK = 15, 4
 """A contender's time is its best of up to this many runs, started within this many seconds."""
 NEAR_ENOUGH = 1e-6
 """The gap that hand-written cvxpy must reach to count."""

@@ -81,16 +81,14 @@ class Design:
     def gram(self, weights: Array, columns: Positions) -> Array:
         """A'*diag(weights)*A, on these columns."""
         total = np.zeros((columns.size, columns.size))
-        alike = all(link.left.size == weights.size and link.matrix is not None for *_, link in self.cells)
-        if (
-            alike
-            and columns.size == self.shape[1]
-            and uniform(weights)
-            and all(uniform(own.left) for *_, own in self.cells)
+        cells = [cell for cell in self.cells if weights[cell[0]].any()]
+        if columns.size == self.shape[1] and all(
+            rows == cells[0][0] and link.matrix is not None and uniform(weights[rows]) and uniform(link.left)
+            for rows, _, link in cells
         ):
             # With nothing to scale row by row, the data is multiplied where it lies.
-            for (_, down, one), (_, across, other) in itertools.combinations_with_replacement(self.cells, 2):
-                scale = weights[0] * np.outer(one.left[0] * one.right, other.left[0] * other.right)
+            for (rows, down, one), (_, across, other) in itertools.combinations_with_replacement(cells, 2):
+                scale = weights[rows.start] * np.outer(one.left[0] * one.right, other.left[0] * other.right)
                 total[down, across] = scale * (np.asarray(one.matrix).T @ np.asarray(other.matrix))
                 total[across, down] = total[down, across].T
             return total

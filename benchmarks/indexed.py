@@ -1,6 +1,6 @@
 """From a model's text to the solver's input, beside vectorized hand-written cvxpy: python benchmarks/indexed.py
 
-Both end with cvxpy's get_problem_data for Clarabel. Times are processor seconds, the best of three; memory is the peak
+Both end with cvxpy's get_problem_data for Clarabel. Times are processor seconds, the best of nine; memory is the peak
 that tracemalloc sees. Growth is from a problem with a tenth of the entries.
 """
 
@@ -92,13 +92,15 @@ def by_hand(build, data):
     return build(**data).get_problem_data("CLARABEL")
 
 
-def seconds(work, *arguments):
-    times = []
-    for _ in range(3):
+def seconds(*calls):
+    """The calls take turns, so that a slow spell of the machine falls on all of them."""
+
+    def once(work, *arguments):
         start = time.process_time()
         work(*arguments)
-        times.append(time.process_time() - start)
-    return min(times)
+        return time.process_time() - start
+
+    return np.min([[once(*call) for call in calls] for _ in range(9)], axis=0)
 
 
 def peak(work, *arguments):
@@ -125,14 +127,15 @@ def main():
         ("flow, 200,000 arcs", FLOW, flow, flow_data, 200_000),
     ):
         small, large = (make_data(size, np.random.default_rng(0)) for size in (entries // 10, entries))
-        ours, theirs = seconds(from_text, text, large), seconds(by_hand, build, large)
-        slower = ours / seconds(from_text, text, small)
+        ours, theirs, tenth = seconds((from_text, text, large), (by_hand, build, large), (from_text, text, small))
+        slower = ours / tenth
         larger = peak(from_text, text, large) / peak(from_text, text, small)
         print(f"{title:26}{ours:8.3f} s{theirs:7.3f} s{ours / theirs:7.2f}{slower:13.1f}{larger:15.1f}")
-    text = blocks(100)
-    print(
-        f"100 blocks of variables, from text to printed dual: {seconds(lambda: str(lagrange.parse(text).dual())):.2f} s"
+    derived, printed = seconds(
+        (lambda text: derive(lagrange.parse(text).problem), blocks(100)),
+        (lambda text: str(lagrange.parse(text).dual()), blocks(100)),
     )
+    print(f"100 blocks of variables, from text: derived in {derived:.2f} s, and printed too in {printed:.2f} s")
 
 
 if __name__ == "__main__":

@@ -1,11 +1,23 @@
 """Fixtures for every part's tests."""
 
+import importlib
 import math
+import pkgutil
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Hypothesis draws on the constants of whatever modules are loaded, so they must not depend on the tests' order."""
+    if any(item.get_closest_marker("hypothesis") for item in items):
+        import lagrange
+
+        for module in pkgutil.walk_packages(lagrange.__path__, "lagrange."):
+            importlib.import_module(module.name)
 
 
 class Outcome(NamedTuple):

@@ -10,10 +10,11 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, Literal
 
 from lagrange.errors import Place
@@ -22,6 +23,7 @@ Naming = Mapping["Index", str]
 Comparison = Literal[">=", ">", "==", "!="]
 
 _serials = itertools.count()
+_TRAITS = attrgetter("free", "names", "variables", "height")
 _MOST_ORDERINGS = 24
 _NIL, _WHOLE = Fraction(0), Fraction(1)
 
@@ -36,20 +38,18 @@ class Node:
     """How deeply binders nest inside; bound indices are named by it."""
     _closed_key: str | None = None
 
-    def _gather(self, parts: Iterable[Node], bound: tuple[Index, ...] = ()) -> None:
-        parts = list(parts)
+    def _gather(self, parts: Collection[Node], bound: tuple[Index, ...] = ()) -> None:
         if len(parts) == 1:
-            only = parts[0]
+            (only,) = parts
             self.free, self.names, self.variables = only.free, only.names, only.variables
             self.height = only.height
         elif not parts:
             self.free = self.names = self.variables = _NOTHING
             self.height = 0
         else:
-            self.free = _NOTHING.union(*[part.free for part in parts])
-            self.names = _NOTHING.union(*[part.names for part in parts])
-            self.variables = _NOTHING.union(*[part.variables for part in parts])
-            self.height = max([part.height for part in parts])
+            free, names, variables, heights = zip(*map(_TRAITS, parts), strict=True)
+            self.free, self.names = _NOTHING.union(*free), _NOTHING.union(*names)
+            self.variables, self.height = _NOTHING.union(*variables), max(heights)
         if bound:
             self.free = self.free.difference(bound)
             self.height += 1
@@ -237,6 +237,8 @@ class Term(Node):
         self._gather([factor for factor, _ in factors], bound)
 
     def _product_key(self, naming: Naming) -> str:
+        if len(self.factors) == 1 and self.factors[0][1] == 1:
+            return self.factors[0][0].key(naming)
         keys = [f.key(naming) if power == 1 else f"{f.key(naming)}^{power}" for f, power in self.factors]
         return "*".join(sorted(keys))
 
@@ -274,6 +276,8 @@ class Expr(Node):
         self._gather(terms)
 
     def _key(self, naming: Naming) -> str:
+        if self.factor is not None:
+            return self.factor.key(naming)
         keys = [
             term.key(naming) if weight == 1 and term is not UNIT else f"{weight} {term.key(naming)}".strip()
             for term, weight in self.terms.items()

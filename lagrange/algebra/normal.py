@@ -84,6 +84,8 @@ def _decide(expr: Expr, relation: Comparison) -> bool | None:
 
 def within(value: Expr, axis: Index) -> Expr:
     """[lo <= value <= hi]."""
+    if isinstance(value.factor, Index) and value.factor.range_key == axis.range_key:
+        return ONE
     return bracket(value - axis.lo, ">=") * bracket(axis.hi - value, ">=")
 
 

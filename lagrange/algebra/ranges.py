@@ -122,7 +122,7 @@ def least(expr: Expr) -> Fraction | float:
 
 def at_most(small: Expr, large: Expr) -> bool:
     """Whether small <= large is proven."""
-    return least(large - small) >= 0
+    return small == large or least(large - small) >= 0
 
 
 def same_value(a: Expr, b: Expr) -> bool:

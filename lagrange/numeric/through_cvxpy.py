@@ -57,7 +57,10 @@ def as_cvxpy(program: Program) -> tuple[Any, Any]:
     x = cp.Variable(program.q.size, integer=np.nonzero(program.integer) if program.integer.any() else False)
 
     def at(rows: Any) -> Any:
-        return program.A[rows.ravel()] @ x + program.b[rows.ravel()]
+        which = rows.ravel()
+        if which.size and which[-1] - which[0] == which.size - 1:
+            which = slice(which[0], which[-1] + 1)
+        return program.A[which] @ x + program.b[which]
 
     constraints = []
     for cones, rows in program.parts():

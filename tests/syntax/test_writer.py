@@ -64,6 +64,7 @@ statements = st.one_of(
 )
 
 
+# Shrinking a failure in a strategy this deep takes minutes.
 @settings(max_examples=120, derandomize=True, deadline=None, database=None, phases=[Phase.generate])
 @given(st.lists(statements, max_size=4))
 def test_any_document_parses_back(some):

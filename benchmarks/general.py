@@ -1,10 +1,8 @@
-"""Model.solve beside hand-written cvxpy that solves both sides with the same solver: python benchmarks/general.py
+"""The sparse problems of performance.py, for Model.solve and in hand-written cvxpy that solves both sides.
 
-Times are processor seconds, those of child processes included, and the best of three. lagrange starts from the model's
-text, and derives and checks. cvxpy gets the accuracy that lagrange asks of the solver, and checks nothing.
+lagrange starts from the model's text, and derives and checks. cvxpy gets the accuracy that lagrange asks of the solver,
+and checks nothing.
 """
-
-import os
 
 import cvxpy as cp
 import numpy as np
@@ -69,29 +67,9 @@ def by_hand(build, data, solver):
     return [side.solve(solver, **OPTIONS[solver]) for side in build(**data)]
 
 
-def timed(work, *arguments):
-    start = sum(os.times()[:4])
-    values = work(*arguments)
-    return sum(os.times()[:4]) - start, values
-
-
 ROWS = (
     ("LP, 500 x 5,000", LP, lp, lp_data, "HIGHS"),
     ("LP, 500 x 5,000", LP, lp, lp_data, "CLARABEL"),
     ("SOCP, 10,000 x 500", SOCP, socp, socp_data, "CLARABEL"),
     ("SVM, 10,000 x 500", str(lagrange.load("svm")), svm, svm_data, "CLARABEL"),
 )
-
-
-def main():
-    print(f"{'100,000 nonzeros':22}{'solver':10}{'lagrange':>9}{'cvxpy':>9}{'ratio':>7}")
-    for title, text, build, make_data, solver in ROWS:
-        data = make_data(np.random.default_rng(0))
-        runs = [(timed(from_text, text, data, solver), timed(by_hand, build, data, solver)) for _ in range(3)]
-        (ours, our_values), (theirs, their_values) = (min(own) for own in zip(*runs, strict=True))
-        np.testing.assert_allclose(our_values, their_values, rtol=1e-6)
-        print(f"{title:22}{solver:10}{ours:7.2f} s{theirs:7.2f} s{ours / theirs:7.2f}", flush=True)
-
-
-if __name__ == "__main__":
-    main()

@@ -14,7 +14,9 @@ import signal
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -23,8 +25,10 @@ import numpy as np  # noqa: E402
 
 PATIENCE = 120
 """Processor seconds, after which a contender is stopped."""
-RUNS, QUICK = 15, 4
-"""A contender's time is its best of up to this many runs, started within this many seconds."""
+RUNS, QUICK = 15, 2
+"""In one turn a contender has up to this many runs, started within this many seconds."""
+TURNS = 3
+"""The two contenders of a line take turns, so that a slow spell of the machine falls on both. The best run counts."""
 NEAR_ENOUGH = 1e-6
 """The gap that hand-written cvxpy must reach to count."""
 RSS_UNIT = 1 if sys.platform == "darwin" else 1024
@@ -38,11 +42,12 @@ class Result:
     found: dict | None = None
     """None if it was stopped, or failed."""
     gap: float = math.nan
+    again: Callable | None = None
 
     def __str__(self):
         if self.found is None:
             return f"{self.name}: unfinished at {self.seconds:.3g} s"
-        gap = "" if math.isnan(self.gap) else f", gap {abs(self.gap):.0e}"
+        gap = "" if math.isnan(self.gap) else f", gap {abs(self.gap):.0e}".replace("0e+00", "0")
         return f"{self.name}: {self.seconds:.3g} s, {self.megabytes:.0f} MB{gap}"
 
 
@@ -94,6 +99,7 @@ class Bench:
         except EOFError:
             result = Result(name, patience)
         child.join()
+        result.again = partial(self.run, name, contender, *arguments)
         if child.exitcode not in (0, -signal.SIGPROF) and not name.startswith("cvxpy"):
             sys.exit(f"{name} failed")
         if result.found and "w" in result.found:
@@ -116,6 +122,8 @@ class Bench:
 
 
 def line(work, ours, peer, *, faster=None, within=None):
+    for own in (ours, peer) * (TURNS - 1):
+        own.seconds = min(own.seconds, own.again().seconds) if own.found else own.seconds
     ratio = ours.seconds / peer.seconds
     said = f"{1 / ratio:.1f}x faster" if ratio < 1 and not within else f"{ratio:.2f}x the time"
     target = f"{faster}x faster" if faster else f"within {within}x" if within else "none"

@@ -59,8 +59,14 @@ def read_dense(array: NDArray[Any], subscripts: Sequence[Subscript]) -> Dense:
         return Dense(view, tuple(runs))
     box = {axis: size for pick in lists.values() for axis, size in pick.box.items()}
     require_room(volume(box) * volume(runs))
-    at = tuple(np.clip(pick.aligned(tuple(box)), 0, view.shape[k] - 1) for k, pick in lists.items())
+    at = tuple(_in_range(pick.aligned(tuple(box)), view.shape[k]) for k, pick in lists.items())
     return Dense(np.moveaxis(view, list(lists), range(len(lists)))[at], (*box, *runs))
+
+
+def _in_range(positions: NDArray[Any], size: int) -> NDArray[Any]:
+    """Copied only if one strays."""
+    strays = positions.min(initial=0) < 0 or positions.max(initial=0) >= size
+    return np.clip(positions, 0, size - 1) if strays else positions
 
 
 def read_sparse(stored: Any, subscripts: Sequence[Subscript]) -> Operand:

@@ -65,7 +65,7 @@ class _Sum:
         self.offset += spread(operand, self.box).ravel()
 
     def add_columns(self, weights: Sparse, columns: Positions) -> None:
-        there = columns >= 0
+        there = slice(None) if columns.min(initial=0) >= 0 else columns >= 0
         self.entries.append((weights.flat(tuple(self.box))[there], columns[there], weights.values[there]))
 
     def add_rows(self, weights: Sparse, rows: Affine, which: Positions) -> None:
@@ -80,7 +80,9 @@ class _Sum:
         return Affine(matrix, self.offset.reshape(tuple(self.box.values())))
 
     def _matrix(self, width: int) -> Any:
-        rows, columns, values = (np.concatenate(parts) for parts in zip(*self.entries, strict=True))
+        rows, columns, values = (
+            np.concatenate(parts) if parts[1:] else parts[0] for parts in zip(*self.entries, strict=True)
+        )
         matrix = sparse.csr_array((values, (rows, columns)), shape=(self.offset.size, width))
         matrix.eliminate_zeros()
         return matrix

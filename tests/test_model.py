@@ -1,3 +1,5 @@
+import importlib
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,8 +11,19 @@ from lagrange.models import built_ins
 from lagrange.testing import assert_strong_duality, random_data
 
 
-def test_every_public_name_exists():
-    assert all(hasattr(lagrange, name) for name in lagrange.__all__)
+PUBLIC = {
+    "lagrange": "LagrangeError Model Report conjugate load parse",
+    "lagrange.learn": "Classifier Regressor RidgeStatistics kernel_dual penalty_weight squared_radius",
+    "lagrange.plots": "plot_bias_variance plot_losses",
+    "lagrange.testing": "assert_duality_gap assert_is_dual assert_strong_duality assert_weak_duality random_data",
+}
+
+
+@pytest.mark.parametrize("package", PUBLIC)
+def test_the_public_names_are_those_promised(package):
+    module = importlib.import_module(package)
+    assert sorted(module.__all__) == PUBLIC[package].split()
+    assert all(callable(getattr(module, name)) for name in module.__all__)
 
 
 @pytest.mark.parametrize("name", built_ins())

@@ -10,7 +10,6 @@ import lagrange
 from lagrange.models import built_ins
 from lagrange.testing import assert_strong_duality, random_data
 
-
 PUBLIC = {
     "lagrange": "LagrangeError Model Report conjugate load parse",
     "lagrange.learn": "Classifier Regressor RidgeStatistics kernel_dual penalty_weight squared_radius",

@@ -64,7 +64,7 @@ class _Packed:
             inside = columns[columns < form.scale.size]
             form = replace(form, matrix=form.block(inside), scale=np.ones(inside.size))
         self.free = np.flatnonzero(first.flat & (np.arange(first.size) >= (form.scale.size if form else 0)))
-        if self.free.size > 1:
+        if self.free.size > 1 and rows.size:
             # Of many free columns, the intercept is the one whose entries are most alike in size.
             spread = [np.abs(matrix[:, own]).std() / np.abs(matrix[:, own]).mean() for own in self.free]
             self.free = self.free[[np.nan_to_num(spread, nan=np.inf).argmin()]]

@@ -37,7 +37,7 @@ def _screened(saddle: Saddle, boxed: Mask, count: int, terms: Terms) -> Iterator
     scores, moving = saddle.design @ x, ~boxed
     held = loss.response(scores)
     for _ in range(_ROUNDS):
-        distance = np.abs(np.abs(scores - loss.linear) - loss.kink)
+        distance = np.where(loss.lower < loss.upper, np.abs(np.abs(scores - loss.linear) - loss.kink), np.inf)
         moving |= distance <= np.partition(distance, count)[count]
         if moving.sum() > loss.size / 2:
             return

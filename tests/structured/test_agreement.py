@@ -140,6 +140,13 @@ def test_samples_that_are_screened_out(name):
     assert_alike(model.solve(data), model.solve(data, solver="CLARABEL"), INTERIOR, tol=1e-4)
 
 
+@pytest.mark.filterwarnings("error")
+def test_samples_that_a_filter_leaves_out_are_never_taken_for_those_near_a_break():
+    model = lagrange.parse(f"{FIT}minimize sum(abs(y[i] - sum(X[i, j]*w[j] for j in p) - b) for i in n if c[i] > 1)")
+    data = data_for(model, 3000, 18)
+    assert_alike(model.solve(data), model.solve(data, solver="CLARABEL"), INTERIOR, tol=1e-4)
+
+
 def merged(array, X, y):
     """Duplicates may share a multiplier in any way."""
     return np.bincount(np.unique(np.column_stack([X, y]), axis=0, return_inverse=True)[1], array)

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 
 from lagrange.algebra import ranges
 from lagrange.algebra.arrays import axis_of, symmetric_part
 from lagrange.algebra.nodes import ONE, ZERO, Expr, Factor, Index, Ref, Symbol, Tensor, Term, lone, total
-from lagrange.algebra.normal import apply, bracket, entry, summed
-from lagrange.algebra.rewrite import multiply_out, walk
+from lagrange.algebra.normal import apply, bracket, entry, product, summed
+from lagrange.algebra.rewrite import assume, brackets_of, multiply_out, walk
 from lagrange.algebra.terms import Split, is_affine, product_of, splits
 from lagrange.analysis.collecting import collect
 from lagrange.analysis.facts import Facts
@@ -122,7 +122,7 @@ def _pair(part: Split) -> tuple[Factor, Factor]:
     return part.unknown[0][0], part.unknown[-1][0]
 
 
-def _aligned(parts: Sequence[Split]) -> Iterator[Split] | None:
+def _aligned(parts: Sequence[Split]) -> list[Split] | None:
     """The terms on the same bound indices, if their boxes agree."""
     box = parts[0].bound
     results = []
@@ -133,20 +133,23 @@ def _aligned(parts: Sequence[Split]) -> Iterator[Split] | None:
             return None
         body = Tensor(part.data * product_of(part.unknown), order).at(*box)
         results += [Split(own.data, own.unknown, box) for own in splits(body)]
-    return iter(results)
+    return results
 
 
 def _complete_squares(parts: Sequence[Split], facts: Facts) -> Expr | None:
     """Lagrange's reduction, inside a sum that all the terms share."""
     aligned = _aligned(parts)
-    if aligned is None:
+    if not aligned:
         return None
+    # A filter on every term stands outside, where it cannot make a pivot 0.
+    filters = [brackets_of(part.data) for part in aligned]
+    guard = product(lone(test) for test in filters[0] if all(test in own for own in filters))
     rows: dict[Factor, dict[Factor, Expr]] = {}
     for part in aligned:
         a, b = _pair(part)
         for row, column in ((a, b), (b, a)):
             cells = rows.setdefault(row, {})
-            cells[column] = cells.get(column, ZERO) + part.data * Fraction(1, 2)
+            cells[column] = cells.get(column, ZERO) + assume(part.data, guard) * Fraction(1, 2)
     if len(rows) > LARGEST_COMPLETION and any(cell.number is None for row in rows.values() for cell in row.values()):
         return None
     squares, signs = [], {1, -1}
@@ -165,7 +168,7 @@ def _complete_squares(parts: Sequence[Split], facts: Facts) -> Expr | None:
             cells.pop(first, None)
         combination = lone(first) + total(lone(column) * cell / pivot for column, cell in edge.items())
         squares.append(pivot * apply(SQUARE, combination))
-    return collect(summed(total(squares), parts[0].bound))
+    return collect(summed(guard * total(squares), parts[0].bound))
 
 
 def stacked_form(parts: Sequence[Split], variables: Sequence[Symbol] = ()) -> tuple[Tensor, Tensor] | None:

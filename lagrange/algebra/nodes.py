@@ -14,7 +14,6 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from operator import attrgetter
 from typing import Any, Literal
 
 from lagrange.errors import Place
@@ -23,7 +22,6 @@ Naming = Mapping["Index", str]
 Comparison = Literal[">=", ">", "==", "!="]
 
 _serials = itertools.count()
-_TRAITS = attrgetter("free", "names", "variables", "height")
 _MOST_ORDERINGS = 24
 _NIL, _WHOLE = Fraction(0), Fraction(1)
 
@@ -47,9 +45,10 @@ class Node:
             self.free = self.names = self.variables = _NOTHING
             self.height = 0
         else:
-            free, names, variables, heights = zip(*map(_TRAITS, parts), strict=True)
-            self.free, self.names = _NOTHING.union(*free), _NOTHING.union(*names)
-            self.variables, self.height = _NOTHING.union(*variables), max(heights)
+            self.free = _NOTHING.union(*[part.free for part in parts])
+            self.names = _NOTHING.union(*[part.names for part in parts])
+            self.variables = _NOTHING.union(*[part.variables for part in parts])
+            self.height = max([part.height for part in parts])
         if bound:
             self.free = self.free.difference(bound)
             self.height += 1

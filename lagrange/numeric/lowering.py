@@ -188,7 +188,7 @@ class _Lowering:
     def _finite(self, whole: Program, stated: list[Positions]) -> tuple[Program, Positions, Positions]:
         """Without the rows that an infinite bound satisfies, and the columns that an infinite cost holds at 0."""
         if all(np.isfinite(part).all() for part in (whole.A.data, whole.b, whole.P.data, whole.q, whole.constant)):
-            return whole, np.append(np.arange(whole.q.size), -1), np.append(np.arange(whole.b.size), -1)
+            return whole, _renumbering(np.ones(whole.q.size, bool)), _renumbering(np.ones(whole.b.size, bool))
         inequality = whole.rows_of("nonneg")
         rows, columns = ~(inequality & (whole.b == np.inf)), ~self._priced_out(whole, inequality)
         A, b, P = whole.A, whole.b, whole.P

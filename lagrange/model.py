@@ -22,7 +22,7 @@ from lagrange.models import built_ins
 from lagrange.option_names import option
 from lagrange.reformulation.inner import InnerProblem, single_level
 from lagrange.solve import solve
-from lagrange.solve.options import TIME_LIMIT, TOLERANCE, Limits
+from lagrange.solve.options import TIME_LIMIT, TOLERANCE, Limits, Requests
 from lagrange.steering import steered_dual
 from lagrange.syntax.elaborate import standard_form
 from lagrange.syntax.parser import parse_document
@@ -266,8 +266,18 @@ class Model:
         time_limit: float = TIME_LIMIT,
         exact: bool = False,
         progress: Callable[[str], None] | None = None,
+        apart: bool = False,
+        ranges: bool = False,
+        fix_integers: bool = False,
+        bound_only: bool = False,
+        mip_gap: float | None = None,
+        jobs: int = 1,
+        scheduler: str | None = None,
     ) -> Report:
-        """Solve the model and its dual apart, check both points, and judge the gap between them."""
+        """Solve the model and its dual, check both points, and judge the gap between them.
+
+        `Requests` in `lagrange.solve.options` explains the keywords from `apart` on.
+        """
         from lagrange.data.instance import Instance
         from lagrange.explain.sensitivity import Gradients
         from lagrange.solve.inner import with_inner_problems_checked
@@ -275,7 +285,8 @@ class Model:
         limits = Limits(solver, tol, time_limit)
         instance = data if isinstance(data, Instance) else self.bind(data)
         model = self.specialize(instance)
-        report = solve(model.problem, instance, limits, relax=relax, exact=exact, progress=progress, as_printed=True)
+        asked = replace(limits, requests=Requests(apart, ranges, fix_integers, bound_only, mip_gap, jobs, scheduler))
+        report = solve(model.problem, instance, asked, relax=relax, exact=exact, progress=progress, as_printed=True)
         report = model._with_printed_dual_checked(report, instance, tol) if relax is None else report
         report = with_inner_problems_checked(report, model.inner_problems, instance, limits)
         return model._with_notes(replace(report, _gradients=Gradients(model, instance)))

@@ -164,6 +164,14 @@ class Symbol:
     """A literal has these entries, nested by rows: fractions, or a float infinity."""
     description: str = ""
     place: Place | None = field(default=None, repr=False)
+    is_set: bool = False
+    """This dim was declared as a set, so the data names its members."""
+    within: tuple[Symbol, ...] = ()
+    """This dim counts the members of a set of tuples, whose components lie in these dims. It may be 0."""
+    component_of: tuple[str, int] | None = None
+    """This param holds a component of each member: the set's name, and the component's place from 0."""
+    label_of: tuple[str, str] | None = None
+    """This scalar param is the position of a label: the dim's name, and the label."""
 
     def __repr__(self) -> str:
         return f"<{self.kind} {self.name}>"

@@ -13,7 +13,8 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from lagrange.app.streams import printable
-from lagrange.solve.report.record import Labelled, Number, Table
+from lagrange.solve.report.labelled import Labelled, Table
+from lagrange.solve.report.record import Number
 from lagrange.solve.report.sections import Section
 
 _WHOLE_UP_TO, _SHOWN = 12, 8

@@ -100,6 +100,21 @@ class DataOptions:
 
 
 @dataclass(frozen=True)
+class RequestOptions:
+    """What is asked of a solve besides its limits. The fields are keywords of `Model.solve`."""
+
+    apart: Annotated[bool, typer.Option("--apart", help="Solve the dual by itself, however large the model.")] = False
+    ranges: Annotated[bool, typer.Option("--ranges", help="Range an LP's right-hand sides and costs.")] = False
+    fix_integers: Annotated[
+        bool, typer.Option("--fix-integers", help="Give the prices with the integers fixed at their optimum.")
+    ] = False
+    bound_only: Annotated[bool, typer.Option("--bound-only", help="Find the dual bound, and no primal point.")] = False
+    mip_gap: Annotated[float | None, option("--mip-gap", "GAP", "Stop the integer search at this relative gap.")] = None
+    jobs: Annotated[int, option("--jobs", "N", "Processes for a relaxation's blocks; -1 is one for each core.")] = 1
+    scheduler: Annotated[str | None, option("--scheduler", "ADDRESS", "Solve the blocks on this Dask cluster.")] = None
+
+
+@dataclass(frozen=True)
 class SteeringOptions:
     """The form in which the dual is wanted."""
 

@@ -23,6 +23,8 @@ class Instance:
     """The data gave these for the functions and cones that the model declares with no formula."""
     defaulted: frozenset[str] = frozenset()
     """The data gave no value for these params, so they have their defaults."""
+    members: Mapping[str, Sequence[tuple[str, ...]]] = field(default_factory=dict)
+    """Each member of a set of tuples has a label for each key; in `labels`, these are joined by a comma and a space."""
 
     def whole_number(self, expr: Expr) -> int:
         return int(expr.number if expr.number is not None else evaluate(Tensor(expr), self.values))

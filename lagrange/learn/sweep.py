@@ -14,7 +14,8 @@ from lagrange.learn.grid import Fold, Point
 from lagrange.learn.kernels import OPTION_NAMES
 from lagrange.learn.session import session_for
 from lagrange.learn.training import Dataset, NoFit, Recipe, Trained, train
-from lagrange.solve.report.record import Report, Table
+from lagrange.solve.report.labelled import Table
+from lagrange.solve.report.record import Report
 
 VALIDATION, STANDARD_ERROR, TRAINING = "validation error", "standard error", "training error"
 

@@ -16,7 +16,8 @@ from lagrange.errors import LagrangeError
 from lagrange.model import Model
 from lagrange.plots.canvas import AT_ORIGIN, BLUE, GREY, RED, Picture, legend, shortened, typeset
 from lagrange.solve.conic.dual_value import DualFunction
-from lagrange.solve.report.record import Labelled, Report
+from lagrange.solve.report.labelled import Labelled
+from lagrange.solve.report.record import Report
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

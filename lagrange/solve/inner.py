@@ -18,7 +18,8 @@ from lagrange.reformulation.inner import InnerProblem, Reformulation, single_lev
 from lagrange.solve import solve
 from lagrange.solve.methods import CONIC_ONLY
 from lagrange.solve.options import Limits
-from lagrange.solve.report.record import Labelled, Report, Table
+from lagrange.solve.report.labelled import Labelled, Table
+from lagrange.solve.report.record import Report
 from lagrange.solve.verdict import GapChecker
 from lagrange.syntax.elaborate import standard_form
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from lagrange.errors import LagrangeError
+from lagrange.option_names import option
 
 Progress = Callable[[str], None]
 """A callback that is told of each stage as it starts."""
@@ -24,6 +25,39 @@ def quietly(stage: str) -> None:
 
 
 @dataclass(frozen=True)
+class Requests:
+    """What a caller asks of a solve besides its limits. The keywords of `Model.solve` have the same names."""
+
+    apart: bool = False
+    """The dual is solved by itself, even where the primal solver's multipliers would prove the optimum."""
+    ranges: bool = False
+    """The report gives the ranges of an LP's right-hand sides and costs."""
+    fix_integers: bool = False
+    """The prices are those of the model in which the integers are fixed at their optimal values."""
+    bound_only: bool = False
+    """There is no search for a primal point."""
+    mip_gap: float | None = None
+    """The search for an integer point stops at this relative gap."""
+    jobs: int = 1
+    """This many processes solve the independent blocks of a relaxation; -1 is one for each core."""
+    scheduler: str | None = None
+    """The Dask cluster at this address solves those blocks."""
+
+    def __post_init__(self) -> None:
+        if self.mip_gap is not None and not 0 <= self.mip_gap < 1:
+            raise LagrangeError(f"the MIP gap is {self.mip_gap}", "give a relative gap from 0 to 1, such as 0.01")
+        if self.jobs == 0 or (self.jobs != 1 and self.scheduler is not None):
+            raise LagrangeError(
+                f"{option('jobs', str(self.jobs))} cannot be used here",
+                f"give 1 or more, or else {option('scheduler')} alone",
+            )
+        if self.bound_only and self.fix_integers:
+            raise LagrangeError(
+                f"{option('fix_integers')} needs the integer point that {option('bound_only')} skips", "give only one"
+            )
+
+
+@dataclass(frozen=True)
 class Limits:
     """The solver, the tolerance and the time that each solve is given."""
 
@@ -32,6 +66,7 @@ class Limits:
     time_limit: float = TIME_LIMIT
     warm: bool = False
     """Whether a solve may build on earlier ones, and so depend on them in its last digits."""
+    requests: Requests = Requests()
 
     def __post_init__(self) -> None:
         if not 0 < self.tol < 1:
@@ -45,7 +80,7 @@ class Limits:
 
         solver = None if str(self.solver).lower() == "auto" else installed(str(self.solver))
         deadline = time.monotonic() + min(self.time_limit, _LONGEST_TIME_LIMIT)
-        return SolveOptions(solver, self.tol, deadline, progress or quietly)
+        return SolveOptions(solver, self.tol, deadline, progress or quietly, self.requests)
 
 
 @dataclass(frozen=True)
@@ -58,6 +93,7 @@ class SolveOptions:
     deadline: float
     """A reading of `time.monotonic`."""
     progress: Progress
+    requests: Requests = Requests()
 
     @property
     def out_of_time(self) -> bool:

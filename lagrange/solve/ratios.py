@@ -26,7 +26,8 @@ from lagrange.solve.conic.checking import Checked, Checker, Point, size_of
 from lagrange.solve.conic.side_solver import SideSolver
 from lagrange.solve.conic.strict import on_strict_bounds
 from lagrange.solve.report.assembly import Reporter, finite_interval, with_outputs
-from lagrange.solve.report.record import Report, Side, Table, Verdict
+from lagrange.solve.report.labelled import Table
+from lagrange.solve.report.record import Report, Side, Verdict
 from lagrange.solve.report.tables import Tables
 from lagrange.solve.task import DeclinedError, Task, convex_derivation
 from lagrange.solve.tolerances import LEAST_POINT_SIZE, ON_STRICT_BOUND, TARGET_GAP_SHARE, VIOLATION_SAFETY_FACTOR

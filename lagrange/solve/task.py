@@ -14,7 +14,8 @@ from lagrange.duals import NoDual, derive
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.evaluation.evidence import DataEvidence
 from lagrange.solve.options import SolveOptions
-from lagrange.solve.report.record import Report, Table
+from lagrange.solve.report.labelled import Table
+from lagrange.solve.report.record import Report
 from lagrange.solve.report.tables import Tables
 from lagrange.solve.verdict import GapChecker
 

@@ -11,7 +11,7 @@ from lagrange.duals import NoDual, derive
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.explain.optimality import Optimality
 from lagrange.solve.conic.checking import Checker
-from lagrange.solve.report.record import Labelled, Table
+from lagrange.solve.report.labelled import Labelled, Table
 
 VECTORS = (
     "dim n = 3\nparam a[n] = [1, 2, 3], A[n, n] = [[2, 1, 0], [0, 3, 1], [1, 0, 4]]\nvar X[n, n] symmetric, x[n], t\n"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,6 +15,7 @@ from lagrange.app.options import (
     Maximize,
     ModelName,
     Relax,
+    RequestOptions,
     Solver,
     TimeLimit,
     Tolerance,
@@ -55,6 +57,7 @@ def _listed(residuals: dict[str, float] | None) -> str:
 def solve(
     source: ModelName,
     data: DataOptions,
+    requests: RequestOptions,
     as_json: Annotated[bool, typer.Option("--json", help="Print the whole report as JSON.")] = False,
     everything: Annotated[bool, typer.Option("--all", help="Print long arrays in full.")] = False,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write the results here, as CSV.")] = None,
@@ -83,6 +86,7 @@ def solve(
             time_limit=time_limit,
             exact=exact,
             progress=stage,
+            **asdict(requests),
         )
     residuals = _residuals(model, report, instance) if kkt else None
     if as_json:

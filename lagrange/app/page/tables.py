@@ -11,7 +11,8 @@ from lagrange.app.listing import denoised, format_number
 from lagrange.app.page.markup import Markup, element
 from lagrange.data.instance import Instance
 from lagrange.model import Model
-from lagrange.solve.report.record import Labelled, Report
+from lagrange.solve.report.labelled import Labelled
+from lagrange.solve.report.record import Report
 from lagrange.solve.report.sections import Section, sections
 
 _MOST_ROWS = 200

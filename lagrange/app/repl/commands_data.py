@@ -28,7 +28,7 @@ from lagrange.data.sources import Sources
 from lagrange.errors import LagrangeError
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.model import with_formulas
-from lagrange.solve.report.record import Table
+from lagrange.solve.report.labelled import Table
 from lagrange.solve.report.tables import Tables
 
 _DRAWS = 30

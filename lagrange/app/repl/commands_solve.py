@@ -31,7 +31,7 @@ from lagrange.plots.canvas import save
 from lagrange.plots.gallery import pictures
 from lagrange.solve.conic.dual_value import DualFunction
 from lagrange.solve.options import TIME_LIMIT, TOLERANCE
-from lagrange.solve.report.record import Table
+from lagrange.solve.report.labelled import Table
 from lagrange.solve.report.tables import Tables
 
 _DIGITS = 7

@@ -12,7 +12,7 @@ from lagrange.errors import LagrangeError
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.evaluation.outputs import variables_of
 from lagrange.model import Model
-from lagrange.solve.report.record import Labelled
+from lagrange.solve.report.labelled import Labelled
 from lagrange.solve.report.tables import Tables
 from lagrange.syntax.parser import parse_expression
 from lagrange.syntax.traversal import descendants, used_names

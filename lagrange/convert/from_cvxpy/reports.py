@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from lagrange.convert.from_cvxpy.keys import Keys, Part, Parts
-from lagrange.solve.report.record import Report, Table
+from lagrange.solve.report.labelled import Table
+from lagrange.solve.report.record import Report
 
 
 class CvxpyTable(Table):

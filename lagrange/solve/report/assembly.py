@@ -16,7 +16,8 @@ from lagrange.solve.conic.checking import Checker
 from lagrange.solve.conic.reduced_costs import reduced_costs
 from lagrange.solve.conic.side_solver import Candidate, SideSolver
 from lagrange.solve.report.certificates import conflict_certificate, descent_certificate
-from lagrange.solve.report.record import Certificate, Report, Side, Status, Table
+from lagrange.solve.report.labelled import Table
+from lagrange.solve.report.record import Certificate, Report, Side, Status
 from lagrange.solve.report.tables import Tables, undetermined_notes
 from lagrange.solve.verdict import GapChecker, PrimalDualPair, VerdictResult
 

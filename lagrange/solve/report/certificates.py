@@ -6,7 +6,8 @@ import numpy as np
 
 from lagrange.evaluation.operands import Array
 from lagrange.solve.conic.side_solver import SideSolver
-from lagrange.solve.report.record import Certificate, Table
+from lagrange.solve.report.labelled import Table
+from lagrange.solve.report.record import Certificate
 from lagrange.solve.report.sections import captions
 from lagrange.solve.report.tables import Tables
 

@@ -11,7 +11,8 @@ import numpy as np
 
 if TYPE_CHECKING:
     from lagrange.algebra.problem import Constraint
-    from lagrange.solve.report.record import Report, Table
+    from lagrange.solve.report.labelled import Table
+    from lagrange.solve.report.record import Report
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,8 @@ from lagrange.evaluation.evaluate import Evaluator
 from lagrange.evaluation.outputs import output_array, variables_of
 from lagrange.solve.conic.checking import Checked, Point, size_of
 from lagrange.solve.conic.entries import family
-from lagrange.solve.report.record import Labelled, Side, Status, Table, Ticks
+from lagrange.solve.report.labelled import Labelled, Table, Ticks
+from lagrange.solve.report.record import Side, Status
 from lagrange.solve.tolerances import ACTIVE_SLACK
 
 

@@ -12,7 +12,8 @@ from lagrange.printing.write.mathematics import Row
 from lagrange.solve.report.sections import gap_digits, sections
 
 if TYPE_CHECKING:
-    from lagrange.solve.report.record import Labelled, Report
+    from lagrange.solve.report.labelled import Labelled
+    from lagrange.solve.report.record import Report
 
 _MOST_ENTRIES = 6
 _MOST_RESULTS = 12

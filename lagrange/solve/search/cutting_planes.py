@@ -24,7 +24,8 @@ from lagrange.solve import highs
 from lagrange.solve.conic.checking import Point
 from lagrange.solve.conic.entries import family
 from lagrange.solve.options import SolveOptions
-from lagrange.solve.report.record import Side, Status, Table
+from lagrange.solve.report.labelled import Table
+from lagrange.solve.report.record import Side, Status
 from lagrange.solve.report.tables import Tables
 from lagrange.solve.search.bound import Bound
 from lagrange.solve.search.global_search import global_minimum

@@ -24,7 +24,8 @@ from lagrange.evaluation.evidence import DataEvidence
 from lagrange.solve.conic.entries import bounds
 from lagrange.solve.options import SolveOptions
 from lagrange.solve.report.assembly import finite_interval, with_outputs
-from lagrange.solve.report.record import Report, Side, Status, Table
+from lagrange.solve.report.labelled import Table
+from lagrange.solve.report.record import Report, Side, Status
 from lagrange.solve.report.tables import Tables
 from lagrange.solve.search.bound import Bound, solved_dual
 from lagrange.solve.search.cutting_planes import CuttingPlanes

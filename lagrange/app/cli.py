@@ -23,6 +23,7 @@ _COMMANDS = (
     "derive",
     "reformulate",
     "alternative",
+    "write",
     "check",
     "fit",
     "predict",

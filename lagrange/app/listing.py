@@ -49,7 +49,7 @@ def denoised(table: Table) -> dict[str, Any]:
     """Return the arrays with what a solver leaves of a zero set to 0, unless every entry is that small."""
     arrays = {name: item.array for name, item in table.labelled.items()}
     floats = [np.abs(array) for array in arrays.values() if array.dtype.kind == "f"]
-    noise = _SHOWN_AS_ZERO * min(1.0, max((np.nanmax(array, initial=0) for array in floats), default=0))
+    noise = _SHOWN_AS_ZERO * min(1.0, max((np.fmax.reduce(array, None, initial=0) for array in floats), default=0))
     return {name: np.where(abs(a) < noise, 0.0, a) if a.dtype.kind == "f" else a for name, a in arrays.items()}
 
 

@@ -109,3 +109,39 @@ def test_a_negated_objective_is_announced_and_lagrange_restores_it(run, root, tm
     folder, path = root / "examples" / "transportation", tmp_path / "dual.mps"
     assert "negated" in run("dual", folder / "model.opt", "--data", folder / "data", "-o", path).err
     assert lagrange.load(path).solve().primal.value == pytest.approx(17625)
+
+
+@pytest.mark.parametrize("name", ["primal.mps", "primal.lp"])
+def test_a_written_primal_keeps_its_names_and_the_signs_of_its_prices(run, root, tmp_path, name):
+    folder = root / "examples" / "transportation"
+    assert run("write", folder / "model.opt", "--data", folder / "data", "-o", tmp_path / name).status == 0
+    highs = solved(tmp_path / name)
+    assert highs.getObjectiveValue() == pytest.approx(17625)
+    assert "x_San_Diego_Topeka" in highs.getLp().col_names_
+    assert dict(zip(highs.getLp().row_names_, highs.getSolution().row_dual, strict=True)) == pytest.approx(
+        {"capacity_Seattle": -2, "capacity_San_Diego": 0, "need_New_York": 27, "need_Chicago": 19, "need_Topeka": 14}
+    )
+
+
+def test_rows_are_written_with_their_variables_on_the_left(run, tmp_path):
+    (tmp_path / "m.opt").write_text(
+        "var k integer > 0 < 4, x\nmaximize x - k\ns.t. a: 1 <= x + k <= 6\nb: x - 2*k == 1 dual -y\nc: 9 >= 3*x + k"
+    )
+    assert run("write", tmp_path / "m.opt", "-o", tmp_path / "m.lp").status == 0
+    lines = (tmp_path / "m.lp").read_text().splitlines()
+    expected = ["a_lo_: + 1 k_ + 1 x_ >= 1", "a_hi_: + 1 k_ + 1 x_ <= 6", "b_: - 2 k_ + 1 x_ = 1", "1 <= k_ <= 3"]
+    assert {*expected, "c_: + 1 k_ + 3 x_ <= 9"} <= {line.strip() for line in lines}
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "cause"),
+    [
+        ("var x in {-1, 1}\nminimize x", "m.lp", "a set with gaps"),
+        ("var x, y\nminimize x*y", "m.lp", "only a linear program"),
+        ("var x >= 0\nminimize x", "m.txt", "only MPS and LP"),
+    ],
+)
+def test_what_the_formats_cannot_hold_is_refused(run, tmp_path, text, name, cause):
+    (tmp_path / "m.opt").write_text(text)
+    outcome = run("write", tmp_path / "m.opt", "-o", tmp_path / name)
+    assert (outcome.status, cause in outcome.err, (tmp_path / name).exists()) == (2, True, False)

@@ -60,7 +60,9 @@ def solve(
     requests: RequestOptions,
     as_json: Annotated[bool, typer.Option("--json", help="Print the whole report as JSON.")] = False,
     everything: Annotated[bool, typer.Option("--all", help="Print long arrays in full.")] = False,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write the results here, as CSV.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Also write the results: a folder of CSV, or an .xlsx file.")
+    ] = None,
     page: Annotated[
         Path | None, typer.Option("--report", metavar="FILE", help="Also write a web page, with the derivation.")
     ] = None,
@@ -73,7 +75,8 @@ def solve(
     maximize: Maximize = False,
 ) -> None:
     """Solve the model and its dual, and report the gap between them."""
-    require_apart(source, data.files, page)
+    as_workbook = out is not None and out.suffix.lower() == ".xlsx" and not out.is_dir()
+    require_apart(source, data.files, page, out if as_workbook else None)
     model = load(source, maximize=maximize)
     with progress("reading the data") as stage:
         instance = data.instance(model)
@@ -99,7 +102,11 @@ def solve(
         print_report(report, model, instance, everything=everything)
         if kkt:
             emit(f"\n{model.kkt()}" + _listed(residuals))
-    if out is not None:
+    if out is not None and as_workbook:
+        from lagrange.app.workbook import write_workbook
+
+        write_workbook(report, out)
+    elif out is not None:
         from lagrange.app.results import write_results
 
         write_results(report, out, source, data.files)

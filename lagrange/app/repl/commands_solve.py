@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 import shlex
 import warnings
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Annotated
 
 import typer
 
 from lagrange.app.commands.check import save_counterexample
 from lagrange.app.listing import Listing, format_number
-from lagrange.app.options import Solver, TimeLimit, Tolerance
+from lagrange.app.options import RequestOptions, Solver, TimeLimit, Tolerance, takes_data
 from lagrange.app.page.writing import write_page
 from lagrange.app.repl import commands_duality
 from lagrange.app.repl.arguments import assignments, with_options
@@ -38,7 +38,9 @@ _DIGITS = 7
 
 
 def solve(session: Session, text: str) -> None:
+    @takes_data
     def solve(
+        requests: RequestOptions,
         everything: Annotated[bool, typer.Option("--all")] = False,
         exact: bool = False,
         solver: Solver = "auto",
@@ -56,6 +58,7 @@ def solve(session: Session, text: str) -> None:
                 time_limit=time_limit,
                 exact=exact,
                 progress=stage,
+                **asdict(requests),
             )
         session.state = replace(session.state, report=report)
         session.render(render_report(report, model, instance, everything=everything))

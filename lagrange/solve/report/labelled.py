@@ -21,6 +21,17 @@ class Ticks:
 
     name: str
     labels: Sequence[str] | range
+    key_names: tuple[str, ...] = ()
+    """An axis over a set of tuples has a name for each key."""
+    members: Sequence[tuple[str, ...]] = ()
+    """Such an axis has these keys at each position."""
+
+    def key_columns(self) -> list[tuple[str, Sequence[str] | range]]:
+        """Return each key's name, and its label at each position."""
+        if not self.key_names:
+            return [(self.name, self.labels)]
+        columns = list(zip(*self.members, strict=True)) or [()] * len(self.key_names)
+        return list(zip(self.key_names, columns, strict=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,16 +47,24 @@ class Labelled:
         """Name the entry at a position that counts from 0."""
         return entry_name(name, [axis.labels for axis in self.axes], position)
 
+    @property
+    def entries(self) -> NDArray[Any]:
+        """The entries that exist, by rows."""
+        return self.array.ravel() if self.exists is None else self.array[self.exists]
+
     def frame(self, name: str) -> pd.DataFrame:
         """Return a row for each entry that exists, indexed by its labels, in one column of this name."""
         import pandas as pd
 
-        keep = slice(None) if self.exists is None else self.exists.ravel()
         if not self.axes:
-            return pd.DataFrame({name: self.array.ravel()[keep]})
-        index = pd.MultiIndex.from_product([axis.labels for axis in self.axes], names=[a.name for a in self.axes])
-        rows = index.get_level_values(0) if len(self.axes) == 1 else index
-        return pd.DataFrame({name: self.array.ravel()[keep]}, index=rows[keep])
+            return pd.DataFrame({name: self.entries})
+        positions = np.nonzero(np.ones(self.array.shape, bool) if self.exists is None else self.exists)
+        levels = [
+            pd.Index(labels, name=key).take(at)
+            for axis, at in zip(self.axes, positions, strict=True)
+            for key, labels in axis.key_columns()
+        ]
+        return pd.DataFrame({name: self.entries}, pd.MultiIndex.from_arrays(levels) if levels[1:] else levels[0])
 
 
 class Table(Mapping[str, Any]):

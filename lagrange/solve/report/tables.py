@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
 
 from lagrange.algebra.nodes import Expr, Index, Tensor
 from lagrange.algebra.problem import Output, Problem
+from lagrange.algebra.sets import dim_along, key_axes
 from lagrange.data.instance import Instance
 from lagrange.duals import format_expr
 from lagrange.evaluation.evaluate import Evaluator
@@ -25,13 +28,17 @@ class Tables:
         self.instance, self.evaluator = instance, evaluator
 
     def labelled(self, array: Any, axes: Sequence[Index], guard: Expr | None = None) -> Labelled:
-        names = [axis.letter or min(axis.hi.names, default="index") for axis in axes]
-        names = [f"{name}_{k}" if names.count(name) > 1 else name for k, name in enumerate(names, 1)]
-        ticks = tuple(Ticks(name, self.instance.ticks(axis)) for name, axis in zip(names, axes, strict=True))
+        ticks = tuple(self._ticks(axis, names) for axis, names in zip(axes, _key_names(axes), strict=True))
         if guard is None or guard.number:
             return Labelled(np.array(array), ticks)
         exists = family(self.evaluator, axes, guard).exists
         return Labelled(np.where(exists, array, np.zeros_like(array)), ticks, exists)
+
+    def _ticks(self, axis: Index, names: tuple[str, ...]) -> Ticks:
+        dim, labels = dim_along(axis), self.instance.ticks(axis)
+        if dim is None or len(names) == 1:
+            return Ticks(names[0], labels)
+        return Ticks(dim.name, labels, names, self.instance.members[dim.name])
 
     def variables(self, problem: Problem, point: Point) -> Table:
         chosen = (variable for variable in problem.variables if variable.name in point)
@@ -66,6 +73,21 @@ class Tables:
         return Table(
             {output.name: self.labelled(output_array(output, there, size), output.value.axes) for output in known}
         )
+
+
+def _key_names(axes: Sequence[Index]) -> list[tuple[str, ...]]:
+    """Return the names of each axis's keys: the index, or else the dim, numbered where one would repeat."""
+    groups = [[key.letter or min(key.hi.names, default="index") for key in _keys(axis)] for axis in axes]
+    counts, numbers = Counter(chain.from_iterable(groups)), count(1)
+    return [
+        tuple(f"{name}_{k}" if counts[name] > 1 else name for name, k in zip(group, numbers, strict=False))
+        for group in groups
+    ]
+
+
+def _keys(axis: Index) -> tuple[Index, ...]:
+    keys = key_axes((axis,))
+    return keys if keys[1:] else (axis,)
 
 
 def undetermined_notes(outputs: Iterable[Output], values: Table) -> Iterator[str]:

@@ -102,7 +102,7 @@ def _matrix_form(problem: Problem, lowered: Lowered, instance: Instance) -> Matr
     negated = np.zeros(program.b.size, bool)
     for constraint, at in zip(problem.constraints, lowered.rows, strict=True):
         negated[at[at >= 0]] = _is_negated(constraint)
-    matrix = sparse.csr_array(sparse.diags_array(np.where(negated, -1.0, 1.0)) @ matrix)
+    matrix = (sparse.diags_array(np.where(negated, -1.0, 1.0)) @ matrix).tocsr().sorted_indices()
     least, most = np.where(negated, -most, least), np.where(negated, -least, most)
     return MatrixForm(
         maximize=problem.sign < 0,

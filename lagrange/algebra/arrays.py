@@ -14,6 +14,8 @@ from lagrange.algebra.rewrite import inline_lets, rewrite
 from lagrange.errors import LagrangeError
 
 INFINITY = entry(Symbol("inf", "literal"))
+BEYOND_FINITE = Fraction(10**308)
+"""A condition compares with this in the place of inf, since inf - inf has no sign."""
 
 _LARGEST_WRITTEN_OUT = 30
 """Up to this side, a matrix's entries are compared one by one, at a cost that grows with its square."""

@@ -37,8 +37,35 @@ def _is_integer(factor: Factor) -> bool:
             return is_integer(symbol.definition)
         return symbol.kind == "dim" or symbol.integer
     if isinstance(factor, Apply):
-        return factor.function.name == "mod" and all(is_integer(arg.expr) for arg in factor.args)
+        is_whole = factor.function.name == "mod" or bool(_candidates(factor))
+        return is_whole and all(is_integer(arg.expr) for arg in factor.args)
     return isinstance(factor, Index | Bracket)
+
+
+def _candidates(factor: Factor | None) -> list[Expr]:
+    """Return the numbers of which the factor is the largest, if it is max(a, b) or pos(a)."""
+    if not isinstance(factor, Apply) or factor.scale is not None or any(arg.axes for arg in factor.args):
+        return []
+    given = [arg.expr for arg in factor.args]
+    return {"max": given, "pos": [ZERO, *given]}.get(factor.function.name, [])
+
+
+def limits_in(end: Expr, upper: bool) -> list[Expr]:
+    """Return the limits that the end of a range joins: those of a min in an upper end, or of a max in a lower one."""
+    for term, weight in end.terms.items():
+        part = Expr({term: Fraction(1)})
+        if (weight < 0) == upper and (candidates := _candidates(part.factor)):
+            return [limit for one in candidates for limit in limits_in(end + (one - part) * weight, upper)]
+    return [end]
+
+
+def _end_of_largest(candidates: Sequence[Expr], upper: bool) -> Expr | None:
+    """Return the bound of one candidate that is proven to be the highest; for a lower bound, any will do."""
+    ends = [end for one in candidates if (end := extreme(one, upper)) is not None]
+    if upper and len(ends) < len(candidates):
+        return None
+    highest = (end for end in ends if all(at_most(other, end) for other in ends))
+    return next(highest, None if upper else max(ends, key=least, default=None))
 
 
 def _end(factor: Factor, upper: bool) -> Expr | None:
@@ -49,6 +76,8 @@ def _end(factor: Factor, upper: bool) -> Expr | None:
         return ONE if upper else ZERO
     if isinstance(factor, Apply) and factor.function.name == "mod" and _is_integer(factor):
         return factor.args[1].expr - 1 if upper else ZERO
+    if (candidates := _candidates(factor)) and _is_integer(factor) and not factor.variables:
+        return _end_of_largest(candidates, upper)
     if isinstance(factor, Ref) and factor.symbol.kind in ("dim", "param") and _is_integer(factor):
         symbol = factor.symbol
         end = symbol.upper if upper else symbol.lower

@@ -10,7 +10,8 @@ from fractions import Fraction
 
 from lagrange import tree
 from lagrange.algebra import ranges
-from lagrange.algebra.nodes import ONE, Expr, Factor, Index, Ref, Tensor
+from lagrange.algebra.arrays import BEYOND_FINITE, INFINITY
+from lagrange.algebra.nodes import ONE, ZERO, Expr, Factor, Index, Ref, Tensor, as_expr
 from lagrange.algebra.normal import bracket, product, summed
 from lagrange.algebra.rewrite import either, inline_lets, negation, walk
 from lagrange.atoms.extremum import largest, smallest
@@ -61,7 +62,9 @@ class Indexing:
         if scalars := frozenset((symbol.name, "integer") for symbol in loose if not symbol.axes):
             raise Implies(scalars)
         mend = (
-            f"declare {loose[0].name} with  in 1..n  or  integer" if loose else "use +, -, * and mod on whole numbers"
+            f"declare {loose[0].name} with  in 1..n  or  integer"
+            if loose
+            else "use +, -, *, mod, max and min on whole numbers"
         )
         raise LagrangeError(f"{role} must be a whole number, and {quote(node)} need not be one", mend, node.place)
 
@@ -84,8 +87,8 @@ class Indexing:
                 assert binding.span.hi is not None
                 lo = ONE if binding.span.lo is None else self.size(binding.span.lo)
                 hi = self.size(binding.span.hi)
-                index = Index(_reach(lo, upper=False), _reach(hi, upper=True), binding.index or "")
-                guard *= _between(lo, index, hi)
+                index, inside = _ranging(lo, hi, binding.index or "")
+                guard *= inside
                 scope.guard = outer * guard
                 indices.append(index)
                 if binding.index:
@@ -151,8 +154,8 @@ class Indexing:
             sliced, inside = Index(ONE, hi - lo + 1), ONE
             position = sliced.expr + lo - 1
         elif padded:
-            sliced = Index(_reach(lo, upper=False), _reach(hi, upper=True))
-            position, inside = sliced.expr, _between(lo, sliced, hi)
+            sliced, inside = _ranging(lo, hi)
+            position = sliced.expr
         else:
             raise LagrangeError(
                 f"the length of {quote(node)} varies with an index, which only sum, norm and sum_squares allow",
@@ -212,13 +215,26 @@ def _reach(end: Expr, upper: bool) -> Expr:
     return (largest if upper else smallest)(moving, ONE)
 
 
-def _between(lo: Expr, index: Index, hi: Expr) -> Expr:
-    if not lo.free and not hi.free:
-        return ONE
-    return product(bracket(gap, ">=") for end, gap in ((lo, index.expr - lo), (hi, hi - index.expr)) if end.free)
+def _ranging(lo: Expr, hi: Expr, letter: str = "") -> tuple[Index, Expr]:
+    """Return an index over a box that holds the range, and the guard that cuts the box to size."""
+    lows, highs = (
+        sorted(ranges.limits_in(end, upper), key=lambda limit: bool(limit.free)) if end.free else [end]
+        for end, upper in ((lo, False), (hi, True))
+    )
+    index = Index(_reach(lows[0], upper=False), _reach(highs[0], upper=True), letter)
+    gaps = [index.expr - low for low in lows if low != index.lo]
+    gaps += [high - index.expr for high in highs if high != index.hi]
+    return index, product(bracket(gap, ">=") for gap in gaps)
 
 
 def _holds(left: Expr, relation: str, right: Expr) -> Expr:
+    if left in (INFINITY, -INFINITY) and right not in (INFINITY, -INFINITY):
+        left, relation, right = -right, relation, -left
+    if right == -INFINITY:
+        left, relation, right = -left, relation.translate(str.maketrans("<>", "><")), INFINITY
+    if right == INFINITY:
+        finite = as_expr(int(left == -INFINITY)) if "inf" in left.names else bracket(BEYOND_FINITE - left, ">")
+        return {"<": finite, "!=": finite, "<=": ONE, ">": ZERO}.get(relation, negation(finite))
     if relation in ("<", "<="):
         return bracket(right - left, ">" if relation == "<" else ">=")
     if relation in (">", ">="):

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 
-from lagrange.algebra import ranges
+from lagrange.algebra import cycles, ranges
 from lagrange.algebra.nodes import (
     ONE,
     UNIT,
@@ -304,13 +305,29 @@ def _keeps_in_range(guard: Bracket, test: Bracket) -> bool:
 
 def _sum_out_delta(delta: Bracket, powers: Powers, bound: tuple[Index, ...]) -> Expr | None:
     # Where there is a choice the user's letters survive, and of those the outermost.
-    for index in sorted(bound, key=lambda index: (bool(index.letter), -bound.index(index))):
-        solved = ranges.isolate(delta.expr, index)
-        if solved and ranges.is_integer(solved[1]):
-            inside = within(solved[1], index)
-            body = inside and _substitute_product(_without(powers, delta), {index: solved[1]})
+    indices = sorted(bound, key=lambda index: (bool(index.letter), -bound.index(index)))
+    for solve, index in itertools.product((_solution, _solution_on_cycle), indices):
+        if solved := solve(delta.expr, index):
+            value, inside = solved
+            body = inside and _substitute_product(_without(powers, delta), {index: value})
             return summed(inside * body, [other for other in bound if other is not index])
     return None
+
+
+def _solution(equation: Expr, index: Index) -> tuple[Expr, Expr] | None:
+    """Return the one value of the index at which an expression can be 0, and the guard under which it is."""
+    solved = ranges.isolate(equation, index)
+    return (solved[1], within(solved[1], index)) if solved and ranges.is_integer(solved[1]) else None
+
+
+def _solution_on_cycle(equation: Expr, index: Index) -> tuple[Expr, Expr] | None:
+    solved = cycles.unwound(equation, index) if Apply in equation.features else None
+    if solved is None:
+        return None
+    call, remainder, dividend = solved
+    period = call.args[1].expr
+    value = apply(call.function, dividend, period) + index.lo
+    return value, within(remainder, Index(ZERO, period - 1)) * within(value, index)
 
 
 def narrowed(index: Index, test: Bracket) -> Index | None:

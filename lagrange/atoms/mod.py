@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lagrange.algebra import ranges
+from lagrange.algebra.cycles import without_turns
 from lagrange.algebra.nodes import Apply, Expr, Tensor, as_expr
 from lagrange.atoms.arguments import Misuse, entrywise
 from lagrange.atoms.base import Atom, function
@@ -27,6 +28,8 @@ class Mod(Atom):
         if a.number is not None and n.number:
             return as_expr(a.number % n.number)
         if ranges.least(n) > 0 and not call.variables:
+            if (shorter := without_turns(a, n)) != a:
+                return self(shorter, n)
             for turns in (0, 1, -1):
                 rest = a - n * turns
                 if ranges.least(rest) >= 0 and ranges.least(n - rest) > 0:

@@ -16,6 +16,7 @@ from lagrange.evaluation.operands import (
     Axis,
     Dense,
     Operand,
+    Positions,
     Sparse,
     dense,
     distinct,
@@ -54,7 +55,7 @@ def contract(operands: Sequence[Operand], kept: Collection[Axis]) -> Operand:
         left[k] = reduced(operand, needed(k))
     while len(left) > 1:
         pairs = itertools.combinations(range(len(left)), 2)
-        j, k = min(pairs, key=lambda pair: _cost(left[pair[0]], left[pair[1]], needed(*pair)))
+        j, k = min(pairs, key=lambda pair: _cost(left[pair[0]], left[pair[1]], needed(*pair))) if left[2:] else (0, 1)
         left[j] = _pair(left[j], left[k], needed(j, k))
         del left[k]
     return left[0] if left else scalar(1)
@@ -88,8 +89,20 @@ def _cut(operand: Dense, axis: Axis, run: slice) -> Dense:
 
 def _cost(a: Operand, b: Operand, kept: set[Axis]) -> float:
     """Estimate how many entries the product has."""
-    products = a.count * b.count / max(1, volume(part(a.box, b.axes)))
+    shared = part(a.box, b.axes)
+    products = a.count * b.count / max(1, volume(shared))
+    if isinstance(a, Sparse) and isinstance(b, Sparse) and shared and a.count * b.count > _SLAB:
+        # The mean misleads where many points share one position, as the arcs of a hub do.
+        count, left, right = _meetings(a, b)
+        products = int(np.bincount(left, minlength=count) @ np.bincount(right, minlength=count))
     return min(products, volume(part({**a.box, **b.box}, kept)))
+
+
+def _meetings(a: Sparse, b: Sparse) -> tuple[int, Positions, Positions]:
+    """Number the positions on the shared axes. Return their count, and which of them each point of a and of b has."""
+    shared = part(a.box, b.axes)
+    positions, which = distinct(joined([Sparse(side.values, side.positions, shared) for side in (a, b)]), shared)
+    return positions.count, which[: a.count], which[a.count :]
 
 
 def _pair(a: Operand, b: Operand, kept: set[Axis]) -> Operand:
@@ -150,13 +163,11 @@ def _sparse_dense(a: Sparse, b: Dense, kept: set[Axis]) -> Operand:
 
 def _sparse_sparse(a: Sparse, b: Sparse, kept: set[Axis]) -> Operand:
     a, b = a.take(a.values != 0), b.take(b.values != 0)
-    shared = part(a.box, b.axes)
-    both = joined([Sparse(side.values, side.positions, shared) for side in (a, b)])
-    meetings, inner = distinct(both, shared)
+    count, of_a, of_b = _meetings(a, b)
     down, rows = distinct(a, part(a.box, kept))
-    across, columns = distinct(b, [axis for axis in b.axes if axis not in shared])
-    left = sparse.csr_array((a.values, (rows, inner[: a.count])), shape=(down.count, meetings.count))
-    right = sparse.csr_array((b.values, (inner[a.count :], columns)), shape=(meetings.count, across.count))
+    across, columns = distinct(b, [axis for axis in b.axes if axis not in a.box])
+    left = sparse.csr_array((a.values, (rows, of_a)), shape=(down.count, count))
+    right = sparse.csr_array((b.values, (of_b, columns)), shape=(count, across.count))
     products = int(np.diff(right.indptr)[left.indices].sum(dtype=np.int64))
     require_entries(min(products, down.count * across.count), MOST_SPARSE_ENTRIES)
     result = (left @ right).tocoo()

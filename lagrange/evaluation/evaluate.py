@@ -11,12 +11,26 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from lagrange.algebra.nodes import Apply, Bracket, Expr, Factor, Group, Index, Node, Ref, Symbol, Tensor, Term
+from lagrange.algebra.nodes import (
+    Apply,
+    Bracket,
+    Expr,
+    Factor,
+    Group,
+    Index,
+    Node,
+    Ref,
+    Symbol,
+    Tensor,
+    Term,
+    factor_expr,
+)
 from lagrange.algebra.ranges import isolate
 from lagrange.atoms.base import atom_of
 from lagrange.errors import LagrangeError
 from lagrange.evaluation import supports
 from lagrange.evaluation.contraction import contract, contract_sizes, scaled
+from lagrange.evaluation.joins import through_keys
 from lagrange.evaluation.operands import (
     EVERYWHERE,
     POINT,
@@ -133,6 +147,8 @@ class Evaluator:
         summed, scope = self.box_of(term.bound), scope.without(term.bound)
         if not volume(summed):
             return scalar(0)
+        if summed and term.has_bracket and (keyed := through_keys(self, term)):
+            return self.term(keyed, weight, scope, absolute)
         if summed and (running := running_sum(self, term, scope)):
             operands = [*self.factors(running.outer.factors, scope), running.operand(self, scope, absolute)]
             del summed[running.index]
@@ -154,34 +170,30 @@ class Evaluator:
         tests = [factor for factor, _ in powers if isinstance(factor, Bracket)]
         if not all(supports.holds(test, self.number(test.expr)) for test in tests if not test.free):
             return [scalar(0)]
-        operands = [self._power(f, power, scope) for f, power in powers if isinstance(f, Ref | Index)]
-        tests = sorted((test for test in tests if test.free), key=lambda test: -len(self.box(test, scope)))
-        while tests:
-            box = self.box(tests[0], scope)
-            covering = _covering(operands, box)
-            if covering is None:
-                group = [test for test in tests if self.box(test, scope).keys() <= box.keys()]
-                operands.append(supports.satisfying(self, group, box, scope))
-                tests = [test for test in tests if test not in group]
-            else:
-                position, points = covering
-                operands[position] = supports.filtered(self, points, tests.pop(0), scope)
+        later = [f for f, _ in powers if isinstance(f, Apply | Group) or _is_gathered(f)]
+        plain = [(f, power) for f, power in powers if isinstance(f, Ref | Index) and f not in later]
+        operands = [self._power(f, power, scope) for f, power in plain]
+        operands = supports.restricted(self, operands, [test for test in tests if test.free], later, scope)
         if any(not operand.count for operand in operands):
             return [scalar(0)]
         for factor, power in powers:
-            if isinstance(factor, Apply | Group):
+            if factor in later and not isinstance(factor, Bracket):
                 operands.append(self._where_needed(factor, power, operands, scope))
         return operands
 
-    def _where_needed(self, factor: Apply | Group, power: int, others: list[Operand], scope: Scope) -> Operand:
-        box = self.box(factor, scope)
-        covering = _covering(others, box) if box else None
-        if covering is not None:
-            points, _ = distinct(covering[1], box)
-            if points.count < volume(box):
-                inner = supports.scope_at(self, points, scope)
-                return points.with_values(spread(self._power(factor, power, inner), {POINT: points.count}))
-        return self._power(factor, power, scope)
+    def _where_needed(
+        self, factor: Index | Ref | Group | Apply, power: int, others: list[Operand], scope: Scope
+    ) -> Operand:
+        points = supports.needed(others, self.box(factor, scope))
+        if points is None:
+            return self._power(factor, power, scope)
+        values = self._power(factor, power, supports.scope_at(self, points, scope))
+        rest = {axis: size for axis, size in values.box.items() if axis != POINT}
+        if not rest:
+            return points.with_values(spread(values, {POINT: points.count}))
+        entries = repeated(nonzeros(values), {POINT: points.count})
+        positions = points.take(entries.positions[POINT]).positions | {axis: entries.positions[axis] for axis in rest}
+        return Sparse(entries.values, positions, {**points.box, **rest})
 
     def _power(self, factor: Index | Ref | Group | Apply, power: int, scope: Scope) -> Operand:
         base: Operand
@@ -228,6 +240,11 @@ class Evaluator:
     def variable(self, name: str) -> Array:
         return np.asarray((self._point if name in self._point else self.values)[name], dtype=float)
 
+    def look_up(self, name: str, entries: Array, index: Index) -> Expr:
+        """Keep an array that was worked out from the data, and return its entry at the index."""
+        self._stored[name] = entries
+        return factor_expr(Ref(Symbol(name, "param", (index,)), (index.expr,)))
+
     def is_sparse(self, symbol: Symbol) -> bool:
         return bool(sparse.issparse(self.stored(symbol)))
 
@@ -248,7 +265,9 @@ class Evaluator:
 
     def support(self, tests: Sequence[Bracket], box: Box, scope: Scope) -> Sparse:
         """Return ones at the points of the box where the tests can all hold, for some value of their other indices."""
-        count = contract(self.factors([(test, 1) for test in tests], scope), box)
+        product = Term(tuple((test, 1) for test in tests))
+        others = tuple(axis for axis in self.box(product, scope) if isinstance(axis, Index) and axis not in box)
+        count = self.term(Term(product.factors, others), 1, scope)
         return distinct(repeated(nonzeros(count), box), box)[0]
 
     def batched(self, tensor: Tensor, batch: Box, scope: Scope) -> Array:
@@ -314,7 +333,6 @@ def _shift(value: Expr) -> tuple[Index, Expr] | None:
     return (index, -solved[1]) if solved and solved[0] == 1 else None
 
 
-def _covering(operands: Sequence[Operand], box: Box) -> tuple[int, Sparse] | None:
-    """Return the sparse operand with the fewest points among those that have all these axes, and its position."""
-    found = [(k, u) for k, u in enumerate(operands) if isinstance(u, Sparse) and box.keys() <= u.box.keys()]
-    return min(found, key=lambda item: item[1].count, default=None)
+def _is_gathered(factor: Factor) -> bool:
+    """Tell whether reading the factor everywhere, as with w[t - k] or d[tail[e], k], could outgrow its data."""
+    return isinstance(factor, Ref) and len(factor.free) > 1 and any(at.free and not _shift(at) for at in factor.indices)

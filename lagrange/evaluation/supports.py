@@ -8,12 +8,28 @@ from typing import Any
 
 import numpy as np
 
-from lagrange.algebra.nodes import Bracket, Expr, Ref, Term
+from lagrange.algebra.nodes import Bracket, Expr, Factor, Ref, Term
 from lagrange.evaluation.interface import Evaluating
+from lagrange.evaluation.joins import join_keys
 from lagrange.evaluation.memory import MOST_SPARSE_ENTRIES, require_entries
-from lagrange.evaluation.operands import POINT, Array, Axis, Box, Scope, Sparse, repeated, spread
+from lagrange.evaluation.operands import (
+    POINT,
+    Array,
+    Axis,
+    Box,
+    Operand,
+    Scope,
+    Sparse,
+    distinct,
+    part,
+    repeated,
+    spread,
+    volume,
+)
 
 COMPARISONS = {">=": operator.ge, ">": operator.gt, "==": operator.eq, "!=": operator.ne}
+_SPARSE_COST = 8
+"""An entry of a sparse array costs about as much as this many of a dense one."""
 
 
 def holds(test: Bracket, values: Any) -> Any:
@@ -25,23 +41,79 @@ def _numbers(values: Any) -> Array:
     return np.where(np.isnan(values), 0.0, values)
 
 
-def filtered(evaluator: Evaluating, points: Sparse, test: Bracket, scope: Scope) -> Sparse:
+def restricted(
+    evaluator: Evaluating, operands: list[Operand], tests: Sequence[Bracket], later: Sequence[Factor], scope: Scope
+) -> list[Operand]:
+    """Return operands whose product is that of these and the tests. The `later` factors will want their points."""
+    operands, boxes = list(operands), {test: evaluator.box(test, scope) for test in tests}
+    while boxes:
+        first = max(boxes, key=lambda test: (len(boxes[test]), test.relation != "=="))
+        box = boxes[first]
+        if covering := _covering(operands, box):
+            position, points = covering
+            operands[position], group = _filtered(evaluator, points, first, scope), [first]
+        else:
+            equalities = {test: axes for test, axes in boxes.items() if test.relation == "==" and len(axes) > 1}
+            wanted = [box, *(evaluator.box(factor, scope) for factor in later if first in equalities)]
+            ties = [tie for axes in wanted if first in (tie := _ties(equalities, axes)) or axes is box]
+            box = {axis: size for test in (first, *max(ties, key=len)) for axis, size in boxes[test].items()}
+            group = [test for test, axes in boxes.items() if axes.keys() <= box.keys()]
+            operands.append(_satisfying(evaluator, group, box, scope))
+        boxes = {test: axes for test, axes in boxes.items() if test not in group}
+    return operands
+
+
+def _ties(equalities: dict[Bracket, Box], box: Box) -> list[Bracket]:
+    """Return the equalities that tie axes of the box to each other, directly or through one axis outside it."""
+    reached: dict[Axis, set[Axis]] = {}
+    for axes in equalities.values():
+        if len(outside := axes.keys() - box.keys()) == 1:
+            reached.setdefault(outside.pop(), set()).update(axes.keys() & box.keys())
+    inside = {*box, *(axis for axis, tied in reached.items() if len(tied) > 1)}
+    return [test for test, axes in equalities.items() if axes.keys() <= inside]
+
+
+def _covering(operands: Sequence[Operand], box: Box) -> tuple[int, Sparse] | None:
+    """Return the sparse operand with the fewest points among those that have all these axes, and its position."""
+    found = [(k, u) for k, u in enumerate(operands) if isinstance(u, Sparse) and box.keys() <= u.box.keys()]
+    return min(found, key=lambda item: item[1].count, default=None)
+
+
+def needed(operands: Sequence[Operand], box: Box) -> Sparse | None:
+    """Return points on some or all axes of the box, away from which the product of the operands is 0."""
+    if box and (covering := _covering(operands, box)):
+        points, _ = distinct(covering[1], box)
+        return points if points.count < volume(box) else None
+    shadows = [
+        distinct(operand, shared)[0]
+        for operand in operands
+        if isinstance(operand, Sparse) and len(shared := part(box, operand.axes)) > 1
+    ]
+    best = min(shadows, key=lambda shadow: shadow.count / volume(shadow.box), default=None)
+    if best is None or best.count * _SPARSE_COST > volume(best.box):
+        return None
+    return repeated(best, part(box, [POINT]))
+
+
+def _filtered(evaluator: Evaluating, points: Sparse, test: Bracket, scope: Scope) -> Sparse:
     return points.take(holds(test, evaluator.at_points(test.expr, points, scope)))
 
 
-def satisfying(evaluator: Evaluating, tests: Sequence[Bracket], box: Box, scope: Scope) -> Sparse:
+def _satisfying(evaluator: Evaluating, tests: Sequence[Bracket], box: Box, scope: Scope) -> Sparse:
     """Return ones at the points of the box where all the tests hold. The points gain one axis at a time."""
     pending = {test: set(evaluator.box(test, scope)) for test in tests}
     points = _seed(evaluator, tests, scope)
     while True:
         for test in [test for test, axes in pending.items() if axes <= points.box.keys()]:
-            points = filtered(evaluator, points, test, scope)
+            points = _filtered(evaluator, points, test, scope)
             del pending[test]
         missing = sorted((axis for axis in box if axis not in points.box), key=box.__getitem__)
         if not missing:
             return points
         choices = {axis: _limits(evaluator, pending, points, axis, scope) for axis in missing}
         axis = min(missing, key=lambda axis: _preference(choices[axis]))
+        if not points.box and len(missing) == 2 and not choices[axis]:
+            axis = missing[-1]  # This leaves the shorter axis to be sorted.
         if not choices[axis]:
             points = repeated(points, {axis: box[axis]})
             continue
@@ -88,27 +160,44 @@ def _preference(limits: dict[Bracket, Expr]) -> tuple[bool, bool]:
 def _extended(
     evaluator: Evaluating, points: Sparse, new: Box, limits: dict[Bracket, Expr], scope: Scope
 ) -> tuple[list[Bracket], Sparse]:
-    """Once the axis is sorted by the function that the tests compare, each point keeps one run of it."""
+    """Once the axis is sorted by all the equalities and then by one other function, each point keeps one run of it."""
     ((axis, size),) = new.items()
     require_entries(size, MOST_SPARSE_ENTRIES)
-    key = next(iter(limits.values()))
-    keys = _numbers(spread(evaluator.operand(key, scope), new))
-    order = np.argsort(keys, kind="stable")
-    keys = keys[order]
-    start, stop = np.zeros(points.count, np.intp), np.full(points.count, size)
-    used = [test for test, on_axis in limits.items() if on_axis in (key, -key)]
-    for test in used:
-        rising, strict = limits[test] == key, test.relation == ">"
-        rest = _numbers(evaluator.at_points(test.expr - limits[test], points, scope))
-        level = -rest if rising else rest
-        if rising or test.relation == "==":
-            start = np.maximum(start, np.searchsorted(keys, level, "right" if strict else "left"))
-        if not rising or test.relation == "==":
-            stop = np.minimum(stop, np.searchsorted(keys, level, "left" if strict else "right"))
+
+    def along(function: Expr) -> Array:
+        return _numbers(spread(evaluator.operand(function, scope), new))
+
+    def rest(test: Bracket) -> Array:
+        return _numbers(evaluator.at_points(test.expr - limits[test], points, scope))
+
+    used = [test for test in limits if test.relation == "=="]
+    joint, span = join_keys((np.concatenate([along(limits[test]), -rest(test)]) for test in used), size + points.count)
+    keys, wanted = joint[:size], joint[size:]
+    if len(used) == len(limits):
+        edges = np.append(0, np.cumsum(np.bincount(keys, minlength=span)))
+        order, start, stop = np.argsort(keys, kind="stable"), edges[wanted], edges[wanted + 1]
+    else:
+        function = next(on_axis for test, on_axis in limits.items() if test not in used)
+        levels, ranks = np.unique(along(function), return_inverse=True)
+        low, high = np.zeros(points.count, np.intp), np.full(points.count, levels.size)
+        for test in [test for test in limits if test not in used and limits[test] in (function, -function)]:
+            used.append(test)
+            if limits[test] == function:
+                low = np.maximum(low, np.searchsorted(levels, -rest(test), "right" if test.relation == ">" else "left"))
+            else:
+                high = np.minimum(
+                    high, np.searchsorted(levels, rest(test), "left" if test.relation == ">" else "right")
+                )
+        keys = keys * levels.size + ranks
+        order = np.argsort(keys, kind="stable")
+        start, stop = np.searchsorted(keys[order], [wanted * levels.size + low, wanted * levels.size + high])
     counts = np.maximum(stop - start, 0)
     require_entries(int(counts.sum()), MOST_SPARSE_ENTRIES)
-    grown = points.take(np.repeat(np.arange(points.count), counts))
-    at = order[np.arange(grown.count) + np.repeat(start - (np.cumsum(counts) - counts), counts)]
+    if (counts == 1).all():
+        grown, at = points, order[start]
+    else:
+        grown = points.take(np.repeat(np.arange(points.count), counts))
+        at = order[np.arange(grown.count) + np.repeat(start - (np.cumsum(counts) - counts), counts)]
     return used, Sparse(grown.values, {**grown.positions, axis: at}, {**points.box, **new})
 
 

@@ -17,6 +17,7 @@ from lagrange.conic.builder import Builder
 from lagrange.evaluation.contraction import times
 from lagrange.evaluation.domains import has_domain
 from lagrange.evaluation.evaluate import Evaluator, as_float
+from lagrange.evaluation.joins import through_keys
 from lagrange.evaluation.memory import require_entries
 from lagrange.evaluation.operands import (
     POINT,
@@ -153,8 +154,10 @@ class Linearizer:
         if running and running.inner.variables and not has_domain(unknown):
             self._add_running(result, running, weight, scope)
             return
-        if isinstance(unknown, Ref) and self._add_in_stages(result, term, weight, scope):
-            return
+        if isinstance(unknown, Ref):
+            keyed = through_keys(self.evaluator, term)
+            if self._add_in_stages(result, keyed or term, weight, scope, unknown.free if keyed else frozenset()):
+                return
         weights = self.weights(term, weight, self.evaluator.box(unknown, scope), scope)
         used_box = part(result.box, weights.axes)
         copies = volume(result.box) // volume(used_box)
@@ -198,8 +201,13 @@ class Linearizer:
         weights = repeated(self.weights(running.outer, weight, which.box, scope), result.box)
         result.add_rows(weights, totals, which.array[tuple(weights.positions[axis] for axis in which.axes)])
 
-    def _add_in_stages(self, result: _AffineSum, term: Term, weight: float, scope: Scope) -> bool:
-        """Add A*(B*x) through columns for B*x, where multiplying it out would cause fill-in."""
+    def _add_in_stages(
+        self, result: _AffineSum, term: Term, weight: float, scope: Scope, batch: frozenset[Index]
+    ) -> bool:
+        """Add A*(B*x) through columns for B*x, where multiplying it out would cause fill-in.
+
+        B*x may also run over the free indices in `batch`.
+        """
         unknown = unknown_of(term)
         first = tuple(index for index in term.bound if index in unknown.free)
         if not first or len(first) == len(term.bound):
@@ -209,7 +217,7 @@ class Linearizer:
         outer = Term(tuple(item for item in term.factors if item not in inner.factors), term.bound)
         link: dict[Axis, int] = dict(self.evaluator.box(inner, scope))
         if (
-            link.keys() - term.bound
+            link.keys() - term.bound - batch
             or volume(self.evaluator.box_of(first)) * volume(result.box) < _LEAST_NONZEROS_SAVED
         ):
             return False

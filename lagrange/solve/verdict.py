@@ -15,6 +15,8 @@ from lagrange.errors import LagrangeError
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.evaluation.operands import Array
 from lagrange.solve.conic.as_written import fits_as_written
+from lagrange.solve.conic.checking import Checked
+from lagrange.solve.conic.dual_point import dual_candidate
 from lagrange.solve.conic.limit_points import farther_points, rounded_points
 from lagrange.solve.conic.side_solver import Candidate, Qualification, SideSolver
 from lagrange.solve.conic.solvers import QUICK_SIZE
@@ -29,6 +31,8 @@ from lagrange.solve.tolerances import (
     VIOLATION_SAFETY_FACTOR,
 )
 
+ONE_SOLVE_SIZE = 20_000
+"""From this many nonzeros, rows and columns on, the primal is solved first. Below it a second solve costs little."""
 _SPARE_SECONDS = 2
 """Once the tolerance is met, further attempts get this long, or as long again as the earlier ones took."""
 _CENTRING_HINT = "Centre the data: take a starting value from timestamps and the like, before any powers of them."
@@ -95,6 +99,11 @@ class VerdictResult:
     qualification: Qualification | None = None
 
 
+def _may_be_infeasible(checked: Checked, tol: float) -> bool:
+    """Return whether a violation that passes as rounding is large enough to have a Farkas certificate."""
+    return checked.violation > tol and checked.relative_violation > LEAST_CERTIFICATE_GAIN
+
+
 class GapChecker:
     """The checker judges the points of a convex problem and its dual, whichever method proposed them."""
 
@@ -103,6 +112,7 @@ class GapChecker:
         self.primal = SideSolver("primal", derivation.primal, evaluator, options)
         self.dual = SideSolver("dual", derivation.dual, evaluator, options)
         self._pairs: dict[tuple[Candidate, Candidate], PrimalDualPair] = {}
+        self.tried_one_solve = False
 
     @property
     def pair(self) -> PrimalDualPair | None:
@@ -117,6 +127,8 @@ class GapChecker:
 
     def verdict(self) -> VerdictResult:
         """Run conic solvers on the two sides in turn until their points, and any proposed ones, prove something."""
+        if not (self.primal.candidates or self.dual.candidates or self.options.out_of_time) and self.solves_once:
+            self._try_one_solve()
         until = math.inf
         while not self.agree(TARGET_GAP_SHARE) and not self.options.out_of_time and time.monotonic() < until:
             if self.agree():
@@ -141,6 +153,32 @@ class GapChecker:
         if not self.agree():
             self._propose_limit_points()
         return self.verdict_so_far()
+
+    @property
+    def solves_once(self) -> bool:
+        """Whether the primal solver's multipliers are tried before the dual is solved apart."""
+        return not self.options.requests.apart and self.primal.lowered.program.size >= ONE_SOLVE_SIZE
+
+    def _try_one_solve(self) -> None:
+        """Solve the primal, and propose its multipliers as the dual's point if they prove the optimum."""
+        primal, self.tried_one_solve = self.primal, True
+        primal.run_until(lambda: bool(primal.solver_statuses))
+        # Nearly dependent data needs the dual's check on its orthogonalized rows, which only a solve of it has.
+        if primal.best is None or primal.orthogonal.changed or primal.orthogonal.unresolved:
+            return
+        pair = self.pair_from(primal.best)
+        if pair is not None and primal.qualification is not None:
+            self.dual.propose(pair.dual)
+
+    def pair_from(self, primal: Candidate) -> PrimalDualPair | None:
+        """Return a primal point with the dual point that its multipliers make, if the two pass the check."""
+        tol = self.options.tol
+        with self.dual.working("checking the solver's multipliers in the {}"):
+            dual = dual_candidate(self.derivation, self.primal, self.dual.checker, primal)
+        if dual is None or not (primal.checked.feasible(tol) and dual.checked.feasible(tol)):
+            return None
+        pair = PrimalDualPair(primal, dual, self.derivation, self.evaluator)
+        return pair if pair.error <= tol and not _may_be_infeasible(dual.checked, tol) else None
 
     def _propose_limit_points(self) -> None:
         """Add the points that solvers miss in a small problem with no constraint qualification."""
@@ -180,8 +218,7 @@ class GapChecker:
         pair = self.pair
         assert pair is not None
         return any(
-            checked.violation > self.options.tol
-            and checked.relative_violation > LEAST_CERTIFICATE_GAIN
+            _may_be_infeasible(checked, self.options.tol)
             and bool(side.solver_statuses)
             and not side.program.curved
             and side.infeasible

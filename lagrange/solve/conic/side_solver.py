@@ -56,6 +56,8 @@ class Candidate:
     """The solver's answer, in the columns and rows of the lowered program."""
     orthogonalized: bool = False
     """Whether it solves a program that was orthogonalized, in which terms cancel that are far larger than the value."""
+    from_multipliers: bool = False
+    """Whether it is a point of the dual that was made of the primal solver's multipliers."""
 
 
 class SideSolver:
@@ -75,7 +77,7 @@ class SideSolver:
 
     @cached_property
     def lowered(self) -> Lowered:
-        with self._working("building the {}"):
+        with self.working("building the {}"):
             return lower(self.problem, self.checker.evaluator)
 
     @cached_property
@@ -118,7 +120,7 @@ class SideSolver:
         return plan
 
     @contextmanager
-    def _working(self, doing: str) -> Iterator[None]:
+    def working(self, doing: str) -> Iterator[None]:
         self.options.progress(doing.format(self.name))
         start = time.perf_counter()
         yield
@@ -164,7 +166,7 @@ class SideSolver:
             return
         else:
             scaling = scaling_from_solution(program, equilibrated, self._latest_orthogonal)
-        with self._working(f"solving the {{}} by {attempt}"):
+        with self.working(f"solving the {{}} by {attempt}"):
             solution = self.solved(program, attempt.settings, scaling, until)
         if attempt.original_columns:
             solution = self.orthogonal.with_new_columns(solution)
@@ -200,7 +202,7 @@ class SideSolver:
 
         if program.size < QUICK_SIZE:
             return work()
-        with self._working("polishing the point of the {}"), suppress(TimedOutError, CrashedError):
+        with self.working("polishing the point of the {}"), suppress(TimedOutError, CrashedError):
             return isolated(work, min(self.options.deadline - time.monotonic(), 1 + self.seconds))
         return None
 
@@ -321,7 +323,7 @@ class SideSolver:
         restrictions, picked = self.program.restrictions()
         if not restrictions.curved:
             return "affine"
-        with self._working("looking for a strictly feasible point of the {}"):
+        with self.working("looking for a strictly feasible point of the {}"):
             for x in self._inner_points(restrictions, picked):
                 if x is not None and self.checked(x).relative_violation <= self.options.tol:
                     return "slater"
@@ -347,7 +349,7 @@ class SideSolver:
         if self.options.out_of_time:
             return None
         program = self.lowered.program
-        with self._working("looking for a proof that the {} is infeasible"):
+        with self.working("looking for a proof that the {} is infeasible"):
             return (
                 rays.farkas_certificate(program, self.options.deadline)
                 if self._holds_when_orthogonalized(rays.farkas_certificate)
@@ -377,7 +379,7 @@ class SideSolver:
     def improving_ray(self) -> Array | None:
         """A verified ray along which the objective improves without end."""
         program = self.program
-        with self._working("looking for a proof that the {} is unbounded"):
+        with self.working("looking for a proof that the {} is unbounded"):
             return (
                 rays.improving_ray(program, self.options.deadline)
                 if self._holds_when_orthogonalized(rays.improving_ray)
@@ -389,7 +391,7 @@ class SideSolver:
         """Any feasible point, if one is found."""
         program, _ = self.program.restrictions()
         settings = Settings("CLARABEL" if program.curved else "HIGHS")
-        with self._working("looking for a feasible point of the {}"):
+        with self.working("looking for a feasible point of the {}"):
             for scaling in self._scalings(program):
                 x = self.solved(program, settings, scaling).x
                 if x is not None and (checked := self.checked(x)).relative_violation <= self.options.tol:

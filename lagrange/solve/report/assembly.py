@@ -11,6 +11,7 @@ from lagrange.data.instance import Instance
 from lagrange.duality.reductions.base import Solution
 from lagrange.duality.signs import price_sign
 from lagrange.duals import assumptions, domain_remark
+from lagrange.option_names import option
 from lagrange.solve.conic.attainment import attainment_notes
 from lagrange.solve.conic.checking import Checker
 from lagrange.solve.conic.reduced_costs import reduced_costs
@@ -139,4 +140,11 @@ class Reporter:
         for name, candidate in (("primal", result.pair.primal), ("dual", result.pair.dual)):
             if candidate.method:
                 yield f"The first solves fell short of the check; the {name}'s point is from {candidate.method}."
+        if result.pair.dual.from_multipliers and not self.gap_checker.dual.solver_statuses:
+            yield (
+                f"The dual's point is made of {result.pair.dual.solver}'s multipliers for the primal, and passed the "
+                f"usual check. With {option('apart', python='apart=True')} the dual is solved by itself."
+            )
+        elif self.gap_checker.tried_one_solve:
+            yield "The solver's multipliers for the primal did not settle the verdict, so the dual was solved apart."
         yield from attainment_notes(self.gap_checker, result.pair, result.qualification is not None)

@@ -14,6 +14,8 @@ from lagrange.errors import Place
 
 STAR = "^*"
 """This ends the name of a conjugate or a dual cone, as in `f^*(y)` and `K^*`."""
+OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">", "in": "not in", "not in": "in"}
+"""Each of these relations holds just where the other fails."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,16 @@ class Name(Node):
 
 @dataclass(frozen=True)
 class Text(Node):
+    """A label, or a word such as "fro"."""
+
     text: str
+
+
+@dataclass(frozen=True)
+class Tuple(Node):
+    """`(i, j)`: the keys of one member of a set."""
+
+    items: tuple[Node, ...]
 
 
 @dataclass(frozen=True)
@@ -103,7 +114,10 @@ class Stack(Node):
 
 @dataclass(frozen=True)
 class Comparison(Node):
-    """A chain of `==`, `!=`, `<`, `<=`, `>`, `>=` on indices and data, whose value is 0 or 1."""
+    """A chain of `==`, `!=`, `<`, `<=`, `>`, `>=` on indices and data, whose value is 0 or 1.
+
+    The relations `in` and `not in` stand alone, before the name of a set.
+    """
 
     sides: tuple[Node, ...]
     relations: tuple[str, ...]
@@ -121,6 +135,17 @@ class Binding(Placed):
 
     index: str | None
     span: Span
+    pattern: tuple[Node, ...] = ()
+    """`(i, j) in LINKS` has these keys, and no `index`. A key that has a meaning already selects members."""
+
+    @property
+    def keys(self) -> tuple[Node, ...]:
+        """An entry at this binding has these subscripts."""
+        return (Name(self.index),) if self.index else self.pattern
+
+    @property
+    def letters(self) -> tuple[str, ...]:
+        return tuple(key.name for key in self.keys if isinstance(key, Name))
 
 
 @dataclass(frozen=True)
@@ -162,7 +187,7 @@ class Optimum(Node):
 
 @dataclass(frozen=True)
 class Attribute(Placed):
-    """`kind` is `>=`, `<=`, `>`, `<`, `cone` (one value), `interval`, `range` (two), `set` (any number),
+    """`kind` is `>=`, `<=`, `>`, `<`, `cone` (one value), `interval`, `range` (two), `set`, `within` (any number),
     or a word: `integer`, `binary`, `symmetric`, `psd`, `pd`; of a function, `convex`, `concave`, `norm`."""
 
     kind: str
@@ -194,7 +219,7 @@ class Header(Statement):
 
 @dataclass(frozen=True)
 class Declaration(Statement):
-    kind: Literal["dim", "param", "var", "function", "cone"]
+    kind: Literal["dim", "set", "param", "var", "function", "cone"]
     items: tuple[Declared, ...]
     note: str = field(default="", compare=False, kw_only=True)
     """This sentence says how a declaration was read that its author may have meant otherwise."""

@@ -88,6 +88,10 @@ class IndexCheck:
     written: str
     """The user wrote the subscripted expression so."""
     place: Place | None = None
+    members: Symbol | None = None
+    """The subscript must name a member of this set. Then `value` is 1 where it does, and `axis` is 1..1."""
+    keys: tuple[Expr, ...] = ()
+    """These are the positions of that member's keys."""
 
 
 @dataclass(frozen=True)

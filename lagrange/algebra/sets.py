@@ -57,10 +57,19 @@ def key_dims(dim: Symbol) -> tuple[Symbol, ...]:
     return tuple(key for factor in dim.within for key in key_dims(factor)) or (dim,)
 
 
+def key_letters(axis: Index, dim: Symbol) -> list[str]:
+    """Return a letter or "" for each key. An index that was written `(i, j) in LINKS` has the letter "i,j"."""
+    letters, width = axis.letter.split(","), len(key_dims(dim))
+    return letters if len(letters) == width else [""] * width
+
+
 def key_axes(axes: tuple[Index, ...]) -> tuple[Index, ...]:
     """Return an axis for each key column of a long table over these axes."""
     keys: list[Index] = []
     for axis in axes:
-        dim = dim_along(axis)
-        keys += [Index(ONE, size_of(key)) for key in key_dims(dim)] if dim and dim.within else [axis]
+        if (dim := dim_along(axis)) and dim.within:
+            named = zip(key_dims(dim), key_letters(axis, dim), strict=True)
+            keys += [Index(ONE, size_of(key), letter) for key, letter in named]
+        else:
+            keys.append(axis)
     return tuple(keys)

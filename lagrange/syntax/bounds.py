@@ -8,10 +8,12 @@ from itertools import combinations, product
 
 from lagrange import tree
 from lagrange.algebra import ranges
-from lagrange.algebra.nodes import ONE, Expr, Index, Ref
+from lagrange.algebra.members import dim_of, membership, set_of
+from lagrange.algebra.nodes import ONE, Expr, Index, Ref, Symbol
 from lagrange.algebra.normal import substitute
 from lagrange.algebra.problem import IndexCheck
-from lagrange.algebra.rewrite import brackets_of, walk
+from lagrange.algebra.rewrite import assume, brackets_of, walk
+from lagrange.algebra.sets import size_of
 from lagrange.errors import LagrangeError
 from lagrange.syntax.notation import Level
 from lagrange.syntax.scope import Scope
@@ -28,13 +30,25 @@ def check_index(scope: Scope, value: Expr, axis: Index, node: tree.Subscript, wr
     if not margins or not scope.guard or any(ranges.least(-i.size) >= 0 for i in scope.indices.values()):
         return
     _refuse_corner(scope, value, margins, axis, node, written)
-    if scope.guard.free.isdisjoint(value.free):
+    if scope.guard.free.isdisjoint(value.free) or _is_in_set(value):
         _refuse_other_dim(value, axis, node, written)
+    place = written.place or node.place
+    scope.checks.append(IndexCheck(value, axis, _loops(scope, value), scope.guard, quote(node), place))
+
+
+def check_member(scope: Scope, members: Symbol, keys: tuple[Expr, ...], node: tree.Subscript) -> None:
+    """Leave it to the data to show that the keys name a member, unless a filter has asked that."""
+    found = membership(members, keys)
+    if scope.guard and assume(found, scope.guard) != ONE:
+        loops, true = _loops(scope, found), Index(ONE, ONE)
+        scope.checks.append(IndexCheck(found, true, loops, scope.guard, quote(node), node.place, members, keys))
+
+
+def _loops(scope: Scope, value: Expr) -> tuple[Index, ...]:
     needed = value.free | scope.guard.free
     # A range that may be empty matters even if the index does not run over it.
     loops = [index for index in scope.indices.values() if index in needed or ranges.least(index.size) < 1]
-    loops += sorted(needed.difference(loops), key=lambda index: index.serial)
-    scope.checks.append(IndexCheck(value, axis, tuple(loops), scope.guard, quote(node), written.place or node.place))
+    return tuple(dict.fromkeys([*loops, *sorted(needed, key=lambda index: index.serial)]))
 
 
 def essential(checks: Sequence[IndexCheck]) -> tuple[IndexCheck, ...]:
@@ -70,7 +84,7 @@ def _refuse_corner(
     scope: Scope, value: Expr, margins: list[Expr], axis: Index, node: tree.Subscript, written: tree.Node
 ) -> None:
     moving = sorted(value.free | scope.guard.free, key=lambda index: index.serial)
-    if len(moving) > _MOST_CORNER_INDICES:
+    if len(moving) > _MOST_CORNER_INDICES or any(set_of(index.expr) for index in moving):
         return
     for ends in product(*((index.lo, index.hi) for index in moving)):
         corner = dict(zip(moving, ends, strict=True))
@@ -92,11 +106,24 @@ def _dims(expr: Expr | None) -> set[str]:
     return {f.symbol.name for f in factors if isinstance(f, Ref) and f.symbol.kind == "dim"}
 
 
+def _is_in_set(value: Expr) -> bool:
+    return (dim := dim_of(value)) is not None and dim.is_set
+
+
 def _refuse_other_dim(value: Expr, axis: Index, node: tree.Subscript, written: tree.Node) -> None:
     reach = ranges.extreme(value, upper=True) if value.free else None
+    if (dim := dim_of(value)) is not None and dim.is_set:
+        reach = size_of(dim)
     ours, theirs = _dims(reach), _dims(axis.hi)
     if reach is None or not ours or not theirs or ours & theirs or ranges.at_most(reach, axis.hi):
         return
+    if _is_in_set(value):
+        raise LagrangeError(
+            f"in {quote(node)}, {quote(written)} is in {spell(reach)}, "
+            f"but that index of {quote(node.base, Level.ATOM)} runs over {extent(axis)}",
+            f"check the order of the indices; for a subset, declare  set {min(ours)} within {min(theirs)}",
+            written.place or node.place,
+        )
     raise LagrangeError(
         f"in {quote(node)}, {quote(written)} runs up to {spell(reach)}, "
         f"but that index of {quote(node.base, Level.ATOM)} runs over {extent(axis)}",

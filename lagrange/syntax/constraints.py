@@ -44,7 +44,10 @@ def constraints_of(reader: Expressions, statement: tree.Relation) -> list[Constr
         raise LagrangeError(cause, "write  dual mu_lo, mu_hi" if len(relations) == 2 else "give one name after dual")
     if relations == ("in",):
         return [_cone_constraint(reader, statement)]
-    with reader.within(statement.loops and reader.ranged(statement.loops, statement.sides)) as (indices, guard):
+    with reader.within(statement.loops and reader.ranged(statement.loops, statement.sides, bool(statement.duals))) as (
+        indices,
+        guard,
+    ):
         values = reader.alike(statement.sides)
     if _CONES[relations[0]] == "<<" and max(value.rank for value in values) == 1 and _has_curved_sign(statement):
         entrywise = replace(statement, relations=tuple(f"{relation[0]}=" for relation in relations))
@@ -95,7 +98,10 @@ def _cone_constraint(reader: Expressions, statement: tree.Relation) -> Constrain
         )
     if statement.negated:
         raise LagrangeError("only an equation takes a minus sign after dual", "the multiplier lies in the dual cone")
-    with reader.within(statement.loops and reader.ranged(statement.loops, [point])) as (indices, guard):
+    with reader.within(statement.loops and reader.ranged(statement.loops, [point], bool(statement.duals))) as (
+        indices,
+        guard,
+    ):
         value = reader.finite(point)
     limits.check_formula(value.expr)
     constraint = Constraint(

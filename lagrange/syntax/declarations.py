@@ -17,6 +17,7 @@ from lagrange.syntax.abstract import cone_named, declared_symbol
 from lagrange.syntax.expressions import Expressions
 from lagrange.syntax.respelling import of_declared
 from lagrange.syntax.scope import located
+from lagrange.syntax.set_declarations import set_symbol
 from lagrange.syntax.values import Value, describe, mismatch, quote, spell
 
 
@@ -33,6 +34,8 @@ def declare(reader: Expressions, statement: tree.Declaration) -> None:
             reader.scope.require_unused(item.name, item.place)
             if statement.kind == "function" or statement.kind == "cone":
                 symbol = declared_symbol(item)
+            elif statement.kind == "set":
+                symbol = set_symbol(reader.scope, item)
             else:
                 symbol = Symbol(item.name, statement.kind, description=item.description, place=item.place)
                 symbol = _dim(reader, symbol, item) if statement.kind == "dim" else _array(reader, symbol, item)
@@ -99,7 +102,8 @@ def _dim(reader: Expressions, symbol: Symbol, item: tree.Declared) -> Symbol:
 
 
 def _array(reader: Expressions, symbol: Symbol, item: tree.Declared) -> Symbol:
-    with reader.within(item.shape) as (axes, guard):
+    shape = reader.ranged(item.shape, (), in_order=True) if item.shape and symbol.kind == "var" else item.shape
+    with reader.within(shape) as (axes, guard):
         for axis in axes:
             if ranges.least(-axis.size) > 0:
                 raise LagrangeError(f"{item.name} would have {spell(axis.size)} entries", "a size cannot be negative")
@@ -119,6 +123,9 @@ def _with_default(reader: Expressions, symbol: Symbol, item: tree.Declared, node
             f"write  param {item.name} = ...  for data,  let {item.name} = ...  for a formula, or a constraint with =="
         )
         raise LagrangeError(f"the variable {item.name} cannot be given a value", mend, node.place)
+    if isinstance(node, tree.Text):
+        named = (reader.scope.dim_named(one.values[1]) for one in item.attributes if one.kind == "range")
+        return replace(symbol, definition=reader.label(node, [dim for dim in named if dim]))
     value = reader.data(node, "the value of a param")
     if item.shape is None:
         return replace(symbol, axes=value.axes, definition=value.expr)

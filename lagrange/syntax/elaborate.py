@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from lagrange import tree
 from lagrange.algebra.nodes import ZERO, Expr, Symbol, Tensor
 from lagrange.algebra.normal import entry
 from lagrange.algebra.problem import Constraint, Output, Problem
+from lagrange.algebra.sets import component_symbols
 from lagrange.atoms import FUNCTIONS
 from lagrange.errors import LagrangeError
 from lagrange.syntax import limits
@@ -81,7 +82,7 @@ class _Reader(Expressions):
                 with located(relation.place):
                     refuse_strict(constraints_of(self, relation))
         used = used_names(node)
-        indices = tuple(index for letter, index in self.scope.indices.items() if letter in used)
+        indices = tuple({index: None for letter, index in self.scope.indices.items() if letter in used})
         value = Symbol(write_node(node), "var", tuple(index.fresh() for index in indices), place=node.place)
         return Value(entry(value, *indices))
 
@@ -147,8 +148,17 @@ def _problem(reader: Expressions, document: tree.Document) -> Problem:
             with _at(statement):
                 outputs[statement.name] = output_of(reader, statement, outputs)
     sense, place = (goal.sense, goal.place) if goal else ("minimize", None)
+    symbols = tuple(_with_look_ups(symbols, scope.labels.values()))
     checks = essential(scope.checks)
     return Problem(symbols, sense, objective, constraints, tuple(outputs.values()), checks, reserved, place)
+
+
+def _with_look_ups(symbols: Sequence[Symbol], labels: Collection[Symbol]) -> Iterator[Symbol]:
+    """Yield the symbols, with each dim followed by its components and by those of its labels that the model names."""
+    for symbol in symbols:
+        yield symbol
+        yield from component_symbols(symbol)
+        yield from (label for label in labels if label.label_of and label.label_of[0] == symbol.name)
 
 
 def _refuse_repeats(statements: Sequence[tree.Statement]) -> None:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from lagrange import tree
 from lagrange.algebra.arrays import INFINITY
+from lagrange.algebra.members import keys_of
 from lagrange.algebra.nodes import Tensor, as_expr
 from lagrange.algebra.normal import symbol_array
 from lagrange.algebra.rewrite import number_of
@@ -22,6 +23,7 @@ from lagrange.syntax.scope import Scope
 from lagrange.syntax.stacks import is_matrix, stack
 from lagrange.syntax.suggest import nearest
 from lagrange.syntax.traversal import descendants
+from lagrange.syntax.tuples import over_members
 from lagrange.syntax.values import Value, describe, mismatch, quote, shared_shape, value_of
 from lagrange.syntax.vocabulary import COMPLEX_WORDS, complex_refusal
 
@@ -59,6 +61,8 @@ class Expressions(Indexing):
         try:
             if id(node) in self.respelt:
                 value = self.value(self.respelt[id(node)][1])
+            elif isinstance(node, tree.Tuple):
+                raise LagrangeError("round brackets hold one expression", "write a vector in square ones, as in [1, 2]")
             else:
                 value = getattr(self, type(node).__name__.lower())(node)
         except LagrangeError as error:
@@ -74,9 +78,13 @@ class Expressions(Indexing):
         self.respelt[id(typed)] = typed, standard
         return self.value(standard)
 
-    def ranged(self, loops: tree.Loops, bodies: Sequence[tree.Node]) -> tree.Loops:
-        """Return the loops with the ranges that were left to the arrays in `bodies`."""
-        if (complete := with_ranges(self.scope, loops, bodies)) is not loops:
+    def ranged(self, loops: tree.Loops, bodies: Sequence[tree.Node], in_order: bool | None = False) -> tree.Loops:
+        """Return the loops with the ranges that were left to the arrays in `bodies`.
+
+        They run over the members of a set where they can. See `over_members` for `in_order`; None keeps every axis.
+        """
+        complete = loops if in_order is None else over_members(loops, self.scope.symbols, in_order)
+        if (complete := with_ranges(self.scope, complete, bodies)) is not loops:
             self.respelt[id(loops)] = loops, complete
         return complete
 
@@ -84,7 +92,7 @@ class Expressions(Indexing):
         return super().reduction(replace(node, loops=self.ranged(node.loops, [node.body])))
 
     def comprehension(self, node: tree.Comprehension) -> Value:
-        return super().comprehension(replace(node, loops=self.ranged(node.loops, [node.body])))
+        return super().comprehension(replace(node, loops=self.ranged(node.loops, [node.body], None)))
 
     def alike(self, nodes: Sequence[tree.Node]) -> list[Value]:
         """Return the values of operands that are combined entry by entry."""
@@ -105,17 +113,20 @@ class Expressions(Indexing):
         return Value(as_expr(node.value))
 
     def text(self, node: tree.Text) -> Value:
-        raise LagrangeError(f"{quote(node)} is text, not a number", "a label in the data is reached through a param")
+        mend = f"a label stands in a subscript or a comparison; its position in a set S is  S[{quote(node)}]"
+        raise LagrangeError(f"{quote(node)} is text, not a number", mend)
 
     def name(self, node: tree.Name) -> Value:
         scope, name = self.scope, node.name
         if name in scope.indices:
-            return Value(scope.indices[name].expr)
+            return Value(scope.keys.get(name, scope.indices[name].expr))
         if atom := abstract.atom_named(scope, name):
             raise abstract.misused(atom)
         formula = scope.formulas.get(name)
         if name in scope.symbols:
             array = symbol_array(scope.symbols[name])
+            if len(keys := keys_of(array.expr)) == 1:
+                array = array.with_entry(keys[0])  # A look-up into a subset is a member of the whole, as an index is.
         elif formula is not None:
             array = formula.tensor.fresh()
         elif name == "inf":

@@ -11,20 +11,23 @@ from fractions import Fraction
 from lagrange import tree
 from lagrange.algebra import ranges
 from lagrange.algebra.arrays import BEYOND_FINITE, INFINITY
+from lagrange.algebra.members import dim_of, keys_of, set_of
 from lagrange.algebra.nodes import ONE, ZERO, Expr, Factor, Index, Ref, Tensor, as_expr
 from lagrange.algebra.normal import bracket, product, summed
 from lagrange.algebra.rewrite import either, inline_lets, negation, walk
+from lagrange.algebra.sets import dim_along, key_axes, key_dims
 from lagrange.atoms.extremum import largest, smallest
 from lagrange.errors import LagrangeError
 from lagrange.syntax import limits
 from lagrange.syntax.bounds import check_index
+from lagrange.syntax.keys import Key, Keys, dims_reached
 from lagrange.syntax.scope import Implies, Scope
 from lagrange.syntax.values import Value, describe, quote, shared_shape
 
 _HIGHEST_DEGREE = 8
 
 
-class Indexing:
+class Indexing(Keys):
     """This is the half of the expression elaborator that deals with indices."""
 
     def __init__(self, scope: Scope) -> None:
@@ -84,21 +87,29 @@ class Indexing:
         with scope.nested():
             outer = scope.guard
             for binding in loops.bindings if loops else ():
-                assert binding.span.hi is not None
-                lo = ONE if binding.span.lo is None else self.size(binding.span.lo)
-                hi = self.size(binding.span.hi)
-                index, inside = _ranging(lo, hi, binding.index or "")
+                index, inside = self._bind(binding)
                 guard *= inside
                 scope.guard = outer * guard
                 indices.append(index)
-                if binding.index:
-                    scope.require_unused(binding.index, binding.place)
-                    scope.indices[binding.index] = index
             limits.check_axes(max(len(indices), len(scope.indices)))
             if loops and loops.condition is not None:
                 guard *= self.condition(loops.condition)
                 scope.guard = outer * guard
             yield tuple(indices), guard
+
+    def _bind(self, binding: tree.Binding) -> tuple[Index, Expr]:
+        scope, lo, hi = self.scope, binding.span.lo, binding.span.hi
+        assert hi is not None
+        dim = scope.dim_named(hi) if lo is None else None
+        if binding.pattern:
+            return self.bind_member(binding, dim or scope.dim(binding.span if lo else hi))
+        if binding.index and dim and dim.within and len(key_dims(dim)) == 1:
+            return self.bind_member(binding, dim)
+        index, inside = _ranging(ONE if lo is None else self.size(lo), self.size(hi), binding.index or "")
+        if binding.index:
+            scope.require_unused(binding.index, binding.place)
+            scope.indices[binding.index] = index
+        return index, inside
 
     def condition(self, node: tree.Node) -> Expr:
         value = self.data(node, "a condition")
@@ -108,10 +119,31 @@ class Indexing:
         return value.expr if isinstance(node, tree.Comparison | tree.Logic) else bracket(value.expr, "!=")
 
     def comparison(self, node: tree.Comparison) -> Value:
-        values = [self.data(side, "each side of a comparison") for side in node.sides]
+        if node.relations in (("in",), ("not in",)):
+            found = self.is_member(*node.sides)
+            return Value(found if node.relations == ("in",) else negation(found))
+        worded = [side for side in node.sides if isinstance(side, tree.Text | tree.Tuple)]
+        numeric = {id(side): self.data(side, "each side of a comparison") for side in node.sides if side not in worded}
+        are_members = all(set_of(value.expr) and not value.axes for value in numeric.values())
+        if are_members and node.relations in (("==",), ("!=",)):
+            same = self.are_same(*node.sides)
+            return Value(same if node.relations == ("==",) else negation(same))
+        dims = (
+            {dim.name: dim for value in numeric.values() for dim in dims_reached(inline_lets(value.expr))}
+            if worded
+            else {}
+        )
+        values = [
+            Value(self.label(side, [*dims.values()]))
+            if isinstance(side, tree.Text)
+            else numeric.get(id(side)) or self.value(side)
+            for side in node.sides
+        ]
         shape = shared_shape("compare", node.sides, values)
         sides = [value.over(shape.axes) for value in values]
         sides = [inline_lets(side) if ranges.is_integer(side) else side for side in sides]
+        if len(sides) == 2 and not worded:
+            _refuse_other_set(node, *sides)
         return shape.with_entry(product(map(_holds, sides, node.relations, sides[1:])))
 
     def logic(self, node: tree.Logic) -> Value:
@@ -127,22 +159,51 @@ class Indexing:
 
     def subscript(self, node: tree.Subscript) -> Value:
         padded = self.padded is node
+        if dim := self.scope.dim_named(node.base):
+            return Value(self.position_in(dim, node))
         base = self.value(node.base)
-        if len(node.indices) > base.rank:
-            mend = f"it takes at most {base.rank}" if base.axes else "remove the subscript, or declare a shape"
-            raise LagrangeError(f"too many indices: {quote(node.base)} {describe(base)}", mend, node.place)
-        positions, kept, mask = [], [], ONE
-        for written, axis in zip(node.indices, base.axes, strict=False):
-            if isinstance(written, tree.Span):
-                sliced, position, inside = self._slice(node, written, axis, padded)
+        pending: list[tree.Node | Key] = list(node.indices)
+        positions, kept, searched, mask = list[Expr](), list[Index](), list[Index](), ONE
+        while pending:
+            if len(positions) == base.rank:
+                most = len(key_axes(base.axes))
+                mend = f"it takes at most {most}" if most else "remove the subscript, or declare a shape"
+                raise LagrangeError(f"too many indices: {quote(node.base)} {describe(base)}", mend, node.place)
+            axis = base.axes[len(positions)]
+            if isinstance(span := pending[0], tree.Span):
+                del pending[0]
+                sliced, position, inside = self._slice(node, span, axis, padded)
                 kept.append(sliced)
                 mask *= inside
             else:
-                position = self.integer(written, "an index")
-                check_index(self.scope, position, axis, node, written)
+                position, search = self._taken(pending, axis, node)
+                searched += search.axes
+                mask *= search.expr
             positions.append(position)
         rest = base.axes[len(positions) :]
-        return Value(mask * base.tensor.at(*positions, *rest), (*kept, *rest), base.row and bool(kept))
+        entry = summed(mask * base.tensor.at(*positions, *rest), searched)
+        return Value(entry, (*kept, *rest), base.row and bool(kept))
+
+    def _taken(self, pending: list[tree.Node | Key], axis: Index, node: tree.Subscript) -> tuple[Expr, Value]:
+        """Take the indices of one axis from `pending`. Return their position, and the search that finds it."""
+        dim, first, keys = dim_along(axis), pending[0], list[Key]()
+        if isinstance(first, tree.Node) and not isinstance(first, tree.Text | tree.Tuple):
+            position = self.integer(first, "an index")
+            if any(counted.within and counted.name in axis.hi.names for counted in dims_reached(position)):
+                del pending[0]
+                check_index(self.scope, position, axis, node, first)
+                return position, Value(ONE)
+            pending[:1] = [Key(first, key) for key in keys_of(position)]
+        while pending and len(keys) < (len(key_dims(dim)) if dim else 1) and not isinstance(pending[0], tree.Span):
+            if isinstance(first := pending.pop(0), Key):
+                keys.append(first)
+            else:
+                pending[:0] = self.keys(first)
+        if dim and dim.within:
+            return self.member(dim, keys, node)
+        position = self.position(keys[0], dims_reached(axis.hi) if keys[0].position is None else [])
+        check_index(self.scope, position, axis, node, keys[0].written)
+        return position, Value(ONE)
 
     def _slice(self, node: tree.Subscript, span: tree.Span, axis: Index, padded: bool) -> tuple[Index, Expr, Expr]:
         """Return the slice's axis, the position that it reads, and the guard on it."""
@@ -185,6 +246,15 @@ class Indexing:
             body = self.value(node.body)
         limits.check_axes(len(indices) + body.rank)
         return Value(guard * body.expr, indices + body.axes)
+
+
+def _refuse_other_set(node: tree.Comparison, left: Expr, right: Expr) -> None:
+    """Positions in two sets have nothing to do with each other, even where the labels are the same."""
+    ours, theirs = dim_of(left), dim_of(right)
+    if ours and theirs and ours.is_set and theirs.is_set and ours.name != theirs.name:
+        a, b = map(quote, node.sides)
+        mend = "compare members of one set; if the two sets share members, declare both  within  a third"
+        raise LagrangeError(f"{a} is in {ours.name}, but {b} is in {theirs.name}", mend, node.place)
 
 
 def _has_whole_values(expr: Expr) -> bool:

@@ -27,6 +27,7 @@ _SENSES = {"min": "minimize", "max": "maximize", "minimize": "minimize", "maximi
 _STATED_DOMAINS = ("integer", "binary", "")
 """These have no multiplier, so they mean the same among the constraints as in a declaration."""
 _CONE_NAMES = [["NAME", *end] for end in ([], ["FOR"], ["DUAL"], ["_COMMA"], ["_AND"])]
+_TEST_ENDS = OPERAND_ENDS | {"STRING"}
 _KINDS = {
     **dict.fromkeys(("variable", "variables", "vars"), "var"),
     **dict.fromkeys(("parameter", "parameters", "params"), "param"),
@@ -97,7 +98,7 @@ def with_conditionals(source: Source, tokens: Sequence[Token]) -> list[Token]:
             waiting.pop()
         elif token.type == "_IF":
             waiting[-1] = k
-        elif token == "else" and (start := waiting[-1]) is not None and tokens[k - 1].type in OPERAND_ENDS:
+        elif token == "else" and (start := waiting[-1]) is not None and tokens[k - 1].type in _TEST_ENDS:
             result[start], result[k] = retyped(tokens[start], "_WHEN"), retyped(token, "_ELSE")
             waiting[-1] = None
     return result

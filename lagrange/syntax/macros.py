@@ -12,6 +12,7 @@ from lagrange.errors import LagrangeError
 from lagrange.syntax import limits
 from lagrange.syntax.traversal import (
     Root,
+    bound_letters,
     declared_items,
     descendants,
     introduced_names,
@@ -60,22 +61,26 @@ def _expanded(statement: Root, macros: Mapping[str, tree.Macro], symbols: Collec
         if node.keywords or len(node.arguments) != len(macro.parameters):
             usage = f"{macro.name}({', '.join(macro.parameters)})"
             raise LagrangeError(f"{macro.name} cannot take these arguments", f"write  {usage}", node.place)
-        return instantiated(macro, node.arguments, taken)
+        return instantiated(macro, node.arguments, taken, symbols)
 
     return map_children(statement, expand)
 
 
-def instantiated(macro: tree.Macro, arguments: Sequence[tree.Node], taken: Collection[str]) -> tree.Node:
+def instantiated(
+    macro: tree.Macro, arguments: Sequence[tree.Node], taken: Collection[str], symbols: Collection[str] = ()
+) -> tree.Node:
     """Return the body at these arguments. Its indices avoid the `taken` names, and those in the arguments."""
-    return substituted(macro.value, dict(zip(macro.parameters, arguments, strict=True)), taken)
+    return substituted(macro.value, dict(zip(macro.parameters, arguments, strict=True)), taken, symbols)
 
 
-def substituted(body: Root, values: Mapping[str, tree.Node], taken: Collection[str]) -> Root:
+def substituted(
+    body: Root, values: Mapping[str, tree.Node], taken: Collection[str], symbols: Collection[str] = ()
+) -> Root:
     avoided = {*taken, *(name for value in values.values() for name in used_names(value))}
     letters: dict[str, str] = {}
-    for part in descendants(body):
-        if isinstance(part, tree.Binding) and part.index and part.index in avoided and part.index not in letters:
-            letters[part.index] = fresh_name("ijklpq", {*avoided, *used_names(body), *letters.values()})
+    for letter in bound_letters(body, {*values, *symbols}):
+        if letter in avoided:
+            letters[letter] = fresh_name("ijklpq", {*avoided, *used_names(body), *letters.values()})
     uses = [part.name for part in descendants(body) if isinstance(part, tree.Name) and part.name in values]
     sizes = {name: sum(1 for _ in descendants(value)) for name, value in values.items()}
     limits.check_expansion(sum(sizes[name] for name in uses))

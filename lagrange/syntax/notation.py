@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 
 from lagrange import tree
@@ -39,6 +39,8 @@ class Notation:
         return self.symbols.get(plain, plain)
 
     def written(self, node: tree.Node) -> Written:
+        if isinstance(node, tree.Tuple):
+            return self.keys(node.items), Level.ATOM
         result: Written = getattr(self, type(node).__name__.lower())(node)
         return result
 
@@ -62,6 +64,9 @@ class Notation:
     def text(self, node: tree.Text) -> Written:
         # The language has no escapes, so that a backslash in a title is a backslash.
         return '"' + " ".join(node.text.replace('"', "'").splitlines()) + '"', Level.ATOM
+
+    def keys(self, nodes: Sequence[tree.Node]) -> str:
+        return self.bracket(self.listed(nodes)) if len(nodes) > 1 else self.listed(nodes)
 
     def terms(self, node: tree.Node) -> list[str]:
         """Return the terms of a sum, each after its sign: a line may break between them."""
@@ -131,7 +136,7 @@ class Notation:
 
     def binding(self, binding: tree.Binding) -> str:
         span = self.write(binding.span)
-        return span if binding.index is None else f"{self.write(tree.Name(binding.index))} {self.symbol('in')} {span}"
+        return f"{self.keys(binding.keys)} {self.symbol('in')} {span}" if binding.keys else span
 
     def loops(self, loops: tree.Loops) -> str:
         text = ", ".join(map(self.binding, loops.bindings))
@@ -157,6 +162,8 @@ class Notation:
         values = list(map(self.write, attribute.values))
         if attribute.kind in ("range", "cone"):
             return "in " + "..".join(values)
+        if attribute.kind == "within":
+            return "within " + " * ".join(values)
         if attribute.kind in ("interval", "set"):
             opener, closer = "[]" if attribute.kind == "interval" else "{}"
             return f"in {opener}{', '.join(values)}{closer}"

@@ -27,7 +27,6 @@ _FOREIGN_WORDS = {
     **dict.fromkeys(("st", "subject", "such", "constraint", "constraints", "subjectto"), "subject to"),
     "min": "minimize",
     "max": "maximize",
-    "set": "dim",
 }
 _FORMS = {
     "MODEL": 'a header reads  model name "title"',

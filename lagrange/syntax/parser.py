@@ -15,9 +15,11 @@ from lagrange.syntax.grammar import grammar
 from lagrange.syntax.inner import with_inner_problems_parsed
 from lagrange.syntax.parse_errors import parse_error, refuse_decimal_comma
 from lagrange.syntax.prefix_operators import looks_like_call
+from lagrange.syntax.set_declarations import parsed_sets
 from lagrange.syntax.shorthand import spelt_out
 from lagrange.syntax.tokens import Sentence, Source, Unfinished
 from lagrange.syntax.tree_builder import TreeBuilder
+from lagrange.syntax.tuples import with_tuples
 
 
 def parse_document(text: str, source: str = "") -> tree.Document:
@@ -53,8 +55,10 @@ def is_unfinished(text: str) -> bool:
 
 
 def _parse(source: Source, sentence: Sentence, start: str) -> Any:
-    if start == "statement" and (declaration := parsed_declaration(source, sentence.tokens)):
-        return declaration
+    if start == "statement" and (
+        declared := parsed_declaration(source, sentence.tokens) or parsed_sets(source, sentence.tokens)
+    ):
+        return declared
     if "over" in sentence.tokens:
         tokens = with_inner_problems_parsed(
             source, sentence.tokens, lambda part, rule: _parse(source, Sentence(part), rule)
@@ -78,7 +82,7 @@ def _parse(source: Source, sentence: Sentence, start: str) -> Any:
 def _parse_tokens(source: Source, sentence: Sentence, start: str) -> Any:
     parser, fed = grammar().parse_interactive(start=start), 0
     try:
-        for token in sentence.tokens:
+        for token in with_tuples(sentence.tokens):
             parser.feed_token(token)
             fed += 1
         return parser.feed_token(Token("$END", ""))

@@ -12,7 +12,7 @@ from lagrange.algebra.problem import IndexCheck
 from lagrange.atoms.base import FUNCTIONS
 from lagrange.errors import LagrangeError, Place
 from lagrange.syntax.suggest import nearest
-from lagrange.syntax.values import Value
+from lagrange.syntax.values import Value, quote
 from lagrange.syntax.vocabulary import COMPLEX_WORDS, complex_refusal
 
 Functions = Mapping[str, Callable[..., Tensor]]
@@ -58,6 +58,11 @@ class Scope:
     """How large each let of data is when written out."""
     places: dict[str, Place | None] = field(default_factory=dict)
     indices: dict[str, Index] = field(default_factory=dict)
+    keys: dict[str, Expr] = field(default_factory=dict)
+    """These letters stand for a key of the member that their index counts."""
+    members: dict[tuple[str, tuple[Expr, ...]], Expr] = field(default_factory=dict)
+    """The loops around the current expression have found these members, by their set's name and their keys."""
+    labels: dict[str, Symbol] = field(default_factory=dict)
     guard: Expr = ONE
     """What the filters, ranges and 0/1 factors around the current expression ensure."""
     checks: list[IndexCheck] = field(default_factory=list)
@@ -74,6 +79,24 @@ class Scope:
     def rank(self, name: str) -> int:
         return len(self.axes(name))
 
+    def dim_named(self, node: tree.Node | None) -> Symbol | None:
+        symbol = self.symbols.get(node.name) if isinstance(node, tree.Name) else None
+        return symbol if symbol is not None and symbol.kind == "dim" else None
+
+    def dim(self, node: tree.Node) -> Symbol:
+        """Return the set or the dim that the node must name."""
+        if (symbol := self.dim_named(node)) is not None:
+            return symbol
+        name = quote(node)
+        mend = f"declare one above, as in  set {name}" if name.isidentifier() else "write the name of a set"
+        if name in self.places or name in self.indices:
+            mend = "write the name of a set"
+        elif name in self.upcoming:
+            mend = self.upcoming[name]
+        elif meant := nearest(name, (other for other, symbol in self.symbols.items() if symbol.kind == "dim")):
+            mend = f"did you mean {meant}?"
+        raise LagrangeError(f"{name} is no set here", mend, node.place)
+
     def claim(self, name: str, place: Place | None) -> None:
         self.require_unused(name, place)
         self.places[name] = place
@@ -89,11 +112,11 @@ class Scope:
     @contextmanager
     def nested(self) -> Iterator[None]:
         """Indices and guards that are added inside are gone afterwards."""
-        indices, guard = dict(self.indices), self.guard
+        outer = dict(self.indices), dict(self.keys), dict(self.members), self.guard
         try:
             yield
         finally:
-            self.indices, self.guard = indices, guard
+            self.indices, self.keys, self.members, self.guard = outer
 
     @contextmanager
     def local(self) -> Iterator[None]:

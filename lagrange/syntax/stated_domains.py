@@ -45,7 +45,7 @@ def _whole_variable(subject: tree.Node, loops: tree.Loops | None, items: dict[st
         return item
     if item is not None and loops is not None and loops.condition is None:
         sizes, declared = written_sizes(loops), written_sizes(item.shape)
-        every_index = indices == tuple(tree.Name(binding.index or "") for binding in loops.bindings)
+        every_index = indices == tuple(key for binding in loops.bindings for key in binding.keys)
         if every_index and (sizes == declared or sizes == [":"] * len(declared)):
             return item
     cause = f"a domain holds for a whole variable, and {quote(subject)} is not one"

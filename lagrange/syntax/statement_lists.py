@@ -108,7 +108,9 @@ def _uses_loops(relation: tree.Relation) -> bool:
         return False
     names = {part.name for side in relation.sides for part in descendants(side) if isinstance(part, tree.Name)}
     names |= {letter for name in names for letter in name.partition("_")[2]}
-    return relation.loops.condition is not None or any(binding.index in names for binding in relation.loops.bindings)
+    return relation.loops.condition is not None or any(
+        names.intersection(one.letters) for one in relation.loops.bindings
+    )
 
 
 def _refuse_shared_bounds(first: Chain, second: Chain) -> None:

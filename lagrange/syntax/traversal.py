@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, TypeVar, cast
 
 from lagrange import tree
@@ -79,6 +79,12 @@ def used_names(root: tree.Placed | tree.Document) -> set[str]:
     return {name.removesuffix(tree.STAR) for name in names}
 
 
+def bound_letters(root: tree.Placed | tree.Document, given: Collection[str]) -> list[str]:
+    """Return the letters that the loops inside bring in. In a tuple, a `given` name selects members instead."""
+    bindings = (part for part in descendants(root) if isinstance(part, tree.Binding))
+    return list({letter: None for one in bindings for letter in one.letters if one.index or letter not in given})
+
+
 def declared_items(statements: Iterable[tree.Statement], kind: str | None = None) -> list[tree.Declared]:
     """Return what the declarations among the statements declare, or only those of one kind, such as `var`."""
     declarations = (statement for statement in statements if isinstance(statement, tree.Declaration))
@@ -92,7 +98,7 @@ def introduced_names(document: tree.Document) -> frozenset[str]:
         if isinstance(part, tree.Declared | tree.Definition):
             names.add(part.name)
         elif isinstance(part, tree.Binding):
-            names.add(part.index or "")
+            names.update(part.letters)
         elif isinstance(part, tree.Relation):
             names.update((part.label, *part.duals))
     return frozenset(names - {""})

@@ -20,7 +20,6 @@ from lagrange.syntax.traversal import descendants
 from lagrange.syntax.vocabulary import COLUMN, NORM_ORDERS
 from lagrange.syntax.writer import write_node
 
-_OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 _ZERO = tree.Number(Fraction(0))
 _MATRIX_ORDERS = ("<<", ">>", "≺", "≻")
 _REDUCTIONS = ("sum", "mean", "max", "min")
@@ -197,6 +196,8 @@ class TreeBuilder:
         return tree.Loops(bindings, parts[-1], place=self.at(word))
 
     def bindings(self, *parts: Any) -> list[tree.Binding]:
+        if len(parts) == 1:
+            return list(parts)
         *indices, word, span = parts
         if span is not None and span.lo is None and isinstance(span.hi, tree.Stack) and len(span.hi.items) == 1:
             span = replace(span, hi=span.hi.items[0])  # Papers write [n] for 1..n.
@@ -204,6 +205,20 @@ class TreeBuilder:
 
     def binding(self, index: Token, _: Token, span: tree.Span) -> tree.Binding:
         return tree.Binding(self.new_name(index), span, place=self.at(index))
+
+    def pattern(self, keys: tree.Tuple, _: Token, span: tree.Span) -> tree.Binding:
+        return tree.Binding(None, span, keys.items, place=keys.place)
+
+    def keys(self, opener: Token, items: tuple[tree.Node, ...], _: Token) -> tree.Tuple:
+        return tree.Tuple(items, place=self.at(opener))
+
+    def contained(self, subject: tree.Node, denial: Token | None, _: Token, members: Token) -> tree.Comparison:
+        return tree.Comparison((subject, self.name(members)), ("not in" if denial else "in",), place=subject.place)
+
+    def listed(self, subject: tree.Node, denial: Token | None, choice: tree.Attribute) -> tree.Node:
+        relation, place = "!=" if denial else "==", subject.place
+        tests = tuple(tree.Comparison((subject, value), (relation,), place=place) for value in choice.values)
+        return tree.Logic("and" if denial else "or", tests, place=place) if tests[1:] else tests[0]
 
     def span(self, first: tree.Node, last: tree.Node | None) -> tree.Span:
         return tree.Span(None, first, place=first.place) if last is None else tree.Span(first, last, place=first.place)
@@ -221,7 +236,7 @@ class TreeBuilder:
             raise limits.too_deep()
         opposite: tree.Node = tree.Logic("not", (test,), place=test.place)
         if isinstance(test, tree.Comparison) and len(test.relations) == 1:
-            opposite = replace(test, relations=(_OPPOSITES[test.relations[0]],))
+            opposite = replace(test, relations=(tree.OPPOSITES[test.relations[0]],))
         cases = [(test, chosen), (opposite, otherwise)]
         terms = [tree.Product(when, (("*", then),), place=then.place) for when, then in cases if then != _ZERO]
         return tree.Sum(tuple((1, term) for term in terms), place=chosen.place) if terms[1:] else [*terms, chosen][0]

@@ -7,7 +7,9 @@ from dataclasses import dataclass, replace
 
 from lagrange import tree
 from lagrange.algebra import ranges
-from lagrange.algebra.nodes import ONE, Apply, Expr, Factor, Index, Ref, Tensor
+from lagrange.algebra.members import keys_at, owners, set_of
+from lagrange.algebra.nodes import ONE, Apply, Expr, Factor, Index, Ref, Tensor, factor_expr
+from lagrange.algebra.sets import key_letters
 from lagrange.errors import LagrangeError, Place
 from lagrange.syntax.notation import Level, Notation
 
@@ -67,6 +69,13 @@ def spell(expr: Expr) -> str:
 def _spell_factor(factor: Factor) -> str:
     if isinstance(factor, Index):
         return factor.letter or ":"
+    if isinstance(factor, Ref) and factor.symbol.label_of:
+        return quote(tree.Text(factor.symbol.label_of[1]))
+    if isinstance(factor, Ref) and factor.symbol.component_of:
+        *_, member = owners(key := factor_expr(factor))
+        if isinstance(member.factor, Index) and (dim := set_of(member)):
+            return dict(zip(keys_at(dim, member), key_letters(member.factor, dim), strict=True)).get(key) or ":"
+        return spell(member)
     if isinstance(factor, Ref):
         return factor.symbol.name + (f"[{', '.join(map(spell, factor.indices))}]" if factor.indices else "")
     if isinstance(factor, Apply):

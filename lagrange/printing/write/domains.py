@@ -11,7 +11,6 @@ from lagrange.syntax.notation import Level
 
 _SYMMETRIC, _DEFINITE = {"symmetric", "psd", "pd"}, {"psd", "pd"}
 _WHOLE, _LISTED = {"integer", "range"}, {"set", "binary"}
-_OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 
 
 def space(notation: Typesetter, item: tree.Declared) -> str:
@@ -158,7 +157,9 @@ def _extent(notation: Typesetter, span: tree.Span, least: Level = Level.SUM) -> 
 def _negated(test: tree.Node) -> tree.Node:
     match test:
         case tree.Comparison(sides, relations):
-            links = tuple(tree.Comparison(sides[k : k + 2], (_OPPOSITES[sign],)) for k, sign in enumerate(relations))
+            links = tuple(
+                tree.Comparison(sides[k : k + 2], (tree.OPPOSITES[sign],)) for k, sign in enumerate(relations)
+            )
             return links[0] if len(links) == 1 else tree.Logic("or", links)
         case tree.Logic("not", (operand,)):
             return operand

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from lagrange.data.paths import data_files, split_source
+from lagrange.data.paths import data_files, split_sheet, split_source
 from lagrange.errors import LagrangeError
 from lagrange.models import built_ins
 
@@ -27,5 +27,5 @@ def _inputs(model: str | Path, data: Iterable[str | Path]) -> Iterator[tuple[str
     yield "the model itself", model if os.path.isfile(model) else built_ins().get(str(model), model)
     for source in data:
         path = source if isinstance(source, Path) else split_source(source)[1]
-        for file in data_files(path) if os.path.isdir(path) else [path]:
+        for file in data_files(path) if os.path.isdir(path) else [split_sheet(path)[0]]:
             yield f"the input {file}", file

@@ -3,15 +3,58 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from lagrange.algebra.nodes import Index, Symbol
+from lagrange.algebra.sets import dim_along, key_axes
+
+
+def meant_names(headings: Iterable[str], declared: Mapping[str, Symbol]) -> dict[str, str]:
+    """Return the declared name for each heading that is one, or that differs from just one in case alone."""
+    written = list(headings)
+    spare = [heading.casefold() for heading in written if heading not in declared]
+    meant = {}
+    for heading in written:
+        alike = [name for name in declared if name.casefold() == heading.casefold() and name not in written]
+        if heading in declared:
+            meant[heading] = heading
+        elif len(alike) == 1 and spare.count(heading.casefold()) == 1:
+            meant[heading] = alike[0]
+    return meant
+
+
+def is_over_set(symbol: Symbol) -> bool:
+    """Tell whether a param runs over a subset or a set of tuples, so that it has only some combinations of labels."""
+    return any(dim.within for axis in symbol.axes if (dim := dim_along(axis)))
+
+
+def with_key_axes(symbol: Symbol) -> Symbol:
+    """Return the param as its table shows it, with an axis for each component of its sets."""
+    return replace(symbol, axes=key_axes(symbol.axes)) if is_over_set(symbol) else symbol
+
+
+def _spellings(name: str) -> set[str]:
+    """Return a name and its singulars, in lower case. A letter alone is as likely to be a label or a feature."""
+    word = name.casefold()
+    singulars = re.sub("ies$", "y", word), re.sub("(?<=[sxh])es$", "", word), word.removesuffix("s")
+    return {spelling for spelling in (word, *singulars) if len(spelling) > 1}
+
+
+def dim_headings(dim: Symbol) -> set[str]:
+    return _spellings(dim.name)
 
 
 def headings_of(axis: Index) -> set[str]:
     """Return the headings that name an axis, in lower case: `plants`, `plant`, or the index's letter."""
-    words = [word for name in axis.hi.names for word in (name, name.removesuffix("s")) if len(word) > 1]
-    return {word.casefold() for word in (axis.letter, *words) if word}
+    return {(axis.letter or "").casefold()}.union(*map(_spellings, axis.hi.names)) - {""}
+
+
+def param_headings(symbols: Collection[Symbol]) -> set[str]:
+    """Return words that mark a row as the header of these params' table."""
+    words = {word for symbol in symbols for word in (symbol.name, symbol.name.removesuffix("s"))}
+    words = words.union(*(headings_of(axis) for symbol in symbols for axis in key_axes(symbol.axes)))
+    return {word for word in words if len(word) > 1}
 
 
 def names_axis(heading: object, axes: Sequence[Index]) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 
 from lagrange.files import reading
@@ -10,6 +11,17 @@ from lagrange.files import reading
 ARRAY_FILES = (".json", ".npz", ".npy")
 SPREADSHEETS = (".xlsx", ".xlsm")
 _DATA_FILES = (*ARRAY_FILES, *SPREADSHEETS, ".csv", ".tsv", ".txt")
+_SHEET = re.compile(r"(.*\.xls[xm]):(.+)", re.I)
+
+
+def split_sheet(path: Path) -> tuple[Path, str | None]:
+    """Return the file and the sheet of `book.xlsx:Sheet`; any other path has no sheet."""
+    match = _SHEET.fullmatch(path.name)
+    return (path.with_name(match[1]), match[2]) if match and not os.path.exists(path) else (path, None)
+
+
+def suffix_of(path: Path) -> str:
+    return split_sheet(path)[0].suffix.lower()
 
 
 def split_source(source: str) -> tuple[str | None, Path]:

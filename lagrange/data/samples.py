@@ -17,7 +17,7 @@ from lagrange.data.binding import nearest
 from lagrange.data.coerce import label_of
 from lagrange.data.comments import uncommented
 from lagrange.data.labels import listed
-from lagrange.data.paths import SPREADSHEETS
+from lagrange.data.paths import SPREADSHEETS, suffix_of
 from lagrange.data.tables import Layout, Table, counts_rows, read_lines, read_table
 from lagrange.errors import LagrangeError
 from lagrange.evaluation.memory import require_room
@@ -56,7 +56,7 @@ class Samples:
 
 
 def is_libsvm(path: Path, layout: Layout) -> bool:
-    return path.suffix.lower() not in SPREADSHEETS and any(map(_LIBSVM_ROW.fullmatch, read_lines(path, layout)[:20]))
+    return suffix_of(path) not in SPREADSHEETS and any(map(_LIBSVM_ROW.fullmatch, read_lines(path, layout)[:20]))
 
 
 def read_samples(path: Path, selection: Selection) -> Samples:

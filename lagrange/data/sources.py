@@ -1,13 +1,16 @@
-"""From files, folders and `NAME=VALUE` settings to values by name."""
+"""From files, folders, workbooks and `NAME=VALUE` settings to values by name."""
 
 from __future__ import annotations
 
+import csv
 import json
 import os
 import zipfile
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from fractions import Fraction
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,17 +20,20 @@ from scipy import sparse
 
 from lagrange.algebra.nodes import Symbol
 from lagrange.algebra.problem import Problem
-from lagrange.data.axis_names import headings_of, labels_first, names_axis
+from lagrange.data.arrays import param_table
+from lagrange.data.axis_names import meant_names, param_headings
 from lagrange.data.binding import inputs, require_declared
-from lagrange.data.coerce import Given, label_of, numbers_rows
+from lagrange.data.coerce import Given, label_of
+from lagrange.data.collection import Finding, TableReader, settled
 from lagrange.data.formats import format_of, read_problem
-from lagrange.data.label_order import are_dotted_dates, rising_orders
+from lagrange.data.frames import frame_columns
 from lagrange.data.labels import listed
-from lagrange.data.paths import ARRAY_FILES, data_files, split_source
+from lagrange.data.paths import ARRAY_FILES, SPREADSHEETS, data_files, split_sheet, split_source, suffix_of
 from lagrange.data.ranges import looks_up
 from lagrange.data.roles import sample_symbols
 from lagrange.data.samples import Samples, Selection, classes_of, is_libsvm, read_samples
-from lagrange.data.tables import Table, counts_rows, read_lines, read_table
+from lagrange.data.sheets import Workbook
+from lagrange.data.tables import Grid, counts_rows, read_grid, read_lines
 from lagrange.errors import LagrangeError
 from lagrange.files import reading
 from lagrange.option_names import option
@@ -41,9 +47,35 @@ class Sources:
         self.declared, self.fill = inputs(problem), fill
         self.abstract = {symbol.name for symbol in problem.abstract}
         self.selection = selection or Selection()
-        self.values: dict[str, Any] = {}
         self.notes: list[str] = []
         self.samples: Samples | None = None
+        self._values: dict[str, Any] = {}
+        self._faults: dict[str, LagrangeError] = {}
+        self._open_book = cache(Workbook)
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """A blank cell is refused only here, once no later source can replace it."""
+        for fault in self._faults.values():
+            raise fault
+        return self._values
+
+    @values.setter
+    def values(self, values: dict[str, Any]) -> None:
+        self._values = values
+
+    def _give(self, values: Mapping[str, Any]) -> None:
+        for key, value in values.items():
+            name, is_entry, _ = key.partition("[")
+            if not is_entry or self._values.get(name) is not None:  # Binding checks that an entry fills the blank.
+                self._faults.pop(name, None)
+            self._values[key] = value
+
+    def _accept(self, findings: list[Finding]) -> None:
+        for finding in settled(findings, self.declared, self.notes):
+            self._give({finding.name: finding.value})
+            if finding.fault:
+                self._faults[finding.name] = finding.fault
 
     def read(self, source: str) -> None:
         """Read a path, or `NAME=FILE`."""
@@ -51,71 +83,105 @@ class Sources:
         if name is None:
             self.read_path(path)
         else:
-            self.values[name] = self._one_array(require_declared(name, self.declared), path)
+            self._accept([self._one_array(require_declared(name, self.declared), path)])
 
     def read_path(self, path: Path) -> None:
+        file, sheet = split_sheet(path)
         if os.path.isdir(path):
-            self._folder(path)
-        elif format_of(path):
-            self.values |= read_problem(path)[1]
-        elif path.suffix.lower() in ARRAY_FILES:
-            self.values |= self._named_arrays(path)
+            self._accept(self._collection(data_files(path)))
+        elif format_of(file):
+            self._give(read_problem(path)[1])
+        elif suffix_of(path) in ARRAY_FILES:
+            self._give(self._named_arrays(path))
         elif self.selection.target is not None or is_libsvm(path, self.selection.layout):
             self._samples(path)
         else:
-            self.values |= _respelt(self._columns(path, required=True), self.declared)
+            found = self._sheets(path, sheet) if suffix_of(path) in SPREADSHEETS else self._table(path)
+            if not found:
+                raise self._has_no_params(path)
+            self._accept(found)
 
     def set(self, setting: str) -> None:
-        """Read `NAME=VALUE`, where the value is a number, a fraction, a formula, or a list or object as in JSON."""
-        name, equals, text = (part.strip() for part in setting.partition("="))
+        """Read `NAME=VALUE` or `NAME[LABEL]=VALUE`, with a number, a fraction, a formula, labels, or JSON."""
+        key, equals, text = (part.strip() for part in setting.partition("="))
         if not equals:
             raise LagrangeError(
                 f"cannot read the setting {setting}", f"write it as NAME=VALUE, as in  {option('set', 'C=10')}"
             )
-        if name in self.abstract:
-            self.values[name] = text
-            return
-        symbol = require_declared(name, self.declared)
-        try:
-            top, slash, bottom = text.partition("/")
-            if text[:1] in ("[", "{"):
-                self.values[name] = _decoded(text, f"the value of {name}")
-            else:
-                self.values[name] = float(top) / float(bottom) if slash else float(text)
-        except (ValueError, ZeroDivisionError):
-            example = "[1, 2.5]" if symbol.axes else "2.5"
-            raise LagrangeError(
-                f"{name} is set to {text!r:.40}, which is no number", f"write {name}={example}"
-            ) from None
+        if key in self.abstract:
+            self._give({key: text})
+        else:
+            self._give({key: _setting(require_declared(key.partition("[")[0].strip(), self.declared), key, text)})
 
-    def _folder(self, folder: Path) -> None:
-        origins: dict[str, Path] = {}
-        named: dict[str, Any] = {}
-        headed: dict[str, Any] = {}
-        paths = data_files(folder)
-        meant = _meant([path.stem for path in paths], self.declared)
+    def _reader(self, grids: Iterable[Grid] = ()) -> TableReader:
+        return TableReader(self.declared, self.selection.layout, self.notes, list(grids), set(self._values))
+
+    def _grid(self, path: Path, symbol: Symbol | None = None) -> Grid:
+        """Of a workbook, a symbol takes the sheet with its name if there is one."""
+        if symbol is not None and path.suffix.lower() in SPREADSHEETS and split_sheet(path)[1] is None:
+            named = meant_names(self._open_book(path).visible(), {symbol.name: symbol})
+            path = Path(f"{path}:{next(iter(named))}") if named else path
+        params = [param for param in self.declared.values() if param.kind == "param"]
+        headings = param_headings(params if symbol is None else [symbol] if symbol.axes else [symbol, *params])
+        return read_grid(path, self.selection.layout, headings, self._open_book)
+
+    def _table(self, path: Path) -> list[Finding]:
+        """Read one file. Its name counts only if its headings give nothing, and only if it is a set's."""
+        grid, symbol = self._grid(path), self.declared.get(meant_names([path.stem], self.declared).get(path.stem, ""))
+        return self._reader().file(grid, path.stem, symbol if symbol and symbol.is_set else None)
+
+    def _sheets(self, path: Path, sheet: str | None) -> list[Finding]:
+        if sheet is None:
+            return self._collection([path], by_file_name=False)
+        name = meant_names([sheet], self.declared).get(sheet, "")
+        return self._reader().file(self._grid(path), sheet, self.declared.get(name))
+
+    def _has_no_params(self, path: Path) -> LagrangeError:
+        params = [symbol for symbol in self.declared.values() if symbol.kind == "param"]
+        columns = param_table(self._grid(path), self.selection.layout, params).cells.columns
+        array = option("data", f"NAME={path}")
+        target = option("target", "COLUMN", python='data={"X": FEATURES, "y": COLUMN}')
+        return LagrangeError(
+            f"{path} is a table, and none of its columns ({listed(columns)}) is a param of the model",
+            f"for samples, name the column to predict with  {target} ; for one array, {array}",
+        )
+
+    def _collection(self, paths: list[Path], *, by_file_name: bool = True) -> list[Finding]:
+        """Read files that belong together. A workbook that is not named for a param stands for its sheets."""
+        meant = meant_names([path.stem for path in paths], self.declared) if by_file_name else {}
+        found: list[Finding] = []
+        files: list[tuple[Grid, str, Symbol | None]] = []
+        sheets: list[tuple[Grid, str, Symbol | None, bool]] = []
         for path in paths:
-            holds_names = path.suffix.lower() in (".json", ".npz") and path.stem not in self.declared
-            if holds_names:
-                found = self._named_arrays(path)
-            elif path.stem in self.declared:
-                found = self._file_named_for(self.declared[path.stem], path)
+            symbol, suffix = self.declared.get(meant.get(path.stem, "")), path.suffix.lower()
+            is_exact = symbol is not None and symbol.name == path.stem
+            if suffix in (".json", ".npz") and not is_exact:
+                found += [Finding(name, path, value) for name, value in self._named_arrays(path).items()]
+            elif suffix in (".npy", ".txt") and not (symbol and (is_exact or symbol.kind == "param" or symbol.is_set)):
+                found.append(Finding(path.stem, path))
+            elif symbol is not None and suffix in ARRAY_FILES:
+                found.append(replace(self._one_array(symbol, path), heading="" if is_exact else path.stem))
+            elif suffix in SPREADSHEETS and symbol is None:
+                sheets += self._sheets_of(self._open_book(path))
             else:
-                found = {} if path.suffix.lower() in (".npy", ".txt") else self._columns(path, required=False)
-                if not found and path.stem in meant and self.declared[meant[path.stem]].kind == "param":
-                    found = {path.stem: self._one_array(self.declared[meant[path.stem]], path)}
-            for name in found:
-                if origins.setdefault(name, path) != path:
-                    raise LagrangeError(f"both {origins[name]} and {path} give {name}", "keep one of them")
-            (named if holds_names else headed).update(found or {path.stem: None})
-        lacking = {name: symbol for name, symbol in self.declared.items() if name not in named}
-        self.values |= named | _respelt(headed, lacking)
+                files.append((self._grid(path, symbol if is_exact else None), path.stem, symbol))
+        reader = self._reader([file[0] for file in files] + [sheet[0] for sheet in sheets])
+        for grid, name, symbol in files:
+            found += reader.file(grid, name, symbol) or [Finding(name, grid.path)]
+        for grid, name, symbol, is_largest in sheets:
+            found += reader.sheet(grid, name, symbol, is_largest=is_largest)
+        return found
 
-    def _file_named_for(self, symbol: Symbol, path: Path) -> dict[str, Any]:
-        """A table named for a dim, such as arcs.csv, may hold the params over it."""
-        is_table = symbol.kind == "dim" and path.suffix.lower() not in ARRAY_FILES
-        found = self._columns(path, required=False) if is_table else {}
-        return found or {symbol.name: self._one_array(symbol, path)}
+    def _sheets_of(self, book: Workbook) -> list[tuple[Grid, str, Symbol | None, bool]]:
+        """Return each sheet's grid, its name, the symbol of that name, and whether it is the largest."""
+        largest = book.largest()
+        self.notes += book.notes_on_hidden(largest)
+        names = book.visible() or [largest]
+        meant = meant_names(names, self.declared)
+        return [
+            (self._grid(Path(f"{book.path}:{name}")), name, self.declared.get(meant.get(name, "")), name == largest)
+            for name in names
+        ]
 
     def _load(self, path: Path) -> Any:
         if path.suffix.lower() == ".json":
@@ -140,57 +206,14 @@ class Sources:
             )
         return loaded
 
-    def _table(self, path: Path, symbols: Collection[Symbol]) -> Table:
-        headings = [word for symbol in symbols for word in _headings(symbol)]
-        table = read_table(path, self.selection.layout, headings, params=[symbol.name for symbol in symbols])
-        if table.final_total() is not None and (table.cells.iloc[-1] == "").any():
-            table = table.without_total()  # A full row may be an entry; binding decides, as it sees all the data.
-        self.notes += table.notes
-        return table
-
-    def _one_array(self, symbol: Symbol, path: Path) -> Any:
-        if path.suffix.lower() in ARRAY_FILES:
-            loaded = self._load(path)
-            if isinstance(loaded, dict) and path.suffix.lower() == ".npz" and len(loaded) == 1:
-                return next(iter(loaded.values()))
-            return loaded.get(symbol.name, loaded) if isinstance(loaded, dict) else loaded
-        table = self._table(path, [symbol])
-        if symbol.kind == "dim":
-            labels = _label_column(table, table.cells.columns[-1])
-            return labels[0] if len(labels) == 1 and labels.dtype != object else labels
-        return _as_frame(table, symbol)
-
-    def _columns(self, path: Path, *, required: bool) -> dict[str, Any]:
-        """Return each column that is headed by a param's name, labelled by the columns that come before the first.
-
-        Where those are too few, a later column that is headed by a dim holds labels too.
-        """
-        params = {name: symbol for name, symbol in self.declared.items() if symbol.kind == "param"}
-        table = self._table(path, params.values())
-        columns = list(table.cells.columns)
-        meant = {column: name for column, name in _meant(columns, self.declared).items() if name in params}
-        given = list(meant)
-        if not given and required:
-            array = option("data", f"NAME={path}")
-            target = option("target", "COLUMN", python='data={"X": FEATURES, "y": COLUMN}')
-            raise LagrangeError(
-                f"{path} is a table, and none of its columns ({listed(columns)}) is a param of the model",
-                f"for samples, name the column to predict with  {target} ; for one array, {array}",
-            )
-        keys = columns[: columns.index(given[0])] if given else []
-        axes = max((params[name].axes for name in meant.values()), key=len, default=())
-        unused = [name for name in columns[len(keys) :] if given and name not in meant]
-        if len(keys) < len(axes):
-            dims = {name for axis in axes for name in axis.hi.names}
-            keys += [name for name in unused if name in dims or names_axis(name, axes)]
-        strays = {name: None for name in unused if name not in keys}
-        if axes and not keys:
-            self.notes += [
-                _unsorted_warning(path.name, name)
-                for name in strays
-                if table.values(name).dtype == object and _is_unsorted(table.cells[name])
-            ]
-        return strays | {name: _as_frame(table, params[meant[name]], [*keys, name]) for name in given}
+    def _one_array(self, symbol: Symbol, path: Path) -> Finding:
+        if suffix_of(path) not in ARRAY_FILES:
+            return self._reader().one(self._grid(path, symbol), symbol)
+        loaded = self._load(path)
+        if isinstance(loaded, dict):
+            is_alone = suffix_of(path) == ".npz" and len(loaded) == 1
+            loaded = next(iter(loaded.values())) if is_alone else loaded.get(symbol.name, loaded)
+        return Finding(symbol.name, path, loaded)
 
     def _samples(self, path: Path) -> None:
         self.samples = samples = read_samples(path, self.selection)
@@ -201,90 +224,29 @@ class Sources:
         target, note = coded_target(samples.target, vector)
         rows = None if samples.rows[-1] == len(samples.rows) else tuple(map(str, samples.rows))
         columns = None if counts_rows(list(samples.columns)) else samples.columns
-        self.values |= {matrix.name: Given(samples.features, (rows, columns)), vector.name: Given(target, (rows,))}
+        self._give({matrix.name: Given(samples.features, (rows, columns)), vector.name: Given(target, (rows,))})
         self.notes += note
 
 
-def _is_unsorted(column: pd.Series[Any]) -> bool:
-    cells = tuple(map(label_of, column))
-    orders = rising_orders(cells)
-    return bool(orders) and cells not in orders
-
-
-def _unsorted_warning(origin: str, column: str) -> str:
-    return (
-        f"Warning: {origin}: the rows are read as they stand, though {column} is out of order. "
-        "To label them by it, make it the first column."
-    )
-
-
-def _meant(headings: Iterable[str], declared: Mapping[str, Symbol]) -> dict[str, str]:
-    """Return the declared name for each heading that is one, or that differs from just one in case alone."""
-    written = list(headings)
-    spare = [heading.casefold() for heading in written if heading not in declared]
-    meant = {}
-    for heading in written:
-        alike = [name for name in declared if name.casefold() == heading.casefold() and name not in written]
-        if heading in declared:
-            meant[heading] = heading
-        elif len(alike) == 1 and spare.count(heading.casefold()) == 1:
-            meant[heading] = alike[0]
-    return meant
-
-
-def _respelt(columns: Mapping[str, Any], declared: Mapping[str, Symbol]) -> dict[str, Any]:
-    """Key the columns by the names of params: COST gives cost, unless another column is headed so."""
-    meant = _meant((heading for heading, value in columns.items() if value is not None), declared)
-    renamed = {heading: name for heading, name in meant.items() if declared[name].kind == "param"}
-    return {renamed.get(heading, heading): value for heading, value in columns.items()}
-
-
-def _headings(symbol: Symbol) -> set[str]:
-    """Return words that head a table of this symbol; a letter alone is as likely to be a label."""
-    words = {symbol.name, symbol.name.removesuffix("s")}.union(*map(headings_of, symbol.axes))
-    return {word for word in words if len(word) > 1}
-
-
-def _has_spare_index(table: Table, names: list[str], symbol: Symbol, *, keyed: bool) -> bool:
-    """Tell whether the first column is a saved index that only counts the rows, or stands before their labels.
-
-    With `keyed`, all the columns but the last are known to hold labels.
-    """
-    if len(names) < 2 or names[0]:
-        return False
-    if counts_rows(table.cells[""].tolist()):
-        return True
-    rank = len(symbol.axes)
-    if len(names) < 3 or not table.cells[""].str.isdecimal().all():
-        return False
-    if keyed or rank != 2:
-        return len(names) > rank + 1
-    is_text = table.values(names[1]).dtype == object and not looks_up(symbol)
-    return len(names) > 3 and (is_text or names_axis(names[1], symbol.axes))
-
-
-def _label_column(table: Table, column: str) -> Any:
-    """Dotted dates stay as they are written, since 2026.10 is not 2026.1."""
-    cells = table.cells[column]
-    return cells.to_numpy(object) if are_dotted_dates(cells.tolist()) else table.values(column)
-
-
-def _as_frame(table: Table, symbol: Symbol, columns: list[str] | None = None) -> pd.DataFrame:
-    names = columns or list(table.cells.columns)
-    rank = len(symbol.axes)
-    if _has_spare_index(table, names, symbol, keyed=columns is not None):
-        names = names[1:]
-    names = [names[position] for position in labels_first(names, symbol)]
-    keys = names[: min(rank, len(names) - 1)]
-    frame = pd.DataFrame({name: _label_column(table, name) if name in keys else table.values(name) for name in names})
-    for name in names[len(keys) :] if len(frame) > 1 else names[-1:]:
-        faulty = np.isnan(table.numbers(name)) & ~table.missing(name)
-        if faulty.any() and not looks_up(symbol):
-            cell = table.cells[name].iloc[faulty.argmax()]
-            raise table.fault(name, faulty.argmax(), f"{cell!r:.40} is not a number", f"{symbol.name} takes numbers")
-    if not table.has_header:
-        return frame.set_axis(range(len(names)), axis="columns")
-    return frame.set_index("") if not names[0] and len(names) > 1 and rank <= 2 else frame
+def _setting(symbol: Symbol, key: str, text: str) -> Any:
+    if text[:1] in ("[", "{"):
+        return _decoded(text, f"the value of {key}")
+    top, slash, bottom = text.partition("/")
+    try:
+        if not symbol.within:
+            return float(top) / float(bottom) if slash else float(text)
+    except (ValueError, ZeroDivisionError):
+        is_one_entry = not symbol.axes or key != symbol.name
+        if text and looks_up(symbol) and is_one_entry:
+            return text.strip('"')
+        if not symbol.is_set:
+            example = "2.5" if is_one_entry else "[1, 2.5]"
+            raise LagrangeError(f"{key} is set to {text!r:.40}, which is no number", f"write {key}={example}") from None
+    if len(symbol.within) > 1 and text:
+        raise LagrangeError(
+            f"the members of {key} are tuples", f'write them as in JSON:  {key}=[["a", "b"], ["b", "c"]]'
+        )
+    return [label.strip() for row in csv.reader(text.splitlines(), skipinitialspace=True) for label in row]
 
 
 def _decoded(text: str, origin: str) -> Any:
@@ -318,21 +280,6 @@ def coded_target(target: Any, symbol: Symbol) -> tuple[Any, list[str]]:
     return np.where(upper, float(codes[1]), float(codes[0])), [note]
 
 
-def _indexed(frame: pd.DataFrame, declared: Mapping[str, Symbol]) -> pd.DataFrame:
-    """As in a file, a first column that is no param labels the rows, if it is headed by a dim or holds dates."""
-    is_numbered = numbers_rows(frame.index) or frame.index.equals(pd.RangeIndex(len(frame)))
-    if frame.shape[1] < 2 or not is_numbered or not frame.iloc[:, 0].is_unique:
-        return frame
-    heading, first = str(frame.columns[0]), frame.iloc[:, 0]
-    if name := _meant([heading], declared).get(heading):
-        holds_labels = declared[name].kind == "dim"
-    else:
-        axes = [axis for symbol in declared.values() if symbol.kind == "param" for axis in symbol.axes]
-        holds_dates = not pd.api.types.is_numeric_dtype(first) and bool(rising_orders(tuple(map(label_of, first))))
-        holds_labels = holds_dates or names_axis(heading, axes)
-    return frame.set_index(frame.columns[0]) if holds_labels else frame
-
-
 def named_values(data: Any, problem: Problem) -> tuple[Mapping[str, Any], list[str]]:
     """Return the values in what a Python caller passes as data, with notes on how a file was read."""
     if isinstance(data, str | os.PathLike):
@@ -340,11 +287,7 @@ def named_values(data: Any, problem: Problem) -> tuple[Mapping[str, Any], list[s
         sources.read_path(Path(data))
         return sources.values, sources.notes
     if isinstance(data, pd.DataFrame):
-        frame = _indexed(data, inputs(problem))
-        columns = _respelt({str(name): frame[name] for name in frame}, inputs(problem))
-        strays = [name for name in columns if name not in inputs(problem) and numbers_rows(frame.index)]
-        dates = [name for name in strays if not pd.api.types.is_numeric_dtype(columns[name])]
-        return columns, [_unsorted_warning("the frame", name) for name in dates if _is_unsorted(columns[name])]
+        return frame_columns(data, inputs(problem))
     if data is not None and not isinstance(data, Mapping):
         raise LagrangeError(f"the data is a {type(data).__name__}", 'give values by name, as {"A": A}, or a path')
     return data or {}, []

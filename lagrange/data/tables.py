@@ -5,8 +5,9 @@ from __future__ import annotations
 import codecs
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -24,14 +25,16 @@ from lagrange.data.delimited import (
     tabbed_header,
 )
 from lagrange.data.numerals import MISSING, decimal_mark, is_numeral, to_number
-from lagrange.data.paths import SPREADSHEETS
-from lagrange.data.sheets import read_sheet
+from lagrange.data.paths import SPREADSHEETS, split_sheet, suffix_of
+from lagrange.data.sheets import Workbook
 from lagrange.data.totals import adds_up, named_totals
 from lagrange.errors import LagrangeError
 from lagrange.files import reading
 from lagrange.option_names import option
 
 _UNNAMED = re.compile(r"(Unnamed: \d+)?")
+_CAPTION = re.compile(r"(Sum|Average|Count|Min|Max|Product) of .+")
+"""Excel writes this over a pivot table, on a row above the header."""
 
 
 @dataclass(frozen=True)
@@ -44,13 +47,93 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Table:
+class Grid:
+    """These are the filled rows of a file or a sheet, before any is taken for a title or a header."""
+
     path: Path
+    """A sheet's path is `book.xlsx:Sheet`."""
+    rows: Rows
+    delimiter: str = ""
+    notes: tuple[str, ...] = ()
+    is_headed: bool = False
+    """The first row is known to be a header."""
+    letters: tuple[str, ...] = ()
+    """These name a sheet's columns."""
+    untransposed: Grid | None = None
+
+    def place(self, line: int, position: int, heading: str = "") -> str:
+        if self.untransposed is not None:
+            return self.untransposed.place(list(self.untransposed.rows)[position], line - 1)
+        if self.letters:
+            return f"{self.path}, cell {self.letters[position]}{line}" + (f", under {heading}" if heading else "")
+        return f"{self.path}, line {line}, column {heading or position + 1}"
+
+    def top(self, count: int) -> Rows:
+        return dict(islice(self.rows.items(), count))
+
+    def from_line(self, start: int) -> Grid:
+        """Return the grid with its header on this line, and without the titles above it."""
+        notes = tuple(_title_note(self.path, line) for line in self.rows if line < start)
+        rows = {line: row for line, row in self.rows.items() if line >= start}
+        return replace(self, rows=rows, notes=self.notes + notes, is_headed=True)
+
+    def transposed(self) -> Grid:
+        grid = self.from_line(next(line for line, row in self.rows.items() if any(row[1:])))
+        width = max(map(len, grid.rows.values()))
+        rows = {at + 1: [row[at] if at < len(row) else "" for row in grid.rows.values()] for at in range(width)}
+        rows = {line: row for line, row in rows.items() if any(row)}
+        return Grid(self.path, rows, self.delimiter, grid.notes, is_headed=True, untransposed=grid)
+
+    def table(
+        self, layout: Layout, headings: Collection[str] = (), *, numbered: bool = False, params: Collection[str] = ()
+    ) -> Table:
+        """`headings` are words that mark a row as the header, where numbers alone leave it in doubt.
+
+        With `numbered`, so do the headings 0, 1, 2, ... that pandas writes over columns with no names.
+        The columns before the first that is headed by one of the `params` hold labels.
+        """
+        path, has_header = self.path, self.is_headed or layout.header
+        titles = [] if self.is_headed else _title_lines(self.rows)
+        lone_heading = len(next(iter(self.rows.values()))) == 1
+        rows = {line: row for line, row in self.rows.items() if line not in titles}
+        first = next(iter(rows.values()))
+        if has_header is None:
+            by_number = numbered and len(first) > 2 and first[0] == "0" and counts_rows(first)
+            has_header = by_number or _has_header(list(rows.values()), headings)
+        refuse_mixed_delimiters(rows, self.delimiter, path)
+        cells, positions = _frame(rows, has_header, path)
+        if lone_heading and self.delimiter == "," and cells.shape[1] == 2 and layout.decimal != ".":
+            _refuse_split_decimals(cells, path)
+        table = self.with_cells(cells, _count_label_columns(cells, headings, params), layout, positions)
+        notes = tuple(_title_note(path, line) for line in titles)
+        return replace(table, has_header=has_header, notes=self.notes + notes)
+
+    def with_cells(
+        self, cells: pd.DataFrame, label_columns: int, layout: Layout, positions: Mapping[str, int] | None = None
+    ) -> Table:
+        """Return a table of some of the grid's cells, with no header."""
+        mark = layout.decimal or _mark_of_values(cells, label_columns, self.delimiter, self.path)
+        positions = positions or {heading: at for at, heading in enumerate(cells.columns)}
+        return Table(self, cells, False, mark, self.notes, positions)
+
+
+@dataclass(frozen=True)
+class Table:
+    grid: Grid
     cells: pd.DataFrame
     """The cells are text, indexed by line. With no header the columns are "1", "2", ...; a blank corner is ""."""
     has_header: bool
     decimal: str
     notes: tuple[str, ...]
+    positions: Mapping[str, int]
+    """These give each column's place in the grid."""
+
+    @property
+    def path(self) -> Path:
+        return self.grid.path
+
+    def only(self, rows: Any) -> Table:
+        return replace(self, cells=self.cells[rows])
 
     def missing(self, column: str) -> Any:
         return self.cells[column].isin(MISSING).to_numpy()
@@ -84,8 +167,29 @@ class Table:
         note = f"Warning: {row} is read as a row like any other. If it is a total, delete it."
         return replace(self, notes=(*self.notes, note))
 
+    def with_repeated_labels(self, keys: list[str]) -> Table:
+        """Read the key columns as a pivot shows them: a blank repeats the label above, and a total has no last key."""
+        labels, notes = self.cells[keys].to_numpy(object, copy=True), list(self.notes)
+        blank = labels == ""
+        if not blank.any():
+            return self
+        kept = np.ones(len(labels), bool)
+        for row in np.flatnonzero(blank[:, -1]):
+            kept[row] = not named_totals(labels[row][~blank[row]][-1:].tolist())
+        if not kept.all():
+            notes.append(f"{self.path.name}: {_lines_are(self.cells.index[~kept].tolist())} left out, as totals.")
+        cells = self.cells[kept].copy()
+        repeats = np.logical_and.accumulate(blank[kept], axis=1) & ~blank[kept, -1:]
+        for at in np.flatnonzero(repeats.any(axis=0)):
+            rows = np.maximum.accumulate(np.where(repeats[:, at], 0, np.arange(len(cells))))
+            cells[keys[at]] = pd.Series(labels[kept, at][rows], cells.index, object)
+        if repeats.any():
+            notes.append(f"{self.path.name}: a blank label is read as the one above it.")
+        return replace(self, cells=cells, notes=tuple(notes))
+
     def fault(self, column: str, row: int, cause: str, mend: str) -> LagrangeError:
-        return LagrangeError(f"{self.path}, line {self.cells.index[row]}, column {column or 1}: {cause}", mend)
+        place = self.grid.place(self.cells.index[row], self.positions[column], column if self.has_header else "")
+        return LagrangeError(f"{place}: {cause}", mend)
 
 
 def read_lines(path: Path, layout: Layout) -> list[str]:
@@ -98,42 +202,37 @@ def read_lines(path: Path, layout: Layout) -> list[str]:
         raise LagrangeError(f"{layout.encoding} is not a text encoding", "try utf-8, utf-16 or cp1252") from None
 
 
-def read_table(
-    path: Path,
-    layout: Layout,
-    headings: Collection[str] = (),
-    *,
-    numbered: bool = False,
-    params: Collection[str] = (),
-) -> Table:
-    """Read a table. `headings` are words that mark a row as the header, where numbers alone leave it in doubt.
+def read_table(path: Path, layout: Layout, headings: Collection[str] = (), *, numbered: bool = False) -> Table:
+    return read_grid(path, layout, headings).table(layout, headings, numbered=numbered)
 
-    With `numbered`, so do the headings 0, 1, 2, ... that pandas writes over columns with no names.
-    The columns before the first that is headed by one of the `params` hold labels.
-    """
-    has_header = layout.header
-    if path.suffix.lower() in SPREADSHEETS:
-        sheet, notes = read_sheet(path)
-        delimiter, rows = "", {line: row for line, row in enumerate(sheet, 1) if any(row)}
+
+def read_grid(
+    path: Path, layout: Layout, headings: Collection[str] = (), open_book: Callable[[Path], Workbook] = Workbook
+) -> Grid:
+    """Read text, the sheet of `book.xlsx:Sheet`, or else a workbook's largest sheet."""
+    if suffix_of(path) in SPREADSHEETS:
+        file, sheet = split_sheet(path)
+        grid = _sheet_grid(open_book(file), sheet)
     else:
         delimiter, rows, header, notes = _text_rows(read_lines(path, layout), layout, headings, path)
-        has_header = True if header else has_header
-        rows = header | rows
-    if not rows:
+        grid = Grid(path, header | rows, delimiter, tuple(notes), bool(header))
+    if not grid.rows:
         raise LagrangeError(f"{path} is empty")
-    titles, lone_heading = _title_lines(rows), len(next(iter(rows.values()))) == 1
-    rows = {line: row for line, row in rows.items() if line not in titles}
-    notes += [f"{path.name}: line {line} is read as a title, and skipped." for line in titles]
-    first = next(iter(rows.values()))
-    if has_header is None:
-        by_number = numbered and len(first) > 2 and first[0] == "0" and counts_rows(first)
-        has_header = by_number or _has_header(list(rows.values()), headings)
-    refuse_mixed_delimiters(rows, delimiter, path)
-    cells = _frame(rows, has_header, path)
-    if lone_heading and delimiter == "," and cells.shape[1] == 2 and layout.decimal != ".":
-        _refuse_split_decimals(cells, path)
-    mark = layout.decimal or _mark_of_values(cells, _count_label_columns(cells, headings, params), delimiter, path)
-    return Table(path, cells, has_header, mark, tuple(notes))
+    return grid
+
+
+def _sheet_grid(book: Workbook, sheet: str | None) -> Grid:
+    name, notes = book.find(sheet) if sheet else book.largest(), []
+    if sheet is None:
+        if (count := len(book.visible())) > 1:
+            notes.append(f"{book.path.name} has {count} sheets; the largest, {name}, is read.")
+        notes += book.notes_on_hidden(name)
+    rows, letters = book.rows(name)
+    return Grid(Path(f"{book.path}:{name}"), rows, notes=tuple(notes), letters=letters)
+
+
+def _title_note(path: Path, line: int) -> str:
+    return f"{path.name}: line {line} is read as a title, and skipped."
 
 
 def _text_rows(
@@ -217,6 +316,8 @@ def _title_lines(rows: Rows) -> list[int]:
         row = rows[line]
         alone = width > 1 and not any(row[1:]) and not (len(row) == width - 1 and is_numeral(rows[following][0]))
         above_header = has_numbers and not any(is_numeral(cell) or cell in MISSING for cell in rows[following][1:])
+        if _CAPTION.fullmatch(row[0]) and not row[-1]:
+            continue
         if is_numeral(row[0]) or not (alone or len(row) < width - 1 or (len(row) < width and above_header)):
             return lines[:count]
     return lines[:-1]
@@ -244,7 +345,7 @@ def counts_rows(cells: list[str]) -> bool:
     return any(cells == [str(k) for k in range(start, start + len(cells))] for start in (0, 1))
 
 
-def _frame(rows: Rows, has_header: bool, path: Path) -> pd.DataFrame:
+def _frame(rows: Rows, has_header: bool, path: Path) -> tuple[pd.DataFrame, dict[str, int]]:
     body = dict(rows)
     header = body.pop(next(iter(rows))) if has_header else []
     if not body:
@@ -266,4 +367,4 @@ def _frame(rows: Rows, has_header: bool, path: Path) -> pd.DataFrame:
     columns = pd.Index([names[k] or ("" if has_header and at == 0 else str(at + 1)) for at, k in enumerate(kept)])
     if columns.has_duplicates:
         raise LagrangeError(f"{path} has two columns headed {columns[columns.duplicated()][0]}", "rename one of them")
-    return cells[kept].set_axis(columns, axis="columns")
+    return cells[kept].set_axis(columns, axis="columns"), dict(zip(columns, kept, strict=True))

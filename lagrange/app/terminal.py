@@ -14,7 +14,7 @@ from lagrange.data.instance import Instance
 from lagrange.learn.model_roles import PREDICTION
 from lagrange.model import Model
 from lagrange.solve.report.record import Report, Side
-from lagrange.solve.report.sections import captions, gap_digits, sections
+from lagrange.solve.report.sections import Section, captions, gap_digits, sections
 
 _VERDICTS = {
     "strong": ("Strong duality holds.", "green"),
@@ -26,6 +26,7 @@ _VERDICTS = {
 }
 _CERTIFICATE_TITLES = {"infeasible": "Conflicting constraints", "unbounded": "Direction"}
 _VALUE_DIGITS = 10
+_MOST_RANGES = 12
 _PIPED_WIDTH = 100
 
 
@@ -110,6 +111,24 @@ def _sections(report: Report, model: Model, listing: Listing) -> Iterator[Render
             title, table = _CERTIFICATE_TITLES[report.certificate.kind], listing.nonzero_arrays(table)
         if section.kind == "outputs" and not listing.everything:
             table = table.without({PREDICTION})
-        if table:
-            heading = Text("  ").join([plain(title, "bold"), plain(section.remark, "dim")])
+        heading = Text("  ").join([plain(title, "bold"), plain(section.remark, "dim")])
+        if section.kind == "ranges":
+            yield Group(heading, _indented(_ranges(section, None if listing.everything else _MOST_RANGES)))
+        elif table:
             yield Group(heading, _indented(listing.of(table, zeros=not section.mostly_zero)))
+
+
+def _ranges(section: Section, most: int | None) -> RenderableType:
+    """Lay out each entry's value and ends, for up to `most` entries of each array."""
+    columns = {section.heading: section.table, **section.beside}
+    grid = Grid.grid(padding=(0, 2))
+    grid.add_column(overflow="fold")
+    for _ in columns:
+        grid.add_column(justify="right")
+    grid.add_row("", *(plain(heading, "dim") for heading in columns))
+    for name, at in section.entries(most):
+        cells = (format_number(table.labelled[name].array[at]) for table in columns.values())
+        grid.add_row(plain(section.table.labelled[name].entry_name(name, at), "cyan"), *cells)
+    counts = {name: item.entries.size for name, item in section.table.labelled.items()}
+    cut = [name for name, count in counts.items() if most is not None and count > most]
+    return Group(grid, *(plain(f"({name}: {counts[name]} entries; the first {most} are shown)", "dim") for name in cut))

@@ -2,14 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from lagrange.duality.reductions.fractional import Ratio
 from lagrange.errors import LagrangeError
+from lagrange.solve.ranging.method import BasisChecker, with_price_notes
 from lagrange.solve.report.assembly import Reporter
 from lagrange.solve.report.record import Report
 from lagrange.solve.structured.method import StructuredMethod
 from lagrange.solve.task import DeclinedError, Method, Task
+from lagrange.solve.verdict import GapChecker
+
+
+def _checked(task: Task, report_of: Callable[[GapChecker], Report]) -> Report:
+    """Return the report of a new checker, with what a linear program's basis adds to it."""
+    if task.options.requests.ranges:
+        basis_checker = BasisChecker(task)
+        return basis_checker.with_ranges(report_of(basis_checker))
+    gap_checker = task.gap_checker()
+    report = report_of(gap_checker)
+    return with_price_notes(report, task, gap_checker) if task.for_reader else report
 
 
 class ExactMethod:
@@ -26,11 +39,11 @@ class ExactMethod:
         if task.no_dual:
             cause = f"only a convex LP or QP can be solved in fractions, and {task.no_dual.cause}"
             raise LagrangeError(cause, "solve it without exact", task.no_dual.place)
-        return exact_report(task.gap_checker(), task.instance)
+        return _checked(task, lambda gap_checker: exact_report(gap_checker, task.instance))
 
 
 class ConicMethod:
-    """Each side is lowered to a cone program and solved by itself, with retries until the check passes."""
+    """Each side is lowered to a cone program and solved until the check passes. A large primal may settle both."""
 
     name = "conic"
 
@@ -38,8 +51,7 @@ class ConicMethod:
         return task.convex_refusal()
 
     def solve(self, task: Task) -> Report:
-        gap_checker = task.gap_checker()
-        return Reporter(gap_checker, task.instance).report(gap_checker.verdict())
+        return _checked(task, lambda gap_checker: Reporter(gap_checker, task.instance).report(gap_checker.verdict()))
 
 
 class RatioMethod:

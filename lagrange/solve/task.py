@@ -50,6 +50,8 @@ class Task:
     """The derivation of the convex dual, or the reason that there is none."""
     as_written: bool = False
     """The caller named the constraints to dualize, so a ratio is not to be restated."""
+    for_reader: bool = False
+    """A person will read the report, so it is worth a moment to look for prices that are not unique."""
 
     @property
     def no_dual(self) -> NoDual | None:

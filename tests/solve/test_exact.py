@@ -50,7 +50,7 @@ def test_kinks_ties_and_inverses(text, value):
 @pytest.mark.parametrize("text", ["var x; minimize x", "var x; minimize x\ns.t. x >= 1; x <= 1 - 1e-13"])
 def test_no_proof_is_claimed_where_there_is_none(text):
     report = lagrange.parse(text).solve(exact=True)
-    assert not report.exact and report.to_dict()["exact"] is None and "no exact proof" in report.notes[-1]
+    assert not report.exact and report.to_dict()["exact"] is None and "no exact proof" in report.notes[0]
     assert report.duality != "strong" or report.primal.value == pytest.approx(1)
 
 

@@ -11,7 +11,7 @@ from lagrange.app.listing import denoised, format_number
 from lagrange.app.page.markup import Markup, element
 from lagrange.data.instance import Instance
 from lagrange.model import Model
-from lagrange.solve.report.labelled import Labelled
+from lagrange.solve.report.labelled import Labelled, Table
 from lagrange.solve.report.record import Report
 from lagrange.solve.report.sections import Section, sections
 
@@ -46,7 +46,9 @@ def result_tables(model: Model, report: Report) -> Iterator[Markup]:
 def _section(section: Section) -> Iterator[Markup]:
     """Yield the section's title and tables, with each long array folded away."""
     columns = {section.heading: section.table, **section.beside}
-    arrays = {heading: denoised(column) for heading, column in columns.items() if column}
+    # The ends of ranges come from a basis, so a small one is no solver's noise.
+    shown = _arrays if section.kind == "ranges" else denoised
+    arrays = {heading: shown(column) for heading, column in columns.items() if column}
 
     def rows(name: str, item: Labelled, positions: Iterable[Sequence[int]]) -> Iterator[list[str]]:
         fitting = [
@@ -70,6 +72,10 @@ def _section(section: Section) -> Iterator[Markup]:
     if short:
         yield table(["", *arrays], short, "numbers")
     yield from folded
+
+
+def _arrays(results: Table) -> dict[str, Any]:
+    return {name: item.array for name, item in results.labelled.items()}
 
 
 def _cell(value: Any) -> str:

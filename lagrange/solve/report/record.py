@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from lagrange.algebra.problem import Sense
 from lagrange.errors import LagrangeError
 from lagrange.solve.report.labelled import Table, json_numbers
+from lagrange.solve.report.ranges import Ranges
 from lagrange.solve.report.sections import shown_dual_point
 from lagrange.solve.report.typeset import report_latex, report_markdown
 
@@ -96,6 +97,8 @@ class Report:
     """For each step of the cutting planes, the best bound so far and a value that no bound can pass."""
     why_not_structured: str | None = None
     """Why no structured method solved the model. It is None if one did, or if an exact proof was asked for."""
+    ranges: Ranges | None = None
+    """A linear program has these if they were asked for, and an optimal basis was found."""
 
     _gradients: Callable[[Report, str], Any] | None = field(default=None, repr=False, compare=False)
 
@@ -140,7 +143,7 @@ class Report:
     def frames(self) -> dict[str, dict[str, pd.DataFrame]]:
         """Return results by part and name, indexed by label: `report.frames()["multipliers"]["need"]`."""
         tables = self._tables() | {"dual": shown_dual_point(self)}
-        return {part: table.frames() for part, table in tables.items()}
+        return {part: table.frames() for part, table in tables.items()} | (self.ranges.frames() if self.ranges else {})
 
     def to_dict(self) -> dict[str, Any]:
         """Return the report as strict JSON, with None for what does not exist or is not finite."""
@@ -162,6 +165,7 @@ class Report:
             "certificate": self.certificate and self.certificate.to_dict(),
             "exact": self._fractions() if self.exact else None,
             "notes": list(self.notes),
+            **({"ranges": self.ranges.to_dict()} if self.ranges else {}),
         }
 
     def _fractions(self) -> dict[str, Any]:

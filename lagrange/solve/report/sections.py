@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Section:
-    kind: Literal["certificate", "variables", "multipliers", "dual", "reduced_costs", "outputs"]
+    kind: Literal["certificate", "variables", "multipliers", "dual", "reduced_costs", "ranges", "outputs"]
     title: str
     table: Table
     heading: str = "value"
@@ -26,6 +26,12 @@ class Section:
     """These tables, by heading, have further numbers for the same entries."""
     remark: str = ""
     mostly_zero: bool = False
+
+    def entries(self, most: int | None = None) -> Iterator[tuple[str, tuple[int, ...]]]:
+        """Yield the name and the position of each entry that exists, or of the first few of each array."""
+        for name, item in self.table.labelled.items():
+            exists = np.ones(item.array.shape, bool) if item.exists is None else item.exists
+            yield from ((name, tuple(at)) for at in np.argwhere(exists)[:most].tolist())
 
 
 def sections(report: Report, constraints: Sequence[Constraint] = ()) -> list[Section]:
@@ -48,12 +54,24 @@ def sections(report: Report, constraints: Sequence[Constraint] = ()) -> list[Sec
             remark="the shadow prices of the variables' bounds",
             mostly_zero=True,
         ),
+        *_ranges(report, names),
         Section("outputs", "Outputs", report.outputs),
     ]
     if report.certificate:
         ray = _renamed(report.certificate.ray, names if report.certificate.kind == "infeasible" else {})
         listed.insert(0, Section("certificate", "Certificate", ray, "", remark="the certificate", mostly_zero=True))
     return [section for section in listed if section.table]
+
+
+def _ranges(report: Report, names: Mapping[str, str]) -> Iterator[Section]:
+    if report.ranges is None:
+        return
+    for title, remark, intervals, shown in (
+        ("Ranges of right-hand sides", "within each, the prices stay optimal", report.ranges.constraints, names),
+        ("Ranges of costs", "within each, the point stays optimal", report.ranges.costs, {}),
+    ):
+        ends = {"lowest": _renamed(intervals.first, shown), "highest": _renamed(intervals.second, shown)}
+        yield Section("ranges", title, _renamed(intervals.value, shown), beside=ends, remark=remark)
 
 
 def captions(constraints: Sequence[Constraint]) -> dict[str, str]:

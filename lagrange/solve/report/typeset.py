@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from lagrange.printing.write.latex import Latex, escape_text
 from lagrange.printing.write.markdown import displayed, escape_markdown
 from lagrange.printing.write.mathematics import Row
-from lagrange.solve.report.sections import gap_digits, sections
+from lagrange.solve.report.sections import Section, gap_digits, sections
 
 if TYPE_CHECKING:
     from lagrange.solve.report.labelled import Labelled
@@ -38,6 +41,8 @@ def _rows(report: Report) -> Iterator[Row]:
         yield Row("gap", _number(report.gap, gap_digits(report)))
     yield Row("duality", rf"\text{{{report.duality}}}")
     for section in sections(report):
+        if section.kind == "ranges":
+            yield from _range_rows(section)
         if section.kind not in _TYPESET_SECTIONS:
             continue
         head, table = section.kind, section.table
@@ -46,6 +51,19 @@ def _rows(report: Report) -> Iterator[Row]:
             yield Row("" if position else head, f"{name} = {_array(item)}")
         if len(table) > _MOST_RESULTS:
             yield Row("", rf"\text{{and {len(table) - _MOST_RESULTS} more}}")
+
+
+def _range_rows(section: Section) -> Iterator[Row]:
+    """Yield the first entries' ranges, as intervals."""
+    head = section.title.lower()
+    for name, at in itertools.islice(section.entries(), _MOST_RESULTS):
+        low, high = (table.labelled[name].array[at] for table in section.beside.values())
+        opening, closing = "(" if np.isinf(low) else "[", ")" if np.isinf(high) else "]"
+        entry = escape_text(section.table.labelled[name].entry_name(name, at))
+        yield Row(head, rf"\text{{{entry}}}\colon {opening}{_number(low)},\; {_number(high)}{closing}")
+        head = ""
+    if (more := sum(item.entries.size for item in section.table.labelled.values()) - _MOST_RESULTS) > 0:
+        yield Row("", rf"\text{{and {more} more}}")
 
 
 def _array(item: Labelled) -> str:

@@ -7,8 +7,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from lagrange.algebra import ranges
-from lagrange.algebra.nodes import Bracket, Expr, Factor, Index, as_expr
+from lagrange.algebra.members import dim_of
+from lagrange.algebra.nodes import Bracket, Expr, Factor, Index, Ref, as_expr, factor_expr
 from lagrange.algebra.rewrite import rewrite, walk
+from lagrange.algebra.sets import is_implicit
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,15 @@ def cutting_brackets(expr: Expr, index: Index) -> dict[Bracket, tuple[int, Expr]
         for factor in walk(expr):
             if isinstance(factor, Bracket) and factor.free == {index} and factor.relation != ">":
                 solved = ranges.isolate(factor.expr, index)
-                if solved and ranges.is_integer(solved[1]):
+                if solved and ranges.is_integer(solved[1]) and not _names_member(solved[1]):
                     found[factor] = solved
     return found
+
+
+def _names_member(size: Expr) -> bool:
+    """Say whether it holds a label or a look-up into a set, which a reader does not think of as a place in a range."""
+    refs = (factor for factor in walk(size) if isinstance(factor, Ref))
+    return any(is_implicit(ref.symbol) or ((dim := dim_of(factor_expr(ref))) and dim.is_set) for ref in refs)
 
 
 def in_order(points: Iterable[Expr]) -> list[Expr] | None:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
 from lagrange import tree
+from lagrange.algebra.nodes import Symbol
+from lagrange.algebra.sets import key_dims
 from lagrange.printing.fold.layout import ONE, ZERO
 from lagrange.syntax.abstract import without_cones
 from lagrange.syntax.traversal import Root, map_children, used_names
@@ -40,23 +42,40 @@ def joined(family: Iterable[tree.Loops | None]) -> tree.Loops | None:
 
 
 def letters_of(loops: tree.Loops | None) -> list[str]:
-    return [binding.index for binding in loops.bindings if binding.index] if loops else []
+    return [letter for binding in loops.bindings for letter in binding.letters] if loops else []
 
 
-def as_params(loops: tree.Loops | None) -> list[tree.Declaration]:
-    """Declare each index as a param in its range."""
-    ranges = (
-        (b.index, tree.Attribute("range", (b.span.lo or ONE, b.span.hi or ONE)))
-        for b in (loops.bindings if loops else ())
-    )
-    return [tree.Declaration("param", (tree.Declared(index or "", attributes=(within,)),)) for index, within in ranges]
+def as_params(loops: tree.Loops | None, symbols: Mapping[str, Symbol]) -> list[tree.Declaration]:
+    """Declare each index as a param in its range, and each key of a tuple as one in its dim."""
+    spans: dict[str, tree.Span] = {}
+    for binding in loops.bindings if loops else ():
+        ranges = [binding.span] * len(binding.keys)
+        if binding.pattern and isinstance(binding.span.hi, tree.Name):
+            ranges = [tree.Span(None, tree.Name(dim.name)) for dim in key_dims(symbols[binding.span.hi.name])]
+        for key, span in zip(binding.keys, ranges, strict=True):
+            if isinstance(key, tree.Name) and (binding.index or key.name not in symbols):
+                spans.setdefault(key.name, span)
+    within = {name: tree.Attribute("range", (span.lo or ONE, span.hi or ONE)) for name, span in spans.items()}
+    return [tree.Declaration("param", (tree.Declared(name, attributes=(one,)),)) for name, one in within.items()]
+
+
+def _without_settled_tests(node: tree.Node, loops: tree.Loops) -> tree.Node:
+    """Leave out the factors such as `(i, j) in LINKS`, which hold for every member of the family."""
+    settled = [
+        tree.Comparison((tree.Tuple(b.pattern), b.span.hi), ("in",)) for b in loops.bindings if b.span.hi and b.pattern
+    ]
+    if isinstance(node, tree.Product) and settled:
+        kept = [item for item in (("*", node.first), *node.rest) if item[0] != "*" or item[1] not in settled]
+        (_, first), *rest = kept if kept and kept[0][0] == "*" else [("*", ONE), *kept]
+        return replace(node, first=first, rest=tuple(rest)) if rest else first
+    return node
 
 
 def lifted(statements: Sequence[tree.Statement], loops: tree.Loops | None) -> list[tree.Statement]:
     """Return the statements for every member. Each variable gains the loops' indices, and so do lets that need them."""
     if loops is None:
         return list(statements)
-    letters, names = tuple(map(tree.Name, letters_of(loops))), set[str]()
+    letters, names = tuple(key for binding in loops.bindings for key in binding.keys), set[str]()
 
     def indexed(node: tree.Node) -> tree.Node:
         match node:
@@ -64,7 +83,7 @@ def lifted(statements: Sequence[tree.Statement], loops: tree.Loops | None) -> li
                 return tree.Subscript(node, letters, place=node.place)
             case tree.Subscript(tree.Name(name) as base, indices) if name in names:
                 return replace(node, base=base, indices=(*letters, *map(indexed, indices)))
-        return map_children(node, indexed)
+        return _without_settled_tests(map_children(node, indexed), loops)
 
     result: list[tree.Statement] = []
     for statement in statements:
@@ -89,9 +108,14 @@ def _lifted_declaration(item: tree.Declared, loops: tree.Loops) -> tree.Declared
     item = replace(item, shape=shape)
     in_ranges = {name for binding in shape.bindings for name in used_names(binding.span)}
     has_plain_bounds = not any(used_names(attribute) for attribute in item.attributes)
-    if shape.condition or not has_plain_bounds or in_ranges.intersection(letters_of(shape)):
+    if (
+        shape.condition
+        or any(binding.pattern for binding in shape.bindings)
+        or not has_plain_bounds
+        or in_ranges.intersection(letters_of(shape))
+    ):
         return item
-    return replace(item, shape=tree.Loops(tuple(replace(binding, index=None) for binding in shape.bindings)))
+    return replace(item, shape=tree.Loops(tuple(tree.Binding(None, binding.span) for binding in shape.bindings)))
 
 
 def needed_statements(statements: Sequence[tree.Statement], names: Collection[str]) -> list[tree.Statement]:
@@ -122,8 +146,8 @@ def with_bounds_as_rows(
         if not any(is_unknown(end) for attribute in item.attributes for end in attribute.values):
             return item
         bindings = item.shape.bindings if item.shape else ()
-        loops = item.shape and joined([replace(item.shape, bindings=tuple(b for b in bindings if b.index))])
-        indices = tuple(tree.Name(b.index) if b.index else tree.Span(None, None) for b in bindings)
+        loops = item.shape and joined([replace(item.shape, bindings=tuple(b for b in bindings if b.keys))])
+        indices = tuple(key for b in bindings for key in b.keys or (tree.Span(None, None),))
         entry = tree.Subscript(tree.Name(item.name), indices) if loops else tree.Name(item.name)
         attributes = []
         for attribute in (end for one in item.attributes for end in _one_sided(one)):

@@ -82,7 +82,7 @@ def read_formula(symbol: Symbol, text: object, data_names: set[str]) -> Formula:
         "inf",
         "e",
         "I",
-        *(part.index for part in inside if isinstance(part, tree.Binding)),
+        *(letter for part in inside if isinstance(part, tree.Binding) for letter in part.letters),
     }
     for part in inside:
         if isinstance(part, tree.Name) and part.name not in known:

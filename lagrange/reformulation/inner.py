@@ -25,7 +25,6 @@ from lagrange.reformulation.families import (
     Family,
     as_params,
     joined,
-    letters_of,
     lifted,
     needed_statements,
     with_bounds_as_rows,
@@ -40,7 +39,8 @@ from lagrange.reformulation.inner_dual import (
     shortened,
 )
 from lagrange.syntax.elaborate import standard_form
-from lagrange.syntax.traversal import descendants, introduced_names, renamed, used_names
+from lagrange.syntax.traversal import bound_letters, descendants, introduced_names, renamed, used_names
+from lagrange.syntax.tuples import over_members
 from lagrange.syntax.writer import write_node
 
 _FIXED = "~"
@@ -112,9 +112,11 @@ class _Replacement:
         self, outer: tree.Document, problem: Problem, position: int, node: tree.Optimum, family: Family
     ) -> None:
         self.outer, self.problem, self.position, self.node = outer, problem, position, node
-        self.around = {letter for loops in family for letter in letters_of(loops)}
+        self.symbols = {symbol.name: symbol for symbol in problem.symbols}
+        self.around = {letter for loops in family for letter in bound_letters(tree.Loops(loops.bindings), self.symbols)}
         is_filtered = any(loops.condition is not None for loops in family)
         self.loops = joined(family) if is_filtered or self.around & used_names(node) else None
+        self.loops = self.loops and over_members(self.loops, self.symbols)
         if is_filtered and self.loops is None:
             raise self._refusal("cannot be switched off by a condition", "leave the condition out")
         self.outer_variables = {variable.name for variable in problem.variables}
@@ -174,8 +176,8 @@ class _Replacement:
 
     def _duals(self) -> Iterator[list[tree.Statement]]:
         """Yield forms of the dual of one member of the family, the shortest first."""
-        fixed = {letter: letter + _FIXED for letter in letters_of(self.loops)}
-        indices = [renamed(statement, fixed) for statement in as_params(self.loops)]
+        fixed = {letter: letter + _FIXED for letter in self.around if self.loops}
+        indices = [renamed(statement, fixed) for statement in as_params(self.loops, self.symbols)]
         member = [renamed(statement, fixed) for statement in self.statements]
         needed = used_names(tree.Document((*indices, *member))) - self._inner_names()
         given = [*needed_statements(self.outer.statements, needed), *indices]
@@ -217,15 +219,18 @@ class _Replacement:
         rest = with_node_replaced(statements[self.position], self.node, ZERO)
         others = tree.Document((*statements[: self.position], rest, *statements[self.position + 1 :]))
         taken = used_names(others) | introduced_names(others)
-        names = {letter + _FIXED: letter for letter in letters_of(self.loops)}
+        names = {letter + _FIXED: letter for letter in self.around if self.loops}
         symbols = {name for s in others.statements for name in _declared_by(s)} | self.around
+        selecting = self.around if member is self.statements else ()
         parts = list(descendants(tree.Document(tuple(member))))
         avoided = taken | used_names(tree.Document(tuple(member)))
         for part in parts:
             if isinstance(part, tree.Declared | tree.Definition) and part.name in taken and part.name not in names:
                 names[part.name] = fresh_name([part.name], {*avoided, *names.values()})
-            elif isinstance(part, tree.Binding) and part.index in symbols and part.index not in names:
-                names[part.index] = fresh_name("jklpq", {*avoided, *names.values()})
+            elif isinstance(part, tree.Binding):
+                for letter in bound_letters(part, {*self.symbols, *selecting}):
+                    if letter in symbols and letter not in names:
+                        names[letter] = fresh_name("jklpq", {*avoided, *names.values()})
         new = lifted([renamed(statement, names) for statement in member], self.loops)
         (value,) = (s.value for s in new if isinstance(s, tree.Objective))
         holder = with_node_replaced(statements[self.position], self.node, value)

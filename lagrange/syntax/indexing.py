@@ -125,7 +125,8 @@ class Indexing(Keys):
         worded = [side for side in node.sides if isinstance(side, tree.Text | tree.Tuple)]
         numeric = {id(side): self.data(side, "each side of a comparison") for side in node.sides if side not in worded}
         are_members = all(set_of(value.expr) and not value.axes for value in numeric.values())
-        if are_members and node.relations in (("==",), ("!=",)):
+        is_one_set = len({dim_of(value.expr) for value in numeric.values()}) == 1 and not worded
+        if are_members and not is_one_set and node.relations in (("==",), ("!=",)):
             same = self.are_same(*node.sides)
             return Value(same if node.relations == ("==",) else negation(same))
         dims = (

@@ -17,7 +17,7 @@ from lagrange.printing.fold import layout
 from lagrange.printing.fold.concise_builder import ConciseBuilder
 from lagrange.printing.fold.difference_matrices import with_differences_named
 from lagrange.printing.fold.habits import Habits, habits_of
-from lagrange.printing.fold.loops import Scope, conjunction, loops, with_letters
+from lagrange.printing.fold.loops import Scope, binding, conjunction, loops, with_letters
 from lagrange.printing.fold.matrix_chains import Unfoldable
 from lagrange.printing.fold.notation_builder import NotationBuilder
 from lagrange.printing.fold.objective_display import simplify_for_display
@@ -128,7 +128,7 @@ def fold_declared(symbol: Symbol, builder: NotationBuilder) -> tree.Declared:
         scope = with_letters({}, symbol.axes, builder.taken)
         nodes = [end if end is None else builder.scalar(end, scope) for end in ends]
     bindings = tuple(
-        tree.Binding(scope.get(axis), tree.Span(None if axis.lo == ONE else builder.scalar(axis.lo, {}), hi))
+        binding(axis, scope, tree.Span(None if axis.lo == ONE else builder.scalar(axis.lo, {}), hi))
         for axis, hi in ((axis, builder.scalar(axis.hi, {})) for axis in symbol.axes)
     )
     condition = conjunction(brackets_of(guard), scope, builder.scalar) if guard != ONE else None

@@ -10,8 +10,10 @@ from typing import Any, Protocol
 from lagrange import tree
 from lagrange.algebra import ranges
 from lagrange.algebra.arrays import is_symmetric
+from lagrange.algebra.members import set_of
 from lagrange.algebra.nodes import ONE, Apply, Bracket, Expr, Factor, Group, Index, Ref, Tensor, Term, factor_expr
 from lagrange.algebra.rewrite import assume, brackets_of
+from lagrange.algebra.sets import is_implicit
 from lagrange.algebra.terms import call_of
 from lagrange.analysis.definedness import guards_first
 from lagrange.atoms import ABS, MAX
@@ -22,6 +24,7 @@ from lagrange.printing.fold import layout
 from lagrange.printing.fold.layout import Link, Window, call
 from lagrange.printing.fold.loops import Letters, Scope, comparison, loops, with_letters
 from lagrange.printing.fold.matrix_chains import Piece, Unfoldable
+from lagrange.printing.fold.set_notation import SetNotation
 
 Axes = tuple[Index, ...]
 TWO = tree.Number(Fraction(2))
@@ -92,6 +95,10 @@ class Factors:
         return None
 
     def _piece(self, factor: Factor, over: Axes, scope: Scope) -> Piece:
+        if not over and (member := SetNotation(self.builder.scalar, scope).number(factor)) is not None:
+            return Piece((Link(member),), ())
+        if isinstance(factor, Ref) and (is_implicit(factor.symbol) or set_of(factor_expr(factor))):
+            raise Unfoldable
         if isinstance(factor, Index):
             if over:
                 raise Unfoldable
@@ -156,7 +163,8 @@ class Factors:
             moving = [index for index in over if index in at.free]
             solved = ranges.isolate(at, moving[0]) if len(moving) == 1 else None
             if not moving:
-                subscripts.append(self.builder.scalar(at, scope))
+                keys = SetNotation(self.builder.scalar, scope).subscript(axis, at)
+                subscripts.append(keys[0] if len(keys) == 1 else tree.Tuple(keys))
                 continue
             if solved is None or solved[0] != 1:
                 raise Unfoldable
@@ -170,7 +178,7 @@ class Factors:
         sliced = sum(isinstance(subscript, tree.Span) for subscript in subscripts)
         if any(index.lo != ONE for index, _, _ in running[:sliced]):
             raise Unfoldable
-        node = tree.Subscript(base, tuple(subscripts)) if subscripts else base
+        node = _subscripted(base, subscripts)
         axes = tuple(index for index, _, _ in running)
         if len(axes) == 2 and axes[0] is axes[1]:
             return Piece((Link(call("diag", node)),), axes[:1])
@@ -184,7 +192,7 @@ class Factors:
             others = [EVERY if k == position else span for k, span in enumerate(spans)]
             while others and others[-1] == EVERY:
                 others.pop()
-            whole = tree.Subscript(base, tuple(others)) if others else base
+            whole = _subscripted(base, others)
             window = self.window(whole, position, axis, False, (index.lo + shift - axis.lo, axis.hi - index.hi - shift))
             if window is not None and all(axis.lo == ONE for _, axis, _ in running):
                 yield window
@@ -231,9 +239,14 @@ class Factors:
                 return call(function, self.builder.fold(values.expr, _natural_order(values.expr, values.axes), scope))
             except Unfoldable:
                 pass
-        wider = with_letters(scope, values.axes, self.builder.taken)
+        wider = with_letters(scope, values.axes, self.builder.taken, brackets_of(guard), self.builder.scalar)
         over = loops(values.axes, brackets_of(guard), wider, self.builder.scalar)
         return tree.Reduction(function, self.builder.scalar(assume(values.expr, guard), wider), over)
+
+
+def _subscripted(base: tree.Node, subscripts: Sequence[tree.Node]) -> tree.Node:
+    keys = tuple(key for node in subscripts for key in (node.items if isinstance(node, tree.Tuple) else (node,)))
+    return tree.Subscript(base, keys) if keys else base
 
 
 def _diagonal_of(factor: Factor, piece: Piece) -> tree.Node | None:

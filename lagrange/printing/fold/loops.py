@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from lagrange import tree
 from lagrange.algebra import ranges
 from lagrange.algebra.arrays import BEYOND_FINITE
 from lagrange.algebra.fresh_names import fresh_name
+from lagrange.algebra.members import keys_at, set_of
 from lagrange.algebra.nodes import ONE, Bracket, Expr, Index, Ref, total
 from lagrange.algebra.rewrite import brackets_of
+from lagrange.algebra.sets import dim_along, key_axes, key_dims
 from lagrange.algebra.terms import partition, sign_balance
 from lagrange.analysis.definedness import guards_first
+from lagrange.printing.fold.set_notation import Member, Scalar, Scope, SetNotation, asked_member, selections
 
-Scope = Mapping[Index, str]
-Scalar = Callable[[Expr, Scope], tree.Node]
+__all__ = ["Letters", "Scope", "binding", "comparison", "conjunction", "loops", "with_letters"]
 
 
 class Letters(set[str]):
@@ -25,20 +27,63 @@ class Letters(set[str]):
         super().__init__(taken)
         self.customary: dict[Expr, dict[str, None]] = {}
         for index in used:
-            if index.letter:
-                self.customary.setdefault(index.hi, {})[index.letter] = None
+            for axis in (index, *key_axes((index,))):
+                if axis.letter:
+                    self.customary.setdefault(axis.hi, {})[axis.letter] = None
 
 
-def with_letters(scope: Scope, indices: Sequence[Index], taken: Letters) -> dict[Index, str]:
-    """Return the scope with a letter for each index: the one it was written with, unless that is in use."""
+def with_letters(
+    scope: Scope, indices: Sequence[Index], taken: Letters, tests: Sequence[Bracket] = (), scalar: Scalar | None = None
+) -> dict[Index, str]:
+    """Return the scope with a letter for each index: the one it was written with, unless that is in use.
+
+    The index of a set has one for each key. A key that one of the `tests` fixes is written by `scalar` instead.
+    """
     wider = dict(scope)
-    for index in indices:
-        wishes = {other.letter for other in indices if other is not index}
-        usual = "ksr" if index.letter in ("t", "s") else "ijkl"
-        spare = (letter for letter in [*taken.customary.get(index.hi, ()), *usual] if letter not in wishes)
-        preferred = [index.letter, *spare] if index.letter else [*spare]
-        wider[index] = fresh_name(preferred, {*taken, *wider.values()}, index.letter or "i")
+    for position, index in enumerate(indices):
+        wishes = {letter for other in indices if other is not index for letter in other.letter.split(",")}
+        used = {*taken, *(letter for letters in wider.values() for letter in letters.split(","))}
+        if (dim := set_of(index.expr)) is None:
+            wider[index] = _letter(index, taken, used, wishes)
+            continue
+        given: dict[Expr, tree.Node] = {}
+        fixed = selections(index, tests, indices[position:])
+        keys = keys_at(dim, index.expr)
+        for key, of in zip(keys, key_dims(dim), strict=True):
+            if key in fixed and scalar is not None and len(fixed) < len(keys):
+                (given[key],) = SetNotation(scalar, wider).keys(of, fixed[key][0]) or ()
+        letters: dict[Expr, str] = {}
+        axes = _lettered_keys(index, taken)
+        for key, axis in zip(keys, axes, strict=True):
+            if key not in given:
+                others = {other.letter for other, of in zip(axes, keys, strict=True) if of != key and of not in given}
+                letters[key] = _letter(axis, taken, {*used, *letters.values()}, wishes | others)
+        wider[index] = member = Member(",".join(letters.values()))
+        member.keys = tuple(given.get(key) or tree.Name(letters[key]) for key in keys)
+        member.selecting = tuple(fixed[key][1] for key in given)
     return wider
+
+
+def _lettered_keys(index: Index, taken: Letters) -> tuple[Index, ...]:
+    """Return an axis for each key, with the letters that were written for this index, or else elsewhere for its set."""
+    options = (
+        key_axes((Index(ONE, index.hi, letter),)) for letter in [index.letter, *taken.customary.get(index.hi, ())]
+    )
+    return next((axes for axes in options if any(axis.letter for axis in axes)), key_axes((index,)))
+
+
+def _letter(index: Index, taken: Letters, used: Collection[str], wishes: Collection[str]) -> str:
+    wanted = index.letter if "," not in index.letter else ""
+    usual = "ksr" if wanted in ("t", "s") else "ijkl"
+    spare = [one for one in [*taken.customary.get(index.hi, ()), *usual] if one not in wishes and "," not in one]
+    return fresh_name([wanted, *spare] if wanted else spare, used, wanted or "i")
+
+
+def binding(index: Index, scope: Scope, over: tree.Span) -> tree.Binding:
+    letter = scope.get(index)
+    if not isinstance(letter, Member):
+        return tree.Binding(letter, over)
+    return tree.Binding(str(letter), over) if len(letter.keys) == 1 else tree.Binding(None, over, letter.keys)
 
 
 def span(lo: Expr, hi: Expr, scope: Scope, scalar: Scalar) -> tree.Span:
@@ -52,10 +97,19 @@ def loops(
     """Return `for` over indices in scope. A bracket becomes an end of a range where it can, or else a filter."""
     filters, bindings = list(tests), []
     for position, index in enumerate(indices):
+        if isinstance(letter := scope[index], Member):
+            filters = [test for test in filters if test not in letter.selecting]
+            bindings.append(binding(index, scope, span(index.lo, index.hi, scope, scalar)))
+            continue
+        if tighten and (subset := _subset_among(filters, index)):
+            filters.remove(subset[0])
+            bindings.append(tree.Binding(letter, tree.Span(None, tree.Name(subset[1]))))
+            continue
         ends = {1: index.lo, -1: index.hi}
         cuts: list[tuple[Bracket, int, Expr]] = []
         loose: list[tuple[Bracket, int, Expr]] = []
-        for test in filters if tighten else ():
+        # A member that a filter names may be missing, and the ends of a range are read before the filter.
+        for test in filters if tighten and not any(map(asked_member, filters)) else ():
             solved = ranges.isolate(test.expr, index) if test.relation == ">=" else None
             if solved and ranges.is_integer(solved[1]) and solved[1].free.isdisjoint(indices[position:]):
                 sign, end = solved
@@ -83,6 +137,14 @@ def loops(
     return tree.Loops(tuple(bindings), conjunction(filters, scope, scalar) if filters else None)
 
 
+def _subset_among(tests: Sequence[Bracket], index: Index) -> tuple[Bracket, str] | None:
+    """Return a test that confines the index to a subset, and the name of that."""
+    for test in tests:
+        if (asked := asked_member(test)) and test.relation == "!=" and asked[1] == (index.expr,):
+            return (test, asked[0].name) if dim_along(index) else None
+    return None
+
+
 def conjunction(tests: Sequence[Bracket], scope: Scope, scalar: Scalar) -> tree.Node:
     nodes = tuple(comparison(test, scope, scalar) for test in guards_first(tests))
     return nodes[0] if len(nodes) == 1 else tree.Logic("and", nodes)
@@ -99,6 +161,8 @@ def _beside_infinity(margin: Expr, scope: Scope, scalar: Scalar) -> tree.Node:
 
 def comparison(test: Bracket, scope: Scope, scalar: Scalar) -> tree.Node:
     expr, relation = test.expr, str(test.relation)
+    if (worded := SetNotation(scalar, scope).condition(test)) is not None:
+        return worded
     if abs(expr.constant) > BEYOND_FINITE / 2:
         return _beside_infinity(expr, scope, scalar)
     cases = expr.parts()

@@ -29,6 +29,7 @@ from lagrange.printing.fold.factors import Factors
 from lagrange.printing.fold.layout import Item, Link
 from lagrange.printing.fold.loops import Letters, Scope, loops, with_letters
 from lagrange.printing.fold.matrix_chains import Piece, Unfoldable
+from lagrange.printing.fold.set_notation import Member, with_named_members
 
 Axes = tuple[Index, ...]
 
@@ -49,7 +50,7 @@ class NotationBuilder:
 
     def prepared(self, expr: Expr) -> Expr:
         """Return an expression of the algebra, ready for the other methods."""
-        return AtomPrinter(self.facts).expr(self._with_sums_split(expr))
+        return AtomPrinter(self.facts).expr(self._with_sums_split(with_named_members(expr)))
 
     def may_drop_letters(self, expr: Expr, indices: Sequence[Index], scope: Collection[Index]) -> bool:
         """Say whether these indices may be folded although the user wrote them."""
@@ -82,7 +83,7 @@ class NotationBuilder:
 
     def scalar(self, expr: Expr, scope: Scope) -> tree.Node:
         factor = expr.factor
-        if isinstance(factor, Index) and factor in scope:
+        if isinstance(factor, Index) and factor in scope and not isinstance(scope[factor], Member):
             return tree.Name(scope[factor])
         if isinstance(factor, Ref) and factor.symbol.kind == "dim":
             return tree.Name(factor.symbol.name)
@@ -235,10 +236,10 @@ class NotationBuilder:
             with contextlib.suppress(Unfoldable):
                 if len(inner.free - scope.keys()) <= 1:
                     return self._product(Term((*steady, (inner, 1)), shared), axes, scope)
-        wider = with_letters(scope, written, self.taken)
         folded = tuple(index for index in term.bound if index not in written)
-        tests = [f for f, _ in term.factors if isinstance(f, Bracket) and f.free <= wider.keys()]
+        tests = [f for f, _ in term.factors if isinstance(f, Bracket) and f.free <= {*scope, *written}]
         tests = [test for test in tests if not test.free.isdisjoint(written)]
+        wider = with_letters(scope, written, self.taken, tests, self.scalar)
         outside = tuple(item for item in term.factors if item[0].free <= scope.keys())
         inside = tuple(item for item in term.factors if item not in outside and item[0] not in tests)
         body = self._product(Term(inside, folded), axes, wider)

@@ -41,8 +41,8 @@ def _size(node: tree.Placed) -> int:
             return 1 + page_size(body, loops) + _EFFORT_OF_A_NESTED_SUM * count_of_sums(body)
         case tree.Loops(bindings, condition):
             return 1 + page_size(*bindings) + (0 if condition is None else _SIZE_OF_A_FILTER)
-        case tree.Binding(index, span):
-            return (2 if index else 0) + _size(span)
+        case tree.Binding(_, span):
+            return len(node.keys) + bool(node.keys) + _size(span)
     fields = [item for field in vars(node).values() for item in (field if isinstance(field, tuple) else (field,))]
     inside = page_size(*(item for item in fields if isinstance(item, tree.Placed)))
     if isinstance(node, tree.Span):

@@ -21,6 +21,7 @@ from lagrange.printing.fold.matrix_chains import Unfoldable
 from lagrange.printing.fold.matrix_inequalities import fold_matrix
 from lagrange.printing.fold.notation_builder import NotationBuilder, without_implied_filters
 from lagrange.printing.fold.page_size import count_of_fillers, has_differences, page_size, plainly_shorter
+from lagrange.printing.fold.set_notation import with_named_members
 
 _OPPOSITE = {"<=": ">=", ">=": "<=", "==": "=="}
 
@@ -37,6 +38,9 @@ def fold_constraint(
     if any(isinstance(atom, ConeIndicator) for atom in abstract_atoms_in(constraint.expr)):
         return [_cone_relation(constraint, builder)]
     arrange = arrange or sides
+    expr, guard = with_named_members(constraint.expr), with_named_members(constraint.guard)
+    if (expr, guard) != (constraint.expr, constraint.guard):
+        constraint = dataclasses.replace(constraint, expr=assume(expr, guard), guard=guard)
     pieces = list(_pieces(constraint, builder))
     rows = [_relation(piece, builder, arrange) for piece in pieces]
     if constraint.expr.has_bracket and (whole := _as_vectors(constraint, builder, arrange)) is not None:
@@ -184,7 +188,7 @@ def _relation(constraint: Constraint, builder: NotationBuilder, arrange: Arrange
     for count in range(len(implied) + 1):
         folded = tuple(implied[count:])
         written = [axis for axis in family if axis not in folded]
-        scope = with_letters({}, written, builder.taken)
+        scope = with_letters({}, written, builder.taken, brackets_of(constraint.guard), builder.scalar)
         try:
             if matrix:
                 nodes = fold_matrix(left, matrix, scope, builder), builder.scalar(right, scope)

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from lagrange import tree
 from lagrange.algebra import nodes
+from lagrange.algebra.members import set_of
 from lagrange.printing.textbook.arithmetic import (
     ONE,
     ZERO,
@@ -20,7 +21,7 @@ from lagrange.printing.textbook.arithmetic import (
 )
 from lagrange.printing.textbook.shapes import SCALAR, Shapes
 from lagrange.printing.textbook.vocabulary import Vocabulary, letters_of
-from lagrange.syntax.traversal import descendants
+from lagrange.syntax.traversal import bound_letters, descendants
 from lagrange.syntax.values import Value
 
 Indices = tuple[tree.Node, ...]
@@ -110,7 +111,7 @@ class Entries:
     @staticmethod
     def _are_free(indices: Indices, reduction: tree.Reduction) -> bool:
         """Return whether the reduction binds none of their letters."""
-        bound = {part.index for part in descendants(reduction) if isinstance(part, tree.Binding)}
+        bound = set(bound_letters(reduction, ()))
         return not any(isinstance(part, tree.Name) and part.name in bound for i in indices for part in descendants(i))
 
     def is_list(self, array: tree.Node) -> bool:
@@ -173,7 +174,7 @@ class Entries:
     def _of_slice(self, array: tree.Subscript, indices: Indices) -> tree.Node | None:
         """A slice starts at 1, wherever it starts in its array."""
         shape, left, merged = self.shapes.of(array.base), list(indices), []
-        if shape is None:
+        if shape is None or any(set_of(axis.expr) for axis in shape.axes):
             return None
         for written, axis in zip(array.indices, shape.axes, strict=False):
             if isinstance(written, tree.Span):
@@ -215,16 +216,18 @@ class Entries:
         if not isinstance(order, tree.Number) or axis is None or shape is None:
             return None
         start = shape.axes[axis].lo.number
-        if start is None:
+        if start is None or set_of(shape.axes[axis].expr):
             return None
         before, index, after = indices[:axis], shifted(indices[axis], int(start) - 1), indices[axis + 1 :]
         return difference(lambda k: self.at(array, (*before, shifted(index, k), *after)), int(order.value))
 
-    def _running_sum(self, array: tree.Node, axis: int, indices: Indices) -> tree.Node:
+    def _running_sum(self, array: tree.Node, axis: int, indices: Indices) -> tree.Node | None:
         shape = self.shapes.of(array)
         assert shape is not None
         whole = self.vocabulary.loops([shape.axes[axis]], [array, *indices])
         (binding,) = whole.bindings
+        if set_of(shape.axes[axis].expr):
+            return None
         loops = tree.Loops((replace(binding, span=tree.Span(binding.span.lo or ONE, indices[axis])),))
         with self.vocabulary.within(loops):
             body = self.at(array, (*indices[:axis], *letters_of(loops), *indices[axis + 1 :]))

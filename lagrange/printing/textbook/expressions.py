@@ -140,10 +140,12 @@ class Expressions:
             case tree.Subscript(base, indices) if self.shapes.rank(node) == 0 and self.entries.reads_better_by_entry(
                 base
             ):
+                if len(indices) != self.shapes.rank(base):
+                    return None  # Some of them are the keys of one member of a set.
                 entry = self.entries.at(base, indices)
                 return None if entry == node else entry
             case tree.Reduction("mean", _, tree.Loops(bindings, None)):
-                if all(binding.span.lo in (None, ONE) for binding in bindings):
+                if all(binding.span.lo in (None, ONE) and not binding.pattern for binding in bindings):
                     count = product_of(("*", binding.span.hi or ONE) for binding in bindings)
                     total = self.shapes.given(replace(node, function="sum"), self.shapes.of(node))
                     return product_of([("/", self.shapes.given(count, SCALAR)), ("*", total)])

@@ -84,10 +84,10 @@ class Statements(Expressions):
         ends = [end for attribute in item.attributes if attribute.kind in _BOUNDS for end in attribute.values]
         shape, indices = item.shape, tuple[tree.Node, ...]()
         has_scalar_bound = any(self.shapes.rank(end) == 0 and not _is_number(end) for end in ends)
-        if kind == "var" and shape and has_scalar_bound and not any(binding.index for binding in shape.bindings):
+        if kind == "var" and shape and has_scalar_bound and not any(binding.keys for binding in shape.bindings):
             bindings: list[tree.Binding] = []
             for binding in shape.bindings:
-                bindings.append(replace(binding, index=self.vocabulary.free_letter([item, *bindings], binding.span)))
+                bindings.append(self.vocabulary.binding([item, *bindings], binding.span))
             shape = replace(shape, bindings=tuple(bindings))
             indices = letters_of(shape)
 

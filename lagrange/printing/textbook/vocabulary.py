@@ -23,6 +23,10 @@ class Vocabulary:
         self.symbols = set(symbols_of(source)) if source else set()
         self.habits = [(binding.span.hi, binding.index) for binding in bindings if binding.index]
         """These are the model's letters, each after the end of a range that it runs over."""
+        self.patterns = {
+            one.span.hi: one.letters for one in reversed(bindings) if len(one.letters) == len(one.pattern) > 0
+        }
+        """The model names the members of these sets with these letters."""
         self.in_scope: list[str] = []
         self.glossary: dict[str, None] = {}
         """In these sentences, formulas of the language stand between backticks."""
@@ -31,15 +35,28 @@ class Vocabulary:
     @contextmanager
     def within(self, loops: tree.Loops | None) -> Iterator[None]:
         outer = self.in_scope
-        self.in_scope = [*outer, *(binding.index for binding in (loops.bindings if loops else ()) if binding.index)]
+        self.in_scope = [
+            *outer,
+            *(letter for binding in (loops.bindings if loops else ()) for letter in binding.letters),
+        ]
         yield
         self.in_scope = outer
 
-    def free_letter(self, parts: Iterable[tree.Placed], span: tree.Span | None = None) -> str:
-        """Return a letter that means nothing yet here or in `parts`; if it can, the model's letter for the range."""
+    def _taken(self, parts: Iterable[tree.Placed]) -> set[str]:
         inside = [inner for part in parts for inner in descendants(part)]
         taken = {*self.symbols, *self.in_scope, *(part.name for part in inside if isinstance(part, tree.Name))}
-        taken |= {part.index for part in inside if isinstance(part, tree.Binding) and part.index}
+        return taken | {part.index for part in inside if isinstance(part, tree.Binding) and part.index}
+
+    def binding(self, parts: Sequence[tree.Placed], span: tree.Span) -> tree.Binding:
+        """Return a loop over the range. The members of a set get the model's tuple, if its letters are free."""
+        letters = self.patterns.get(span.hi, ()) if span.lo is None else ()
+        if letters and self._taken(parts).isdisjoint(letters):
+            return tree.Binding(None, span, tuple(map(tree.Name, letters)))
+        return tree.Binding(self.free_letter(parts, span), span)
+
+    def free_letter(self, parts: Iterable[tree.Placed], span: tree.Span | None = None) -> str:
+        """Return a letter that means nothing yet here or in `parts`; if it can, the model's letter for the range."""
+        taken = self._taken(parts)
         usual = (letter for end, letter in self.habits if span and end == span.hi)
         choices = chain(usual, _INDEX_LETTERS, (f"i{k}" for k in count(1)))
         return next(letter for letter in choices if letter not in taken)
@@ -47,7 +64,7 @@ class Vocabulary:
     def loops(self, axes: Iterable[Index], parts: Sequence[tree.Placed]) -> tree.Loops:
         bindings: list[tree.Binding] = []
         for span in map(span_of, axes):
-            bindings.append(tree.Binding(self.free_letter([*parts, *bindings], span), span))
+            bindings.append(self.binding([*parts, *bindings], span))
         return tree.Loops(tuple(bindings))
 
     def line_of(self, matrix: str, kind: str) -> tree.Name | None:
@@ -81,7 +98,8 @@ class Vocabulary:
 
 
 def letters_of(loops: tree.Loops) -> tuple[tree.Node, ...]:
-    return tuple(tree.Name(binding.index or "") for binding in loops.bindings)
+    """Return one index for each axis: a tuple, for a set of tuples."""
+    return tuple(tree.Tuple(one.pattern) if one.pattern else tree.Name(one.index or "") for one in loops.bindings)
 
 
 def symbols_of(source: tree.Document) -> Iterator[str]:

@@ -75,9 +75,9 @@ def _each_matrix(notation: Typesetter, item: tree.Declared) -> tuple[tree.Node, 
     """Return P[i] and the range of i for a family of matrices, and the bare name for a single one."""
     if item.shape is None or len(item.shape.bindings) <= 2:
         return tree.Name(item.name), None
-    taken = {*notation.symbol_names, *(binding.index for binding in item.shape.bindings)}
+    taken = {*notation.symbol_names, *(letter for binding in item.shape.bindings for letter in binding.letters)}
     letters = (letter for letter in chain("ijkl", (f"i{k}" for k in count(1))) if letter not in taken)
-    leading = tuple(tree.Binding(one.index or next(letters), one.span) for one in item.shape.bindings[:-2])
+    leading = tuple(one if one.keys else tree.Binding(next(letters), one.span) for one in item.shape.bindings[:-2])
     condition = item.shape.condition
     if condition is not None and notation.uses_indices(condition, tree.Loops(item.shape.bindings[-2:])):
         condition = None
@@ -97,6 +97,9 @@ def datum(notation: Typesetter, item: tree.Declared, kind: str) -> list[str]:
     """Write all that is assumed of a dim or a param, and its default. A dim with neither is left out."""
     if kind in ("function", "cone"):
         return [_abstract(notation, item)]
+    if kind == "set":
+        factors = (notation.form("by").join(map(notation.write, one.values)) for one in item.attributes)
+        return [f"{notation.write(tree.Name(item.name))} {notation.symbol('within')} {text}" for text in factors]
     if item.shape is not None:
         parts = [space(notation, item), *bounds(notation, item)]
     elif kind == "dim" or (item.default is not None and not item.attributes):
@@ -119,7 +122,7 @@ def _abstract(notation: Typesetter, item: tree.Declared) -> str:
 
 
 def is_lettered(item: tree.Declared) -> bool:
-    return item.shape is not None and any(binding.index for binding in item.shape.bindings)
+    return item.shape is not None and any(binding.keys for binding in item.shape.bindings)
 
 
 def is_filtered(item: tree.Declared) -> bool:
@@ -129,7 +132,7 @@ def is_filtered(item: tree.Declared) -> bool:
 def entry_over(name: str, loops: tree.Loops | None) -> tree.Node:
     if loops is None:
         return tree.Name(name)
-    indices = (tree.Name(binding.index) if binding.index else tree.Span(None, None) for binding in loops.bindings)
+    indices = (key for binding in loops.bindings for key in binding.keys or (tree.Span(None, None),))
     return tree.Subscript(tree.Name(name), tuple(indices))
 
 

@@ -114,6 +114,8 @@ class Latex(Mathematics):
         "./": r" \oslash ",
         "..": "{:}",
         "in": r"\in",
+        "not in": r"\notin",
+        "within": r"\subseteq",
         "cap": r" \cap ",
         "and": r"\land",
         "or": r"\lor",
@@ -173,7 +175,7 @@ class Latex(Mathematics):
         return rf"\text{{{' ' * text.startswith(' ')}{escape_text(text)}{' ' * text.endswith(' ')}}}"
 
     def text(self, node: tree.Text) -> Written:
-        return self.word(node.text), Level.ATOM
+        return self.words(node.text), Level.ATOM
 
     def number(self, node: tree.Number) -> Written:
         if is_quotient(node) and not self.small:

@@ -64,7 +64,7 @@ def _with_multipliers_extended(document: tree.Document) -> tree.Document:
     """Where a named multiplier is only a part of a longer unknown, call all of that by its name, as a book would."""
     for output in document.statements:
         if isinstance(output, tree.Definition) and output.is_multiplier and output.is_named and output.loops:
-            letters = tuple(tree.Name(binding.index or "") for binding in output.loops.bindings)
+            letters = tuple(key for binding in output.loops.bindings for key in binding.keys)
             whole = tree.Name(f"{output.name}bar")
             if output.value == tree.Subscript(whole, letters):
                 others = (renamed(s, {whole.name: output.name}) for s in document.statements if s is not output)

@@ -60,6 +60,7 @@ class Typesetter(Notation):
         }
         self.full_sizes -= {span.hi for span in spans if span.lo not in (None, ONE)}
         """Dims that cannot be a part of another's range."""
+        self.sets: set[tree.Node | None] = {tree.Name(item.name) for item in declared_items(statements, "set")}
         functions = declared_items(statements, "function")
         self.functions = {item.name: attribute.kind for item in functions for attribute in item.attributes}
         """Each function with no formula is `convex`, `concave` or a `norm`."""
@@ -132,7 +133,7 @@ class Typesetter(Notation):
         return False
 
     def uses_indices(self, node: tree.Node, loops: tree.Loops | None) -> bool:
-        letters = {binding.index for binding in loops.bindings} if loops else set()
+        letters = {letter for binding in loops.bindings for letter in binding.letters} if loops else set()
         return any(isinstance(part, tree.Name) and part.name in letters for part in descendants(node))
 
     def product(self, node: tree.Product) -> Written:
@@ -183,6 +184,11 @@ class Typesetter(Notation):
     def written(self, node: tree.Node) -> Written:
         if isinstance(node, tree.Name) and node.name.endswith(tree.STAR):
             return self.write(tree.Name(node.name.removesuffix(tree.STAR)), Level.ATOM) + self.form("star"), Level.POWER
+        if isinstance(node, tree.Subscript) and any(isinstance(index, tree.Tuple) for index in node.indices):
+            keys = (
+                key for index in node.indices for key in (index.items if isinstance(index, tree.Tuple) else (index,))
+            )
+            node = tree.Subscript(node.base, tuple(keys))
         return super().written(node)
 
     def abstract_norm(self, inside: str, name: str, is_dual: bool) -> str:
@@ -291,13 +297,15 @@ class Typesetter(Notation):
 
     def is_set(self, span: tree.Span) -> bool:
         """Return whether the range reads as a set of things, such as `plants`, and not as a count."""
-        return span.lo is None and span.hi in self.full_sizes and len(Notation().write(span)) > 2
+        is_word = span.hi in self.full_sizes and len(Notation().write(span)) > 2
+        return span.lo is None and (is_word or span.hi in self.sets)
 
     def by_range(self, loops: tree.Loops) -> list[tuple[str, tree.Span]]:
         """Return the letters before their range. Neighbours that share one are listed, as in i, j = 1..n."""
-        named = (binding for binding in loops.bindings if binding.index)
+        named = [binding for binding in loops.bindings if binding.keys]
+        self.sets.update(binding.span.hi for binding in named if binding.pattern)
         runs = groupby(named, lambda binding: binding.span)
-        return [(self.listed(tree.Name(binding.index or "") for binding in run), span) for span, run in runs]
+        return [(", ".join(self.keys(binding.keys) for binding in run), span) for span, run in runs]
 
     def over_range(self, letters: str, span: tree.Span) -> str:
         assert span.hi is not None

@@ -56,6 +56,8 @@ class Unicode(Mathematics):
         "pd": "≻",
         "nd": "≺",
         "in": "∈",
+        "not in": "∉",
+        "within": "⊆",
         "cap": " ∩ ",
         ".*": " ⊙ ",
         "./": " ⊘ ",

@@ -1,4 +1,4 @@
-"""Where a gap comes from, and how the cutting planes closed in on the best bound."""
+"""Where a gap comes from, and how the bundle method closed in on the best bound."""
 
 from __future__ import annotations
 
@@ -96,7 +96,7 @@ def _reach_of_curve(problem: Problem, evaluator: Evaluator, least: float, optimu
 
 
 def convergence(model: Model, instance: Instance, report: Report) -> list[Picture]:
-    caption = "The cutting planes: the best proven bound after each step, and the most that any bound could reach."
+    caption = "The bundle method: the best proven bound after each step, and the most that any bound could reach."
     return [Picture(caption, partial(_steps, report))] if len(report.convergence) > 1 else []
 
 
@@ -106,7 +106,7 @@ def _steps(report: Report, axes: Axes) -> None:
     steps = np.arange(1, len(history) + 1)
     (reached,) = axes.step(steps, bounds, where="post", color=BLUE, linewidth=2.2)
     (limit,) = axes.step(steps, limits, where="post", color=ORANGE, linewidth=1.4)
-    entries = [(reached, f"bound, {bounds[-1]:.6g} at the end"), (limit, "limit from the planes")]
+    entries = [(reached, f"bound, {bounds[-1]:.6g} at the end"), (limit, "limit from the cuts")]
     if report.primal.value is not None:
         line = axes.axhline(float(report.primal.value), color=GREY, linestyle="dashed", linewidth=1)
         entries.append((line, f"primal value = {float(report.primal.value):.6g}"))

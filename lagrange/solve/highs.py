@@ -61,6 +61,7 @@ def minimize(
     tolerance: float = _FEASIBILITY_TOLERANCE,
     deadline: float = math.inf,
     presolve: bool = True,
+    gap: float = 0.0,
 ) -> Answer:
     """Return a point and a bound. There is no bound if HiGHS would drop or round away numbers, even rescaled."""
     if not program.q.size:
@@ -74,7 +75,7 @@ def minimize(
     highs = _solver(
         time_limit=max(deadline - time.monotonic(), _LEAST_SECONDS),
         presolve="choose" if presolve else "off",
-        mip_rel_gap=0.0,
+        mip_rel_gap=gap,
         mip_abs_gap=0.0,
         **{f"{kind}_feasibility_tolerance": tolerance for kind in ("mip", "primal", "dual")},
     )
@@ -90,6 +91,27 @@ def minimize(
     bound = _bound(highs, bool(program.integer.any()))
     tiny_costs = (scaled.q != 0) & (np.abs(scaled.q) < _LEAST_COST * tolerance) & (bound < math.inf)
     return Answer(x, float(bound - np.abs(scaled.q[tiny_costs]) @ (high - low)[tiny_costs]) / scaling.cost)
+
+
+class WarmProgram:
+    """A well-scaled LP stays in HiGHS, so that each new cost starts from the last basis. Integrality is dropped."""
+
+    def __init__(self, program: Program, lower: Array, upper: Array) -> None:
+        tolerances = {f"{kind}_feasibility_tolerance": _FEASIBILITY_TOLERANCE for kind in ("primal", "dual")}
+        self._highs = _solver(presolve="off", **tolerances)
+        continuous = replace(program, integer=np.zeros_like(program.integer))
+        taken = self._highs.passModel(_model(continuous, np.zeros(program.b.size), lower, upper))
+        self._unchanged = taken == highspy.HighsStatus.kOk
+
+    def minimize(self, cost: Array, deadline: float) -> Answer:
+        highs = self._highs
+        highs.changeColsCost(cost.size, np.arange(cost.size, dtype=np.int32), cost)
+        # The limit counts the time of every run so far.
+        highs.setOptionValue("time_limit", highs.getRunTime() + max(deadline - time.monotonic(), _LEAST_SECONDS))
+        if not self._unchanged or highs.run() == highspy.HighsStatus.kError:
+            return Answer()
+        bound = _bound(highs, mixed=False)
+        return Answer(np.array(highs.getSolution().col_value) if math.isfinite(bound) else None, bound)
 
 
 def basic_solution(

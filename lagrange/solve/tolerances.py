@@ -10,7 +10,7 @@ TARGET_GAP_SHARE = 0.1
 CONVERGED_SHARE = 0.01
 """A point that its multipliers show to be this near the optimum leaves nine tenths of the target to the other side."""
 SEARCH_GAP_SHARE = 0.05
-"""A global search or a cutting-plane method stops at this gap, so that the two together meet the target."""
+"""A global search or a bundle method stops at this gap, so that the two together meet the target."""
 
 # Judging two points
 

@@ -48,7 +48,7 @@ class KeptConstraints(Reduction):
                 raise Unproven(
                     f"the dual function has no closed form while the constraint {row.label} is kept",
                     mend="relax it too; or ask for the subproblem, or solve the model to find the best bound by "
-                    "cutting planes",
+                    "a bundle method",
                     place=row.place,
                 )
         return cls(problem, reduced, tuple(row.label for row in kept))

@@ -32,6 +32,8 @@ class Bound:
     remark: str = ""
     """Why the bound is not the Lagrange dual's optimum, if it is not."""
     history: tuple[tuple[float, float], ...] = ()
+    skipped: bool = False
+    """The caller asked for no bound."""
 
     @property
     def settled(self) -> bool:

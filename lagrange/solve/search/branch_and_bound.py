@@ -11,12 +11,12 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
-from lagrange.evaluation.operands import Array
-from lagrange.solve.conic.program import Mask, Program
+from lagrange.evaluation.operands import Array, Positions
+from lagrange.solve.conic.program import Program
 from lagrange.solve.conic.solvers import Settings, run
 from lagrange.solve.options import SolveOptions
+from lagrange.solve.search.separation import block_labels, blocks_of
 
 _INTEGRALITY_TOLERANCE = 1e-7
 """A relaxed point this near the integers is rounded to give an incumbent. Cone solvers are no more accurate."""
@@ -28,13 +28,25 @@ def branch_and_bound(
     program: Program, lower: Array, upper: Array, settings: Settings, options: SolveOptions
 ) -> tuple[Array | None, float]:
     """Return the best point, if any, and the bound that was proven."""
+    gap = options.requests.mip_gap or 0
+    x, bound = _search_blocks(program, lower, upper, settings, options, gap)
+    # Each block's gap is relative to its value, and values may cancel in the sum.
+    if gap and x is not None and (value := program.value(x)) - bound > gap * max(1, abs(value)):
+        closer, tighter = _search_blocks(program, lower, upper, settings, options, 0)
+        return closer if closer is not None and program.value(closer) < value else x, max(bound, tighter)
+    return x, bound
+
+
+def _search_blocks(
+    program: Program, lower: Array, upper: Array, settings: Settings, options: SolveOptions, gap: float
+) -> tuple[Array | None, float]:
     parts = list(_independent_blocks(program))
     x, bound, complete = np.zeros(program.q.size), program.constant, True
     for done, (columns, part) in enumerate(parts):
         now = time.monotonic()
         # A part may take twice its share of the time that is left, so that the last ones still get a point.
         part_options = replace(options, deadline=now + (options.deadline - now) * min(1, 2 / (len(parts) - done)))
-        point, least = _Tree(part, lower[columns], upper[columns], settings, part_options).search()
+        point, least = _Tree(part, lower[columns], upper[columns], settings, part_options, gap).search()
         if least == math.inf:
             return None, least
         bound, complete = bound + least, complete and point is not None
@@ -42,33 +54,26 @@ def branch_and_bound(
     return x if complete else None, bound
 
 
-def _independent_blocks(program: Program) -> Iterator[tuple[Mask, Program]]:
+def _independent_blocks(program: Program) -> Iterator[tuple[Positions, Program]]:
     """Yield the columns and program of each block that no cone or product joins to another.
 
     The blocks with no integer column are yielded as one.
     """
     if not program.integer.any():
-        yield np.ones(program.q.size, bool), replace(program, constant=0.0)
+        yield np.arange(program.q.size), replace(program, constant=0.0)
         return
-    sizes = np.concatenate([np.zeros(0, int), *(np.full(batch.count, batch.size) for batch in program.cones)])
-    members = np.ones(program.b.size), np.arange(program.b.size), np.append(0, np.cumsum(sizes))
-    touched = sparse.csr_array(members, shape=(sizes.size, program.b.size)) @ abs(program.A)
-    adjacency = sparse.block_array([[abs(program.P), touched.T], [touched, None]])
-    labels = connected_components(adjacency != 0, directed=False)[1]
-    labels = np.where(np.isin(labels, labels[: program.q.size][program.integer]), labels, -1)
-    of_columns, of_rows = labels[: program.q.size], np.repeat(labels[program.q.size :], sizes)
-    # Rows that hold no column go with the first part.
-    of_rows = np.where(np.isin(of_rows, of_columns), of_rows, of_columns[0])
-    for label in np.unique(of_columns):
-        columns, rows = of_columns == label, of_rows == label
-        batches = [batch.chosen(rows[cone_rows[:, 0]]) for batch, cone_rows in program.parts()]
-        kept = program.recombined(program.selection(np.flatnonzero(rows)), batches)
-        P, q, A = sparse.csr_array(kept.P)[columns][:, columns], kept.q[columns], kept.A[:, columns]
-        yield columns, replace(kept, P=P, q=q, A=A, constant=0.0, integer=kept.integer[columns])
+    of_columns, of_rows = block_labels(program)
+    discrete = of_columns[program.integer]
+    yield from blocks_of(
+        program, *(np.where(np.isin(labels, discrete), labels, -1) for labels in (of_columns, of_rows))
+    )
 
 
 class _Tree:
-    def __init__(self, program: Program, lower: Array, upper: Array, settings: Settings, options: SolveOptions) -> None:
+    def __init__(
+        self, program: Program, lower: Array, upper: Array, settings: Settings, options: SolveOptions, gap: float
+    ) -> None:
+        self.gap = max(gap, _PRUNING_SHARE * options.tol)
         self.integer_columns, self.settings, self.options = np.flatnonzero(program.integer), settings, options
         self.lower, self.upper = lower[self.integer_columns], upper[self.integer_columns]
         self.continuous = replace(program, integer=np.zeros_like(program.integer))
@@ -104,7 +109,7 @@ class _Tree:
         return self.best, min([pruned_bound, self.value, *(node[0] for node in nodes)])
 
     def _may_improve(self, bound: float) -> bool:
-        return self.best is None or bound < self.value - _PRUNING_SHARE * self.options.tol * max(1, abs(self.value))
+        return self.best is None or bound < self.value - self.gap * max(1, abs(self.value))
 
     def _solve_relaxation(self, low: Array, high: Array) -> tuple[Array | None, float]:
         """Solve a box's continuous relaxation, and return its point and the lesser of its primal and dual values."""

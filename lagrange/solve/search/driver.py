@@ -6,6 +6,7 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from lagrange.algebra.problem import Constraint, Problem
 from lagrange.algebra.terms import is_affine
 from lagrange.analysis.facts import Facts
 from lagrange.data.instance import Instance
+from lagrange.duality.nonconvex.blocks import is_discrete
 from lagrange.duality.reductions.base import Reduction, Solution
 from lagrange.duality.reductions.squared_norms import SquaredNorms
 from lagrange.duality.relaxation import subproblem
@@ -26,19 +28,25 @@ from lagrange.solve.options import SolveOptions
 from lagrange.solve.report.assembly import finite_interval, with_outputs
 from lagrange.solve.report.labelled import Table
 from lagrange.solve.report.record import Report, Side, Status
+from lagrange.solve.report.sections import captions
 from lagrange.solve.report.tables import Tables
 from lagrange.solve.search.bound import Bound, solved_dual
-from lagrange.solve.search.cutting_planes import CuttingPlanes
+from lagrange.solve.search.conflicts import conflicting_families, relaxation_conflict
+from lagrange.solve.search.decomposition import Decomposition, decomposed
 from lagrange.solve.search.feasibility_cuts import feasibility_cuts
 from lagrange.solve.search.global_search import global_minimum
 from lagrange.solve.search.local_search import by_local_search
+from lagrange.solve.search.proximal_bundle import ProximalBundle
 from lagrange.solve.search.result import SearchResult
+from lagrange.solve.search.subproblem import FEASIBILITY, Cut, Multipliers, Subproblem, WholeSubproblem
 from lagrange.solve.search.vectorized import VectorizedProblem
 from lagrange.solve.search.verdict import nonconvex_verdict
 from lagrange.solve.tolerances import TARGET_GAP_SHARE, VIOLATION_SAFETY_FACTOR
 
 _MOST_LIFTED_UNKNOWNS = 60
 """Past this many unknowns, a semidefinite bound costs too much where there is a continuous relaxation."""
+_CONFLICT_SECONDS = 5.0
+"""The search for conflicting constraints gets this long, or as long as the proof of infeasibility took."""
 
 
 class NonconvexSolve:
@@ -60,23 +68,59 @@ class NonconvexSolve:
             self.notes.append(f"{format_remark(remark)} The multipliers are scaled back to the model as it is written.")
 
     def report(self) -> Report:
-        self.options.progress("deriving the dual")
-        dual = self._derived_bound()
-        began = time.perf_counter()
-        primal = self._primal(dual, self.options.with_time_share(1 if dual.settled or not self.relaxed else 0.5))
+        requests = self.options.requests
+        if requests.fix_integers and not self.partial and any(map(is_discrete, self.problem.variables)):
+            dual = Bound(Side("unavailable"), remark="No Lagrangian bound was sought.", skipped=True)
+        else:
+            self.options.progress("deriving the dual")
+            dual = self._derived_bound()
+        began, is_final = time.perf_counter(), dual.settled or dual.skipped
+        primal = self._primal(dual, self.options.with_time_share(1 if is_final or not self.relaxed else 0.5))
         seconds = time.perf_counter() - began
         if primal.unbounded:
             dual = Bound(Side("infeasible"))
-        elif not dual.settled and not replace(primal, bound=dual.value).proven(TARGET_GAP_SHARE * self.options.tol):
-            derived, dual = dual, self._cutting_plane_bound(primal, dual)
+        elif not is_final and not replace(primal, bound=dual.value).proven(TARGET_GAP_SHARE * self.options.tol):
+            derived, dual = dual, self._bundle_bound(primal, dual)
             if dual.value - derived.value > self.options.tol * max(1, abs(dual.value)) and derived.value > -math.inf:
                 self.notes.append(f"The dual that has a formula is weaker: its bound is {derived.side.value:.7g}.")
         if self.partial:
-            parts = separation(subproblem(self.problem, self.relaxed))
-            labels = ", ".join(constraint.label for constraint in self.relaxed)
-            note = f"Only these constraints are dualized: {labels}."
-            self.notes.append(f"{note} The rest {parts}." if parts else note)
-        return self._report(primal, dual, seconds)
+            self.notes.append(self._relaxation_note())
+        report = self._report(primal, dual, seconds)
+        return self._with_conflict(report) if report.primal.status == "infeasible" else report
+
+    @cached_property
+    def _multipliers(self) -> Multipliers:
+        return Multipliers(self.relaxed, self.evaluator)
+
+    @cached_property
+    def _decomposition(self) -> Decomposition | None:
+        return decomposed(self.vectorized, self._multipliers)
+
+    @cached_property
+    def _has_integral_corners(self) -> bool:
+        """Whether the kept constraints add nothing to the LP relaxation's bound: Geoffrion's integrality property."""
+        decomposition = self._decomposition if self._dual_is_lp_relaxation() else None
+        return decomposition is not None and decomposition.has_integral_corners
+
+    def _relaxation_note(self) -> str:
+        sentences = [f"Only these constraints are dualized: {', '.join(row.label for row in self.relaxed)}."]
+        if parts := separation(subproblem(self.problem, self.relaxed)):
+            sentences.append(f"The rest {parts}.")
+        elif self._decomposition is not None and len(self._decomposition.blocks) > 1:
+            sentences.append(f"The rest separates into {len(self._decomposition.blocks):,} blocks.")
+        if self._has_integral_corners:
+            sentences.append("The subproblem has integral corners, so the best bound is that of the LP relaxation.")
+        return " ".join(sentences)
+
+    def _with_conflict(self, report: Report) -> Report:
+        """Name the constraints that conflict, with a certificate if they do so in the convex relaxation."""
+        if certificate := relaxation_conflict(self.model, self.tables, self.options):
+            return replace(report, certificate=certificate)
+        deadline = min(self.options.deadline, time.monotonic() + max(_CONFLICT_SECONDS, report.primal.seconds))
+        rows = conflicting_families(self.model, self.evaluator, replace(self.options, deadline=deadline))
+        named = ", ".join(captions(self.model.constraints)[row.label] for row in rows)
+        note = f"Within the declared domains, no point meets these constraints: {named}."
+        return replace(report, notes=(*report.notes, note if rows else "The declared domains leave no point."))
 
     def _derived_bound(self) -> Bound:
         """Return the bound of a dual with a formula. If keeping some constraints leaves none, all are dualized."""
@@ -90,7 +134,8 @@ class NonconvexSolve:
                 remark = f"No dual could be derived: {refusal.cause}."
                 continue
             weaker = "" if self._dual_is_lp_relaxation() else derivation.weaker
-            weaker = "This bound dualizes the kept constraints too." if self.partial and relax is None else weaker
+            if self.partial and relax is None and not self._has_integral_corners:
+                weaker = "This bound dualizes the kept constraints too."
             self.notes += [f"The dual relies on this: {assumption}." for assumption in assumptions(derivation)]
             try:
                 return solved_dual(derivation, weaker, self.evaluator, self.tables, self.options.with_time_share(0.5))
@@ -115,9 +160,17 @@ class NonconvexSolve:
     def _primal(self, dual: Bound, options: SolveOptions) -> SearchResult:
         if dual.value == math.inf:
             return SearchResult(bound=math.inf)
+        if options.requests.bound_only:
+            return SearchResult(skipped=True)
         options.progress("solving the primal")
+        result, gap = self._search(dual, options), options.requests.mip_gap
+        if gap and result.proven(gap):
+            return replace(result, stopped_at=f"the MIP gap of {gap:g} that was asked for")
+        return replace(result, stopped_at="the time limit" if options.out_of_time else "")
+
+    def _search(self, dual: Bound, options: SolveOptions) -> SearchResult:
         proof = global_minimum(self.vectorized, options)
-        if proof.settled(options.tol) or (options.out_of_time and proof.best is not None):
+        if proof.settled(max(options.tol, options.requests.mip_gap or 0)) or (options.out_of_time and proof.best):
             return proof
         known = all(constraint.label in dual.multipliers for constraint in self.problem.constraints)
         multipliers = [dual.multipliers[constraint.label] for constraint in self.problem.constraints] if known else None
@@ -126,8 +179,8 @@ class NonconvexSolve:
             return local
         return replace(local, bound=min(proof.bound, local.value)) if local.value < proof.value else proof
 
-    def _cutting_plane_bound(self, primal: SearchResult, derived: Bound) -> Bound:
-        """Maximize the dual function by cutting planes, where there is no formula or only a weaker one."""
+    def _bundle_bound(self, primal: SearchResult, derived: Bound) -> Bound:
+        """Maximize the dual function numerically, where there is no formula or only a weaker one."""
         sign, found = self.problem.sign, None
         if not self.relaxed:
             status: Status = "optimal" if primal.proven(self.options.tol) else "local"
@@ -135,18 +188,28 @@ class NonconvexSolve:
             found = Bound(Side(status, sign * primal.bound, solver=primal.method), primal.bound, remark=remark)
             found = found if math.isfinite(primal.bound) else None
         elif all(constraint.cone != "<<" for constraint in self.relaxed):
-            planes = CuttingPlanes(self.problem, self.relaxed, self.evaluator, self.options)
-            cuts = [] if self.partial else feasibility_cuts(self.vectorized, self.options)
-            found = planes.maximized(derived.multipliers, primal.best.point if primal.best else None, cuts, self.tables)
-        return found if found is not None and (found.settled or found.value > derived.value) else derived
+            inner: Subproblem | None = self._decomposition
+            rates = [] if self.partial else feasibility_cuts(self.vectorized, self.options)
+            cuts = [Cut.dense(FEASIBILITY, numbers) for numbers in rates]
+            if inner is None:
+                inner = WholeSubproblem(self.problem, self._multipliers, self.evaluator)
+                cuts += inner.cuts_at(primal.best.point) if primal.best else ()
+            method = ProximalBundle(inner, self._multipliers, sign, self.options)
+            found = method.maximized(derived.multipliers, cuts, primal.value, self.tables)
+        if found is not None and (found.settled or found.value > derived.value):
+            return found
+        if found is not None and found.history:
+            return replace(derived, remark=found.remark, history=found.history)
+        cut_short = self.options.out_of_time and derived.value == -math.inf
+        return Bound(Side("limit"), remark="The time limit was reached before one was found.") if cut_short else derived
 
     def _report(self, primal: SearchResult, dual: Bound, seconds: float) -> Report:
         problem, tables, best = self.problem, self.tables, primal.best
         multipliers = [dual.multipliers.get(constraint.label, np.zeros(())) for constraint in problem.constraints]
         allowance = VIOLATION_SAFETY_FACTOR * best.violation_cost(multipliers) if best else 0
-        verdict, reason = nonconvex_verdict(primal, dual, allowance, self.options.tol)
+        verdict, reason = nonconvex_verdict(primal, dual, allowance, self.options.tol, problem.sign)
         if primal.unbounded or best is None:
-            failure: Status = "limit" if self.options.out_of_time else "failed"
+            failure: Status = "unavailable" if primal.skipped else "limit" if primal.stopped_at else "failed"
             status: Status = "unbounded" if primal.unbounded else "infeasible" if primal.bound == math.inf else failure
             primal_side = Side(status, solver=primal.method or None, seconds=seconds)
         else:

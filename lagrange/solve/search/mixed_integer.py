@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -27,6 +28,7 @@ from lagrange.solve.time_limit import CrashedError, TimedOutError, isolated
 from lagrange.solve.tolerances import SEARCH_GAP_SHARE
 
 _GRACE_SECONDS = 2.0
+_CONE_SOLVER = "CLARABEL"
 _FEASIBILITY_TOLERANCE, _WIDE_RANGE_TOLERANCE = 1e-7, 1e-9
 """HiGHS meets rows and integrality to these. The second is for coefficients that range widely, and so magnify it."""
 _RELAXATION_TOLERANCE = 1e-9
@@ -47,7 +49,7 @@ def solve_mixed_integer_convex(vectorized: VectorizedProblem, options: SolveOpti
     return _MixedIntegerProgram(vectorized, vectorized.conic_relaxation).solve(options)
 
 
-def _with_selectors(problem: Problem, lowered: Lowered) -> Program:
+def with_selectors(problem: Problem, lowered: Lowered) -> Program:
     """Write each entry from a set with gaps as the sum of its values times new binary columns, one of which is 1."""
     program = lowered.program
     for variable in problem.variables:
@@ -74,15 +76,20 @@ def _with_selectors(problem: Problem, lowered: Lowered) -> Program:
     return program
 
 
+def column_bounds(vectorized: VectorizedProblem, lowered: Lowered, count: int) -> tuple[Array, Array]:
+    """Return the declared bounds of a program's columns, which are infinite for the auxiliary ones."""
+    lower, upper = np.full((2, count + 1), [[-np.inf], [np.inf]])
+    for bounds, ends in ((lower, vectorized.point(vectorized.lower)), (upper, vectorized.point(vectorized.upper))):
+        for name, columns in lowered.columns.items():
+            bounds[columns] = ends[name]
+    return lower[:-1], upper[:-1]
+
+
 class _MixedIntegerProgram:
     def __init__(self, vectorized: VectorizedProblem, lowered: Lowered) -> None:
         self.vectorized, self.lowered = vectorized, lowered
-        self.program = _with_selectors(vectorized.problem, lowered)
-        self.lower, self.upper = np.full((2, self.program.q.size + 1), [[-np.inf], [np.inf]])
-        for name, columns in lowered.columns.items():
-            for column_bounds, ends in ((self.lower, vectorized.lower), (self.upper, vectorized.upper)):
-                column_bounds[columns] = vectorized.point(ends)[name]
-        self.lower, self.upper = self.lower[:-1], self.upper[:-1]
+        self.program = with_selectors(vectorized.problem, lowered)
+        self.lower, self.upper = column_bounds(vectorized, lowered, self.program.q.size)
 
     def solve(self, options: SolveOptions) -> SearchResult:
         search = self._by_highs if self.program.linear else self._by_branching
@@ -104,8 +111,9 @@ class _MixedIntegerProgram:
 
     def _by_highs(self, program: Program, options: SolveOptions) -> SearchResult:
         """Solve by HiGHS, and again without presolve if coefficients range widely, as it may cut off the optimum."""
-        results = [self._highs_with_branching(program, options, presolve=True)]
-        if has_wide_range(program) and results[0].bound > -math.inf:
+        wide = has_wide_range(program)
+        results = [self._highs_with_branching(program, options.with_time_share(0.6 if wide else 1), presolve=True)]
+        if wide and results[0].bound > -math.inf:
             results.append(self._highs_with_branching(program, options, presolve=False))
         best = min(results, key=lambda result: result.value)
         return replace(best, bound=min(result.bound for result in results))
@@ -116,20 +124,15 @@ class _MixedIntegerProgram:
         A big-M coefficient magnifies the integrality tolerance. The column that gained most from that is branched on.
         """
         best, pruned_bound, nodes = SearchResult("HIGHS"), math.inf, [(-math.inf, self.lower, self.upper)]
+        enough = max(SEARCH_GAP_SHARE * options.tol, options.requests.mip_gap or 0)
         for _ in range(_MOST_NODES):
             if not nodes or options.out_of_time:
                 break
             bound, low, high = nodes.pop()
-            search = partial(_run_highs, program, low, high, presolve, options.deadline)
-            try:
-                unrounded, point = isolated(search, options.deadline - time.monotonic() + _GRACE_SECONDS)
-            except (TimedOutError, CrashedError):
-                unrounded, point = highs.Answer(), None
+            unrounded, point = interruptible_highs(partial(run_highs, program, low, high, options, presolve), options)
             best = min(best, self._result("HIGHS", point, -math.inf), key=lambda result: result.value)
             bound = max(bound, unrounded.bound)
-            done = replace(best, bound=bound).proven(SEARCH_GAP_SHARE * options.tol) or (
-                bound == -math.inf and best.best
-            )
+            done = replace(best, bound=bound).proven(enough) or (bound == -math.inf and best.best)
             if unrounded.x is not None and not done and (boxes := _split(program, unrounded.x, low, high)):
                 nodes += [(bound, *box) for box in boxes]
             else:
@@ -137,23 +140,44 @@ class _MixedIntegerProgram:
         return replace(best, bound=min([pruned_bound, best.value, *(node[0] for node in nodes)]))
 
     def _by_branching(self, program: Program, options: SolveOptions) -> SearchResult:
-        settings = Settings(options.solver or "CLARABEL", _RELAXATION_TOLERANCE)
-        method = f"branch and bound with {settings.solver}" if program.integer.any() else settings.solver
-        scaling = integer_equilibration(program) if has_wide_range(program) else unscaled(program)
-        scaling = replace(scaling, cost=1.0)  # The search prunes its nodes in the objective's original units.
-        scaled, lower, upper = scaling.applied(program), self.lower / scaling.columns, self.upper / scaling.columns
-        x, bound = branch_and_bound(scaled, lower, upper, settings, options)
-        if settings.solver == "HIGHS" and not highs.keeps_coefficients(scaled):
-            bound = -math.inf
-        return self._result(method, None if x is None else x * scaling.columns, bound)
+        solver = options.solver or _CONE_SOLVER
+        method = f"branch and bound with {solver}" if program.integer.any() else solver
+        return self._result(method, *search_cone_program(program, self.lower, self.upper, options))
 
 
-def _run_highs(
-    program: Program, lower: Array, upper: Array, presolve: bool, deadline: float
+def search_cone_program(
+    program: Program, lower: Array, upper: Array, options: SolveOptions
+) -> tuple[Array | None, float]:
+    """Return the best point and the bound of branch and bound, which is run in balanced units."""
+    settings = Settings(options.solver or _CONE_SOLVER, _RELAXATION_TOLERANCE)
+    scaling = integer_equilibration(program) if has_wide_range(program) else unscaled(program)
+    scaling = replace(scaling, cost=1.0)  # The search prunes its nodes in the objective's original units.
+    scaled = scaling.applied(program)
+    x, bound = branch_and_bound(scaled, lower / scaling.columns, upper / scaling.columns, settings, options)
+    if settings.solver == "HIGHS" and not highs.keeps_coefficients(scaled):
+        bound = -math.inf
+    return None if x is None else x * scaling.columns, bound
+
+
+def interruptible_highs(
+    search: Callable[[], tuple[highs.Answer, Array | None]], options: SolveOptions
+) -> tuple[highs.Answer, Array | None]:
+    """Run a search where Ctrl-C and the deadline can stop it."""
+    try:
+        return isolated(search, options.deadline - time.monotonic() + _GRACE_SECONDS)
+    except (TimedOutError, CrashedError):
+        return highs.Answer(), None
+
+
+def run_highs(
+    program: Program, lower: Array, upper: Array, options: SolveOptions, presolve: bool = True
 ) -> tuple[highs.Answer, Array | None]:
     """Return HiGHS's answer, and its point with the integers rounded and the other columns solved for again."""
     tolerance = _WIDE_RANGE_TOLERANCE if has_wide_range(program) else _FEASIBILITY_TOLERANCE
-    unrounded = highs.minimize(program, lower, upper, tolerance=tolerance, deadline=deadline, presolve=presolve)
+    deadline, gap = options.deadline, options.requests.mip_gap or 0.0
+    unrounded = highs.minimize(
+        program, lower, upper, tolerance=tolerance, deadline=deadline, presolve=presolve, gap=gap
+    )
     if unrounded.x is None or program.integer.all():
         return unrounded, unrounded.x
     rounded = np.where(program.integer, np.rint(unrounded.x), 0)

@@ -33,6 +33,14 @@ class SearchResult:
     """The objective is unbounded below along this direction."""
     declined: tuple[str, ...] = ()
     """If no global method applied, these clauses say why each did not."""
+    stopped_at: str = ""
+    """This names the limit that ended the search before it had a proof, if one did."""
+    skipped: bool = False
+    """The caller asked for no search."""
+
+    @property
+    def relative_gap(self) -> float:
+        return (self.value - self.bound) / max(1, abs(self.value))
 
     def proven(self, tol: float) -> bool:
         return self.best is not None and self.value - self.bound <= tol * max(1, abs(self.value))

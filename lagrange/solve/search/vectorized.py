@@ -53,6 +53,14 @@ def _real_roots(coefficients: Array) -> Array:
     return found[error(found) <= _ROOT_TOLERANCE]
 
 
+def convex_or_none(problem: Problem, evaluator: Evaluator) -> Problem | None:
+    """Return the problem in convex form, if this data proves it convex but for its discrete domains."""
+    try:
+        return convex_form(problem, Facts(DataEvidence(evaluator.values)))
+    except Unproven:
+        return None
+
+
 class VectorizedProblem:
     """A matrix inequality becomes one row for each of its eigenvalues."""
 
@@ -113,11 +121,8 @@ class VectorizedProblem:
     @cached_property
     def conic_relaxation(self) -> Lowered | None:
         """Return the cone program, if the problem is convex once its discrete domains are relaxed to intervals."""
-        try:
-            convex = convex_form(self.problem, Facts(DataEvidence(self.evaluator.values)))
-        except Unproven:
-            return None
-        return lower_to_cones(convex, self.evaluator)
+        convex = convex_or_none(self.problem, self.evaluator)
+        return None if convex is None else lower_to_cones(convex, self.evaluator)
 
     @property
     def evaluation_cost(self) -> int:

@@ -23,8 +23,19 @@ def listed(names: str | Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
+def labels_called(problem: Problem, name: str) -> set[str]:
+    """Find the constraints that go by this label or multiplier's name; a chain's label means both of its ends."""
+    by_label = {row.label for row in problem.constraints if name in (row.label, row.label.partition(".")[0])}
+    return by_label or {row.label for row in problem.constraints if name == multiplier_of(row).name}
+
+
+def is_row_pattern(name: str) -> bool:
+    """No label holds a wildcard or a subscript."""
+    return not set(str(name)).isdisjoint("*?[")
+
+
 def chosen(problem: Problem, names: str | Iterable[str]) -> tuple[Constraint, ...]:
-    """Find the constraints that go by these labels or multipliers' names; a chain's label means both of its ends."""
+    """Find the constraints that go by these names, and refuse a name that none has."""
     labels = ", ".join(row.label for row in problem.constraints)
     mend = f"choose among: {labels}" if labels else "this model has no constraints"
     wanted = listed(names)
@@ -32,10 +43,9 @@ def chosen(problem: Problem, names: str | Iterable[str]) -> tuple[Constraint, ..
         raise LagrangeError("no constraint was named to be relaxed", mend)
     found = set()
     for name in wanted:
-        by_label = {row.label for row in problem.constraints if name in (row.label, row.label.partition(".")[0])}
-        matches = by_label or {row.label for row in problem.constraints if name == multiplier_of(row).name}
-        if not matches:
-            raise LagrangeError(f"there is no constraint called {name!s:.40} to relax", mend)
+        if not (matches := labels_called(problem, name)):
+            rows = "; single rows and patterns can be relaxed only in solving" if is_row_pattern(name) else ""
+            raise LagrangeError(f"there is no constraint called {name!s:.40} to relax", mend + rows)
         found |= matches
     return tuple(row for row in problem.constraints if row.label in found)
 

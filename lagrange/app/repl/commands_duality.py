@@ -15,6 +15,7 @@ from lagrange.app.repl.colours import coloured
 from lagrange.app.repl.session import Session
 from lagrange.app.repl.state import State
 from lagrange.app.streams import printable
+from lagrange.duality.relaxation import is_row_pattern
 from lagrange.errors import LagrangeError
 from lagrange.explain.envelope.display import Sensitivity
 from lagrange.explain.notes import Notes
@@ -106,7 +107,7 @@ def show(session: Session, text: str) -> None:
 
 def relax(session: Session, text: str) -> None:
     state, labels = session.state, tuple(text.replace(",", " ").split())
-    subproblem = state.problem_model.relaxation(labels) if labels else None
+    subproblem = state.problem_model.relaxation(labels) if labels and not any(map(is_row_pattern, labels)) else None
     session.change(replace(state, relax=labels or None, report=None))
     if subproblem is not None:
         session.print(coloured(str(subproblem).rstrip(), State(subproblem).names))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -24,6 +24,7 @@ from lagrange.errors import LagrangeError
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.evaluation.evidence import DataEvidence
 from lagrange.solve.conic.entries import bounds
+from lagrange.solve.conic.program import Mask
 from lagrange.solve.options import SolveOptions
 from lagrange.solve.report.assembly import finite_interval, with_outputs
 from lagrange.solve.report.labelled import Table
@@ -37,6 +38,7 @@ from lagrange.solve.search.feasibility_cuts import feasibility_cuts
 from lagrange.solve.search.global_search import global_minimum
 from lagrange.solve.search.local_search import by_local_search
 from lagrange.solve.search.proximal_bundle import ProximalBundle
+from lagrange.solve.search.relaxed_rows import rejoined, split_families
 from lagrange.solve.search.result import SearchResult
 from lagrange.solve.search.subproblem import FEASIBILITY, Cut, Multipliers, Subproblem, WholeSubproblem
 from lagrange.solve.search.vectorized import VectorizedProblem
@@ -53,8 +55,17 @@ class NonconvexSolve:
     """The driver bounds the optimum by the dual, searches for a point, and tightens the bound if a gap is left."""
 
     def __init__(
-        self, problem: Problem, relaxed: Sequence[Constraint], instance: Instance, options: SolveOptions
+        self,
+        problem: Problem,
+        relaxed: Sequence[Constraint],
+        instance: Instance,
+        options: SolveOptions,
+        parts: Mapping[str, Mask] | None = None,
     ) -> None:
+        """`parts` has, by label, the relaxed rows of each family whose other rows are kept."""
+        self.stated, self.parts = problem, parts or {}
+        if parts:
+            problem, instance = split_families(problem, instance, parts)
         squared = SquaredNorms.apply(problem, Facts(DataEvidence(instance.values)))
         self.model, self.reduction = problem, squared or Reduction(problem, problem)
         problem, labels = self.reduction.reduced, {constraint.label for constraint in relaxed}
@@ -86,6 +97,7 @@ class NonconvexSolve:
         if self.partial:
             self.notes.append(self._relaxation_note())
         report = self._report(primal, dual, seconds)
+        report = replace(report, active=rejoined(report.active)) if self.parts else report
         return self._with_conflict(report) if report.primal.status == "infeasible" else report
 
     @cached_property
@@ -103,7 +115,9 @@ class NonconvexSolve:
         return decomposition is not None and decomposition.has_integral_corners
 
     def _relaxation_note(self) -> str:
-        sentences = [f"Only these constraints are dualized: {', '.join(row.label for row in self.relaxed)}."]
+        counts = {label: f"{rows.sum():,} of the rows of " for label, rows in self.parts.items()}
+        named = ", ".join(counts.get(row.label, "") + row.label for row in self.relaxed)
+        sentences = [f"Only these constraints are dualized: {named}."]
         if parts := separation(subproblem(self.problem, self.relaxed)):
             sentences.append(f"The rest {parts}.")
         elif self._decomposition is not None and len(self._decomposition.blocks) > 1:
@@ -114,11 +128,11 @@ class NonconvexSolve:
 
     def _with_conflict(self, report: Report) -> Report:
         """Name the constraints that conflict, with a certificate if they do so in the convex relaxation."""
-        if certificate := relaxation_conflict(self.model, self.tables, self.options):
+        if certificate := relaxation_conflict(self.stated, self.tables, self.options):
             return replace(report, certificate=certificate)
         deadline = min(self.options.deadline, time.monotonic() + max(_CONFLICT_SECONDS, report.primal.seconds))
-        rows = conflicting_families(self.model, self.evaluator, replace(self.options, deadline=deadline))
-        named = ", ".join(captions(self.model.constraints)[row.label] for row in rows)
+        rows = conflicting_families(self.stated, self.evaluator, replace(self.options, deadline=deadline))
+        named = ", ".join(captions(self.stated.constraints)[row.label] for row in rows)
         note = f"Within the declared domains, no point meets these constraints: {named}."
         return replace(report, notes=(*report.notes, note if rows else "The declared domains leave no point."))
 

@@ -32,10 +32,9 @@ def nonconvex_verdict(
             else ("bracket", _joined(f"{found}, and {sentence}", searched))
         )
     if dual.value == -math.inf:
-        # A search's bound brackets the optimum too, where the dual's was only skipped or cut short.
-        bracketed = primal.bound > -math.inf and (dual.skipped or dual.side.status == "limit")
         opening = f"{found}." if dual.skipped else f"{found}, but there is no dual bound."
-        return "bracket" if bracketed else "unknown", _joined(opening, searched, dual.remark)
+        # A search's bound brackets the optimum too.
+        return "bracket" if primal.bound > -math.inf else "unknown", _joined(opening, searched, dual.remark)
     gap, unit = primal.value - dual.value, max(1, abs(primal.value), abs(dual.value))
     if math.isfinite(gap) and abs(gap) + allowance + dual.error_bound <= tol * unit:
         return "strong", "The problem is not known to be convex, but a feasible point meets the dual's bound."

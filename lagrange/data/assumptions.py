@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from lagrange.algebra.nodes import Expr, Symbol, Tensor
+from lagrange.algebra.nodes import Expr, Index, Symbol, Tensor
 from lagrange.algebra.problem import IndexCheck
+from lagrange.algebra.sets import key_dims
 from lagrange.data.instance import Instance
 from lagrange.data.ranges import looks_up
 from lagrange.errors import LagrangeError
@@ -142,6 +143,22 @@ def _check_definite(symbol: Symbol, array: Any) -> None:
     raise LagrangeError(f"{symbol.name} is declared {symbol.definite}, but {found}", mend, symbol.place)
 
 
+def _no_member(
+    check: IndexCheck, members: Symbol, loops: tuple[Index, ...], position: tuple[Any, ...], instance: Instance
+) -> LagrangeError:
+    labels = []
+    for key, dim in zip(check.keys, key_dims(members), strict=True):
+        number = int(np.asarray(evaluate(Tensor(key, loops), instance.values))[position])
+        known = instance.labels.get(dim.name, ())
+        labels.append(known[number - 1] if 1 <= number <= len(known) else str(number))
+    member = labels[0] if len(labels) == 1 else f"({', '.join(labels)})"
+    return LagrangeError(
+        f"{check.written} does not exist at {member}, which is not in {members.name}",
+        f"run over the members of {members.name}, filter with  if ... in {members.name} , or mend the data",
+        check.place,
+    )
+
+
 def check_index(check: IndexCheck, instance: Instance) -> None:
     loops = tuple(loop for loop in check.loops if loop in check.value.free | check.guard.free)
     require_room(check.written, instance.shape(loops), check.place)
@@ -152,6 +169,8 @@ def check_index(check: IndexCheck, instance: Instance) -> None:
     if not outside.any():
         return
     position = np.unravel_index(outside.argmax(), np.shape(outside))
+    if check.members is not None:
+        raise _no_member(check, check.members, loops, position, instance)
     where = ", ".join(f"{loop.letter} = {instance.ticks(loop)[at]}" for loop, at in zip(loops, position, strict=True))
     raise LagrangeError(
         f"{check.written} is out of range{f' at {where}' if where else ''}: "

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,10 +13,12 @@ import numpy as np
 from lagrange.algebra.nodes import Expr, Index, Ref, Symbol, Tensor
 from lagrange.algebra.problem import Problem
 from lagrange.algebra.rewrite import inline_lets
+from lagrange.algebra.sets import is_implicit
+from lagrange.data.arrangement import Arranged, arrange, is_numbered
 from lagrange.data.assumptions import check_index, checked
-from lagrange.data.coerce import Given, as_given, distinct_labels
+from lagrange.data.coerce import Given
+from lagrange.data.entries import blanks_of, default_of, note_on_blanks, with_entries
 from lagrange.data.instance import Instance
-from lagrange.data.labels import Alignment
 from lagrange.data.ranges import dim_of
 from lagrange.errors import LagrangeError
 from lagrange.evaluation.evaluate import evaluate
@@ -26,7 +29,8 @@ from lagrange.syntax import suggest
 
 def inputs(problem: Problem) -> dict[str, Symbol]:
     """Return the dims and params, which are what data can give."""
-    return {symbol.name: symbol for symbol in problem.symbols if symbol.kind in ("dim", "param")}
+    given = (symbol for symbol in problem.symbols if symbol.kind in ("dim", "param") and not is_implicit(symbol))
+    return {symbol.name: symbol for symbol in given}
 
 
 nearest = partial(suggest.nearest, cutoff=0.0)
@@ -43,31 +47,71 @@ def bind(problem: Problem, data: Mapping[str, Any], notes: Iterable[str] = ()) -
     """Check the data against the problem. `notes` on how it was read are kept, before those that binding adds."""
     declared = inputs(problem)
     formulas = {symbol.name: data[symbol.name] for symbol in problem.abstract if symbol.name in data}
-    data = {name: value for name, value in data.items() if name not in formulas}
-    notes = [*notes, *_undeclared(declared, data)]
-    sizes, alignment = _Sizes(), Alignment(problem)
-    arrays = _arrays(declared, data)
-    for name, symbol in declared.items():
-        if symbol.kind == "dim" and name in data:
-            sizes.fix(name, _stated_size(symbol, data[name], alignment), "the data gives it")
-    arrays = alignment.arrange(arrays)
-    labels = {name: tuple(order.labels) for name, order in alignment.orders.items() if name in declared}
-    sizes.infer(declared, arrays, labels)
-    defaulted = frozenset(name for name, symbol in declared.items() if symbol.kind == "param" and name not in data)
-    instance = Instance(sizes.values, labels, (*notes, *dict.fromkeys(alignment.notes)), formulas, defaulted)
-    for symbol, given in arrays.items():
+    implicit = {symbol.name for symbol in problem.symbols if is_implicit(symbol)}
+    entries = _entries(declared, data)
+    apart = {*formulas, *implicit, *(entry for named in entries.values() for entry in named)}
+    whole = {name: value for name, value in data.items() if name not in apart}
+    notes = [*notes, *_undeclared(declared, whole)]
+    dims = {symbol: whole[name] for name, symbol in declared.items() if symbol.kind == "dim" and name in whole}
+    arranged = arrange(problem, dims, _params(declared, whole), is_numbered(problem, data))
+    sizes = _Sizes()
+    for name, size in arranged.sizes.items():
+        sizes.fix(name, size, "the data gives it")
+    sizes.infer(declared, arranged.arrays, arranged.labels)
+    members = {dim.name: rows.tuples for dim, rows in arranged.members.items()}
+    instance = Instance(sizes.values, arranged.labels, (), formulas, members=members, counts=arranged.counts)
+    for symbol, given in arranged.arrays.items():
         sizes.check_shape(symbol, given.array.shape, instance)
     for symbol in declared.values():
         if symbol.kind == "dim":
             require_room(symbol.name, [instance.values[symbol.name]], symbol.place)
-    for symbol in declared.values():
+    notes += arranged.notes
+    filled = {}
+    for symbol in problem.symbols:
+        name = symbol.name
         if symbol.kind == "dim":
             sizes.check_dim(symbol, instance)
-        else:
-            array = arrays[symbol].array if symbol in arrays else _default(symbol, instance)
-            sizes.values[symbol.name] = checked(symbol, array, instance)
+        elif name in implicit:
+            array = np.asarray(data[name], float) if name in data else arranged.look_up(symbol, instance)
+            sizes.values[name] = checked(symbol, array, instance)
+        elif symbol.kind == "param":
+            sizes.values[name], blanks = _value(symbol, arranged, entries.get(name, {}), instance)
+            if blanks is not None:
+                filled[name] = blanks
+                notes += [note_on_blanks(symbol, blanks, instance)] if name in whole else []
+    params = {name for name, symbol in declared.items() if symbol.kind == "param"}
+    defaulted = frozenset(params - whole.keys() - entries.keys())
+    instance = replace(instance, notes=tuple(notes), defaulted=defaulted, filled=filled)
     check_uses(problem, instance)
     return instance
+
+
+def _entries(declared: Mapping[str, Symbol], data: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """Return the values under names such as `b[chicago]`, by param."""
+    entries: dict[str, dict[str, Any]] = {}
+    for entry, value in data.items():
+        name, bracket, _ = str(entry).partition("[")
+        if bracket and (symbol := declared.get(name.strip())) and symbol.kind == "param":
+            entries.setdefault(symbol.name, {})[entry] = value
+        elif bracket and symbol:
+            raise LagrangeError(f"{entry} names an entry, but {symbol.name} is no param", "list all of its labels")
+    return entries
+
+
+def _value(symbol: Symbol, arranged: Arranged, entries: Mapping[str, Any], instance: Instance) -> tuple[Any, Any]:
+    """Return a param's checked array, and a mask of the entries that its default fills in among others, or None."""
+    if symbol in arranged.arrays:
+        array = arranged.arrays[symbol].array
+    elif entries:
+        require_room(symbol.name, instance.shape(symbol.axes), symbol.place)
+        array = np.full(instance.shape(symbol.axes), np.nan)
+    else:
+        return checked(symbol, default_of(symbol, instance), instance), None
+    if entries:
+        array = with_entries(symbol, array, entries, instance)
+    if (blanks := blanks_of(symbol, array, instance)) is not None:
+        array = np.where(blanks, default_of(symbol, instance), array)
+    return checked(symbol, array, instance), blanks
 
 
 def check_uses(problem: Problem, instance: Instance) -> None:
@@ -93,7 +137,7 @@ def _undeclared(declared: Mapping[str, Symbol], data: Mapping[str, Any]) -> list
     return notes
 
 
-def _arrays(declared: Mapping[str, Symbol], data: Mapping[str, Any]) -> dict[Symbol, Given]:
+def _params(declared: Mapping[str, Symbol], data: Mapping[str, Any]) -> dict[Symbol, Any]:
     params = [symbol for symbol in declared.values() if symbol.kind == "param"]
     if missing := [symbol for symbol in params if symbol.name not in data and symbol.definition is None]:
         first = missing[0]
@@ -106,7 +150,7 @@ def _arrays(declared: Mapping[str, Symbol], data: Mapping[str, Any]) -> dict[Sym
             first.place,
         )
     raw = {symbol: data[symbol.name] if symbol.name in data else written_out(symbol) for symbol in params}
-    return {symbol: as_given(v, symbol) for symbol, v in raw.items() if v is not None or symbol.name in data}
+    return {symbol: value for symbol, value in raw.items() if value is not None or symbol.name in data}
 
 
 def written_out(symbol: Symbol) -> Any:
@@ -115,28 +159,6 @@ def written_out(symbol: Symbol) -> Any:
     if isinstance(factor, Ref) and factor.symbol.table and factor.indices == tuple(a.expr for a in symbol.axes):
         return np.array(factor.symbol.table, float)
     return None
-
-
-def _default(symbol: Symbol, instance: Instance) -> Any:
-    assert symbol.definition is not None
-    require_room(symbol.name, instance.shape(symbol.axes), symbol.place)
-    return np.asarray(evaluate(Tensor(symbol.definition, symbol.axes), instance.values), float)
-
-
-def _stated_size(symbol: Symbol, raw: Any, alignment: Alignment) -> int:
-    """A dim is given as a number, or as the list of its labels."""
-    stated = np.asarray(raw, object)
-    if stated.ndim == 2 and 1 in stated.shape:
-        stated = stated.ravel()
-    if stated.ndim == 1:
-        alignment.state(symbol.name, distinct_labels(stated, symbol))
-        return len(stated)
-    size = stated.item() if stated.ndim == 0 else None
-    if isinstance(size, bool) or not isinstance(size, int | float | np.integer | np.floating) or size % 1:
-        raise LagrangeError(
-            f"the size {symbol.name} is given as {raw!r:.40}", "give a whole number, or a list of labels", symbol.place
-        )
-    return int(size)
 
 
 def _extent(symbol: Symbol, position: int, count: int) -> str:
@@ -163,7 +185,12 @@ class _Sizes:
         for symbol, given in arrays.items():
             if not symbol.axes and given.array.dtype != object and np.isfinite(given.array):
                 self.values[symbol.name] = given.array
-        scalars = [symbol for symbol in declared.values() if not symbol.axes and symbol not in arrays]
+        blank = {
+            s for s, given in arrays.items() if not s.axes and given.array.dtype != object and np.isnan(given.array)
+        }
+        scalars = [
+            symbol for symbol in declared.values() if not symbol.axes and (symbol not in arrays or symbol in blank)
+        ]
         known = -1
         while known < len(self.values):
             known = len(self.values)
@@ -177,6 +204,9 @@ class _Sizes:
                     self.fix(name, len(labels[name]), "it has that many labels")
         for name, symbol in declared.items():
             if symbol.kind == "dim" and name not in self.values:
+                if symbol.is_set:
+                    mend = f"list them, as with  {option('data', name + '=FILE')} , or label a param over {name}"
+                    raise LagrangeError(f"the members of {name} are not known", mend, symbol.place)
                 raise LagrangeError(
                     f"the size {name} is not known: the shape of no parameter's data gives it",
                     f"give it by name, as with  {option('set', name + '=10')} , or write  dim {name} = 10",
@@ -184,7 +214,9 @@ class _Sizes:
                 )
 
     def _unknown(self, expr: Expr, declared: Mapping[str, Symbol]) -> list[str]:
-        return [name for name in inline_lets(expr).names if name in declared and name not in self.values]
+        return [
+            name for name in inline_lets(expr).names if name not in self.values and (name in declared or "." in name)
+        ]
 
     def _define(self, symbol: Symbol, declared: Mapping[str, Symbol]) -> None:
         if symbol.name in self.values or symbol.definition is None or self._unknown(symbol.definition, declared):
@@ -197,7 +229,7 @@ class _Sizes:
     def _solve(self, axis: Index, count: int, reason: str, declared: Mapping[str, Symbol]) -> None:
         """Find the one unknown dim that makes an axis this long; sizes are monotone in it."""
         unknown = self._unknown(axis.size, declared)
-        if len(unknown) != 1 or declared[name := unknown[0]].kind != "dim":
+        if len(unknown) != 1 or (name := unknown[0]) not in declared or declared[name].kind != "dim":
             return
         if dim_of(axis):
             self.fix(name, count, reason)
@@ -228,7 +260,7 @@ class _Sizes:
 
     def check_dim(self, symbol: Symbol, instance: Instance) -> None:
         size = self.values[symbol.name]
-        rules = [("at least 1", size >= 1)]
+        rules = [("at least 1", size >= 1 or bool(symbol.within))]
         if symbol.definition is not None:
             fixed = instance.whole_number(symbol.definition)
             rules.append((str(fixed), size == fixed))

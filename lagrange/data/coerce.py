@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import sparse
 
 from lagrange.algebra.nodes import Symbol
-from lagrange.data.axis_names import axis_order, labels_first, names_axis
+from lagrange.data.axis_names import labels_first, names_axis
 from lagrange.errors import LagrangeError
 from lagrange.evaluation.memory import require_room
 
@@ -46,8 +46,9 @@ class Given:
     """Keys may be sorted or name a total. The labels of samples and features are not keys: they stay put."""
     axis_names: tuple[object, ...] = ()
     """These are the names that the data gives its axes, if it gives any."""
-    as_written: Given | None = None
-    """This is the data before its axes were exchanged to fit their names."""
+
+    def transposed(self, order: Sequence[int]) -> Given:
+        return Given(self.array.transpose(order), tuple(self.labels[at] for at in order), self.keyed)
 
 
 def label_of(key: object) -> str:
@@ -60,15 +61,28 @@ def label_of(key: object) -> str:
 def _labels(keys: Iterable[object], symbol: Symbol) -> list[str]:
     labels = [label_of(key) for key in keys]
     if "" in labels:
-        cause = f"the data for {symbol.name} has no label for its entry {labels.index('') + 1}"
-        raise LagrangeError(cause, "fill in the label", symbol.place)
+        raise _unlabelled(symbol, labels.index(""))
     return labels
+
+
+def label_column(keys: pd.Series[Any], symbol: Symbol) -> Any:
+    """Return an array with the label of each key, which is worked out once for keys that repeat."""
+    codes, distinct = pd.factorize(keys)
+    labels = np.array([*map(label_of, distinct), ""], object)[codes]
+    if (blanks := np.flatnonzero(labels == "")).size:
+        raise _unlabelled(symbol, int(blanks[0]))
+    return labels
+
+
+def _unlabelled(symbol: Symbol, position: int) -> LagrangeError:
+    cause = f"the data for {symbol.name} has no label for its entry {position + 1}"
+    return LagrangeError(cause, "fill in the label", symbol.place)
 
 
 def distinct_labels(keys: Iterable[object], symbol: Symbol) -> Labels:
     labels = pd.Index(_labels(keys, symbol))
     if labels.has_duplicates:
-        raise _repeated(symbol, labels[labels.duplicated()][0])
+        raise repeated_label(symbol, labels[labels.duplicated()][0])
     return tuple(labels)
 
 
@@ -82,21 +96,12 @@ def as_given(raw: Any, symbol: Symbol) -> Given:
     elif isinstance(raw, Mapping):
         given = _from_mapping(raw, symbol)
     else:
-        array = _sparse(raw, symbol) if sparse.issparse(raw) else _dense(raw, symbol)
+        array = _sparse(raw, symbol) if sparse.issparse(raw) else dense_array(raw, symbol)
         given = Given(array, (None,) * array.ndim)
-    return _by_axis_names(_with_declared_rank(replace(given, keyed=True), symbol), symbol)
+    return _with_declared_rank(replace(given, keyed=True), symbol)
 
 
-def _by_axis_names(given: Given, symbol: Symbol) -> Given:
-    if len(given.axis_names) != len(symbol.axes):
-        return given
-    order = axis_order(given.axis_names, symbol)
-    if order == sorted(order):
-        return given
-    return Given(given.array.transpose(order), tuple(given.labels[at] for at in order), keyed=True, as_written=given)
-
-
-def _repeated(symbol: Symbol, label: str) -> LagrangeError:
+def repeated_label(symbol: Symbol, label: str) -> LagrangeError:
     return LagrangeError(f"the data for {symbol.name} repeats the label {label}", "give each label once", symbol.place)
 
 
@@ -117,7 +122,7 @@ def _refuse_complex(array: Any, symbol: Symbol) -> None:
         raise LagrangeError(f"the data for {symbol.name} holds {kind}", "give real numbers", symbol.place)
 
 
-def _dense(raw: Any, symbol: Symbol) -> Any:
+def dense_array(raw: Any, symbol: Symbol) -> Any:
     if isinstance(raw, np.ma.MaskedArray):
         raw = np.ma.filled(raw.astype(float), np.nan)
     try:
@@ -175,7 +180,7 @@ def _from_series(series: pd.Series[Any], symbol: Symbol) -> Given:
     if isinstance(series.index, pd.MultiIndex):
         levels = [series.index.get_level_values(level) for level in range(series.index.nlevels)]
         return _from_records(levels, series.to_numpy(), symbol, series.index.names)
-    return Given(_dense(series.to_numpy(), symbol), (_row_labels(series, symbol),))
+    return Given(dense_array(series.to_numpy(), symbol), (_row_labels(series, symbol),))
 
 
 def _from_frame(frame: pd.DataFrame, symbol: Symbol) -> Given:
@@ -190,15 +195,15 @@ def _from_frame(frame: pd.DataFrame, symbol: Symbol) -> Given:
         return _from_records(keys, frame.iloc[:, rank].to_numpy(), symbol, list(frame.columns[:rank]))
     corner = frame.index.name
     rows: Labels | None
-    if is_numbered and width > 1 and (_is_text(frame.iloc[:, 0]) or names_axis(frame.columns[0], symbol.axes)):
+    if is_numbered and width > 1 and (is_text(frame.iloc[:, 0]) or names_axis(frame.columns[0], symbol.axes)):
         corner, rows, frame = frame.columns[0], distinct_labels(frame.iloc[:, 0], symbol), frame.iloc[:, 1:]
     else:
         rows = _row_labels(frame, symbol)
     labels = rows, _explicit_labels(frame.columns, symbol)
-    return Given(_dense(frame.to_numpy(), symbol), labels, axis_names=(corner, frame.columns.name))
+    return Given(dense_array(frame.to_numpy(), symbol), labels, axis_names=(corner, frame.columns.name))
 
 
-def _is_text(column: pd.Series[Any]) -> bool:
+def is_text(column: pd.Series[Any]) -> bool:
     return bool(pd.to_numeric(column, errors="coerce").isna().all() and column.notna().any())
 
 
@@ -206,10 +211,10 @@ def _is_long(frame: pd.DataFrame, symbol: Symbol) -> bool:
     """Tell whether a table with one column more than the symbol has indices holds labels and a value."""
     first = frame.iloc[:, 0]
     if len(symbol.axes) == 1:
-        return _is_text(first) or (len(frame) > 1 and not _is_positions(frame.columns))
-    if len(symbol.axes) > 2 or _is_text(frame.iloc[:, 1]) or str(frame.columns[2]) == symbol.name:
+        return is_text(first) or (len(frame) > 1 and not _is_positions(frame.columns))
+    if len(symbol.axes) > 2 or is_text(frame.iloc[:, 1]) or str(frame.columns[2]) == symbol.name:
         return True
-    holds_labels = _is_text(first) or names_axis(frame.columns[0], symbol.axes)
+    holds_labels = is_text(first) or names_axis(frame.columns[0], symbol.axes)
     headed_by_param = str(frame.columns[2]).casefold() == symbol.name.casefold()
     return names_axis(frame.columns[1], symbol.axes[1:]) or (
         holds_labels and (headed_by_param or bool(first.duplicated().any()))
@@ -217,7 +222,9 @@ def _is_long(frame: pd.DataFrame, symbol: Symbol) -> bool:
 
 
 def _from_mapping(mapping: Mapping[Any, Any], symbol: Symbol) -> Given:
-    records = list(_leaves(mapping, (), symbol))
+    records = list(leaves(mapping, (), symbol))
+    if not records and symbol.definition is not None and symbol.axes:
+        return Given(np.zeros([0] * len(symbol.axes)), ((),) * len(symbol.axes))
     if len({len(keys) for keys, _ in records}) != 1:
         raise LagrangeError(
             f"the data for {symbol.name} is empty, or its entries differ in their number of labels",
@@ -230,17 +237,17 @@ def _from_mapping(mapping: Mapping[Any, Any], symbol: Symbol) -> Given:
     return _from_records(columns, [v for _, v in records], symbol, [None] * (len(columns) - len(names)) + names)
 
 
-def _leaves(value: Any, keys: tuple[Any, ...], symbol: Symbol) -> Iterable[tuple[tuple[Any, ...], Any]]:
+def leaves(value: Any, keys: tuple[Any, ...], symbol: Symbol) -> Iterable[tuple[tuple[Any, ...], Any]]:
     if not isinstance(value, Mapping | pd.Series) or len(keys) > len(symbol.axes):
         yield keys, value
         return
     for key, inner in value.items():
-        yield from _leaves(inner, keys + (key if isinstance(key, tuple) else (key,)), symbol)
+        yield from leaves(inner, keys + (key if isinstance(key, tuple) else (key,)), symbol)
 
 
 def _from_records(keys: Sequence[Iterable[Any]], entries: Any, symbol: Symbol, axis_names: Sequence[object]) -> Given:
     """Build an array from one entry, or row of entries, for each combination of labels; those left out are NaN."""
-    values = _dense(entries, symbol)
+    values = dense_array(entries, symbol)
     factors = [pd.factorize(np.array(_labels(column, symbol), object)) for column in keys]
     labels = [tuple(names) for _, names in factors]
     shape = (*map(len, labels), *values.shape[1:])
@@ -248,7 +255,7 @@ def _from_records(keys: Sequence[Iterable[Any]], entries: Any, symbol: Symbol, a
     positions = tuple(codes for codes, _ in factors)
     repeats = pd.Index(np.ravel_multi_index(positions, shape[: len(keys)])).duplicated()
     if repeats.any():
-        raise _repeated(symbol, ", ".join(names[codes[repeats.argmax()]] for codes, names in factors))
+        raise repeated_label(symbol, ", ".join(names[codes[repeats.argmax()]] for codes, names in factors))
     array = np.full(shape, np.nan, values.dtype)
     array[positions] = values
     return Given(array, (*labels, *[None] * (values.ndim - 1)), axis_names=tuple(axis_names))

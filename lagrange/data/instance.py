@@ -25,6 +25,10 @@ class Instance:
     """The data gave no value for these params, so they have their defaults."""
     members: Mapping[str, Sequence[tuple[str, ...]]] = field(default_factory=dict)
     """Each member of a set of tuples has a label for each key; in `labels`, these are joined by a comma and a space."""
+    filled: Mapping[str, Any] = field(default_factory=dict)
+    """The data gave only some entries of these params. Each has a mask of the others, which have its default."""
+    counts: frozenset[str] = frozenset()
+    """These params are declared `in 1..n`, but hold numbers, and no labels of n."""
 
     def whole_number(self, expr: Expr) -> int:
         return int(expr.number if expr.number is not None else evaluate(Tensor(expr), self.values))

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lagrange.data.numerals import to_number
+from lagrange.data.numerals import is_numeral, to_number
 
 _DAYS = [
     mark.join((*day_and_month, year))
@@ -34,6 +34,7 @@ _PARTS_OF_YEARS = [
 ]
 _WEEK_END = re.compile(r"/\d{4}-\d\d-\d\d$")
 """pandas writes a weekly period as its first and last day."""
+_ZONE = re.compile(r":\d\d(\.\d+)? ?(Z|[+-]\d\d(:?\d\d)?)$")
 _DURATION = re.compile(r"-?\d+ days? \+?[\d:.]+")
 _MONTH, _YEAR = r"(?P<month>0?[1-9]|1[0-2])", r"(?P<year>(?:19|20)\d\d)"
 _DOTTED_MONTHS = [re.compile(rf"{_YEAR}\.{_MONTH}"), re.compile(rf"{_MONTH}\.{_YEAR}")]
@@ -95,8 +96,19 @@ def _readings(labels: tuple[str, ...]) -> Iterator[Any]:
     if all(map(_DURATION.fullmatch, labels)):
         with suppress(ValueError):
             yield pd.to_timedelta(list(labels))
-    starts = [_WEEK_END.sub("", label) for label in labels]
+    yield from _dates([_WEEK_END.sub("", label) for label in labels])
+
+
+def date_readings(labels: Sequence[str]) -> list[pd.DatetimeIndex]:
+    """Return the labels as distinct dates or times, under each reading that fits them all."""
+    if not len(labels) or not re.search(r"\d[-/:. ]|[-/ ]\d", labels[0]) or is_numeral(labels[0]):
+        return []
+    has_zone = bool(_ZONE.search(labels[0]))
+    return [dates if has_zone else dates.tz_localize(None) for dates in _dates(list(labels)) if dates.is_unique]
+
+
+def _dates(labels: list[str]) -> Iterator[pd.DatetimeIndex]:
     for date_format in _DATE_FORMATS:
         with suppress(ValueError):
-            pd.to_datetime(starts[0], format=date_format, utc=True)  # Most formats fail here, which is quick.
-            yield pd.to_datetime(starts, format=date_format, utc=True)
+            pd.to_datetime(labels[0], format=date_format, utc=True)  # Most formats fail here, which is quick.
+            yield pd.to_datetime(labels, format=date_format, utc=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -10,9 +10,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from lagrange.algebra.nodes import Index, Symbol
+from lagrange.algebra.nodes import ONE, Index, Symbol
 from lagrange.algebra.problem import Problem
+from lagrange.algebra.sets import size_of
 from lagrange.data.coerce import Given, Labels, NamedPositions, RowNumbers, label_of
+from lagrange.data.completion import Completion, Mention
+from lagrange.data.label_matching import listed, positions_in, suggestion, unknown_labels
 from lagrange.data.label_order import rising_orders
 from lagrange.data.look_ups import Use, is_count, look_up_uses
 from lagrange.data.numerals import is_numeral
@@ -21,13 +24,7 @@ from lagrange.data.ranges import dim_of, looked_up_axis, looks_up
 from lagrange.data.totals import without_totals
 from lagrange.errors import LagrangeError
 
-_MOST_NAMED = 5
-
-
-def listed(labels: Iterable[str]) -> str:
-    names = list(labels)
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
+__all__ = ["Alignment", "listed"]
 
 
 @dataclass
@@ -53,18 +50,26 @@ class Alignment:
     problem: Problem
     orders: dict[str, _Order] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    _counts: set[str] = field(default_factory=set)
+    counts: set[str] = field(default_factory=set)
     """These params are declared `in 1..n`, but the model uses them only as numbers, and the data gives numbers."""
 
     def state(self, dim: str, labels: Labels) -> None:
         self.orders[dim] = _Order(labels, dim, stated=True)
 
-    def arrange(self, arrays: Mapping[Symbol, Given]) -> dict[Symbol, Given]:
+    def arrange(
+        self, arrays: Mapping[Symbol, Given], sizes: Mapping[str, int], mentions: Mapping[str, Sequence[Mention]]
+    ) -> dict[Symbol, Given]:
+        """The data gives some `sizes` outright, and the members of sets make `mentions` of labels."""
         listed_by_dim = {dim: order.labels for dim, order in self.orders.items()}
         numeric = (symbol.name for symbol, given in arrays.items() if looks_up(symbol) and given.array.dtype != object)
-        self._counts = {name for name in numeric if is_count(self._uses[name])}
-        arrays = self._without_refuted_positions(self._oriented(arrays))
+        self.counts = {name for name in numeric if is_count(self._uses[name])}
+        arrays = self._without_refuted_positions(arrays)
         arrays = without_totals(arrays, listed_by_dim, self.notes)
+        completion = Completion(arrays, listed_by_dim, self._sizes(arrays, sizes), self.notes)
+        completion.complete(self._with_look_ups(arrays, mentions))
+        for name, (gathered, source) in completion.found.items():
+            ordered = gathered if isinstance(gathered, RowNumbers) else _by_number(gathered, 1) or gathered
+            self.orders.setdefault(name, _Order(ordered, source, axis=Index(ONE, size_of(self._dims[name]))))
         for symbol, given in arrays.items():
             for axis, labels in zip(symbol.axes, given.labels, strict=True):
                 if labels:
@@ -72,7 +77,7 @@ class Alignment:
                     order.axis, order.keyed = axis, order.keyed and given.keyed
                 elif (dim := dim_of(axis)) in self.orders:
                     self.orders[dim].axis = axis
-        self._counts -= {symbol.name for symbol, given in arrays.items() if self._cannot_count(symbol, given)}
+        self.counts -= {symbol.name for symbol, given in arrays.items() if self._cannot_count(symbol, given)}
         self._label_by_look_ups(arrays)
         for order in self.orders.values():
             if order.axis is not None and len(order.labels) > 1 and self._dependence.matters(order.axis):
@@ -81,7 +86,7 @@ class Alignment:
 
     @cached_property
     def _dependence(self) -> OrderDependence:
-        return OrderDependence(self.problem, self._counts)
+        return OrderDependence(self.problem, self.counts)
 
     @cached_property
     def _uses(self) -> dict[str, set[Use]]:
@@ -96,7 +101,7 @@ class Alignment:
         look_ups = [
             (looks_up(symbol), given.array)
             for symbol, given in arrays.items()
-            if looks_up(symbol) and symbol.name not in self._counts and not sparse.issparse(given.array)
+            if looks_up(symbol) and symbol.name not in self.counts and not sparse.issparse(given.array)
         ]
 
         def is_refuted(axis: Index, labels: Labels | None) -> bool:
@@ -113,30 +118,36 @@ class Alignment:
             kept[symbol] = replace(given, labels=tuple(None if is_refuted(*pair) else pair[1] for pair in pairs))
         return kept
 
-    def _oriented(self, arrays: Mapping[Symbol, Given]) -> dict[Symbol, Given]:
-        """Axis names decide which way round an array lies, unless the labels of the other data refute them."""
-        known: dict[str | None, set[str]] = {dim: set(order.labels) for dim, order in self.orders.items()}
-        turned = {symbol: given.as_written for symbol, given in arrays.items() if given.as_written is not None}
+    @cached_property
+    def _dims(self) -> dict[str, Symbol]:
+        return {symbol.name: symbol for symbol in self.problem.symbols if symbol.kind == "dim"}
+
+    def _is_set(self, dim: str | None) -> bool:
+        return dim in self._dims and self._dims[dim].is_set
+
+    def _sizes(self, arrays: Mapping[Symbol, Given], stated: Mapping[str, int]) -> dict[str, int | None]:
+        """Return the dims that have a size without any labels. It is None where it follows from a formula."""
+        sizes: dict[str, int | None] = {}
         for symbol, given in arrays.items():
-            if turned and symbol not in turned:
-                for axis, labels in zip(symbol.axes, given.labels, strict=True):
-                    if labels and dim_of(axis):
-                        known.setdefault(dim_of(axis), set(labels))
+            for axis, labels, count in zip(symbol.axes, given.labels, given.array.shape, strict=True):
+                if labels is None and (dim := dim_of(axis)):
+                    sizes[dim] = count
+        for name, symbol in self._dims.items():
+            if symbol.definition is not None:
+                sizes[name] = sizes.get(name) if symbol.definition.number is None else int(symbol.definition.number)
+        return {**sizes, **stated}
 
-        def matches(symbol: Symbol, given: Given) -> int:
-            pairs = zip(symbol.axes, given.labels, strict=True)
-            return sum(len(known.get(dim_of(axis), set()).intersection(labels or ())) for axis, labels in pairs)
-
-        oriented = dict(arrays)
-        for symbol, as_written in turned.items():
-            if matches(symbol, as_written) > matches(symbol, arrays[symbol]):
-                oriented[symbol] = as_written
-            else:
-                names = ", ".join(str(name or "unnamed") for name in as_written.axis_names)
-                self.notes.append(
-                    f"The data for {symbol.name} has its axes in the order {names}, and is transposed to fit the model."
-                )
-        return oriented
+    def _with_look_ups(
+        self, arrays: Mapping[Symbol, Given], mentions: Mapping[str, Sequence[Mention]]
+    ) -> dict[str, Sequence[Mention]]:
+        """Add the labels in the arrays that point into a set. A scalar only chooses among the members."""
+        more = dict(mentions)
+        for symbol, given in arrays.items():
+            dim = looks_up(symbol) or ""
+            if self._is_set(dim) and symbol.axes and not sparse.issparse(given.array):
+                labels = dict.fromkeys(label_of(key) for key in pd.unique(given.array.ravel()) if not pd.isna(key))
+                more[dim] = [*more.get(dim, ()), Mention(symbol, tuple(labels))]
+        return more
 
     def _fix_order(self, order: _Order, axis: Index) -> None:
         """Sort numbers and dates along a range whose order matters, and name any other order that is used."""
@@ -196,14 +207,15 @@ class Alignment:
         faults += [f"has {listed(extra)}, which {order.source} lacks"] if extra else []
         raise LagrangeError(
             f"the labels do not match: {symbol.name} {', and '.join(faults)}",
-            f"give every array over {dim_of(axis) or 'this range'} the same labels, in any order",
+            (suggestion(extra[0], lacking) if extra else "")
+            + f"give every array over {dim_of(axis) or 'this range'} the same labels, in any order",
             symbol.place,
         )
 
     def _cannot_count(self, symbol: Symbol, given: Given) -> bool:
         """Tell whether a param that would be a count holds labels outside 1..n, such as years."""
         order = self.orders.get(looks_up(symbol) or "")
-        if symbol.name not in self._counts or order is None or sparse.issparse(given.array):
+        if symbol.name not in self.counts or order is None or sparse.issparse(given.array):
             return False
         return not _are_counts(given, order.labels) and set(map(label_of, given.array.flat)) <= set(order.labels)
 
@@ -216,7 +228,7 @@ class Alignment:
                 before = self.orders[dim].labels if dim in self.orders else ()
                 held = (label_of(key) for key in given.array.flat if not pd.isna(key))
                 self.orders[dim] = _Order(tuple(dict.fromkeys([*before, *held])), symbol.name)
-            if dim in self.orders and symbol.name not in self._counts:
+            if dim in self.orders and symbol.name not in self.counts:
                 self.orders[dim].axis = looked_up_axis(symbol)
 
     def _reordered(self, symbol: Symbol, given: Given) -> Given:
@@ -249,39 +261,40 @@ class Alignment:
         if dim not in self.orders or sparse.issparse(given.array):
             return given
         labels = self.orders[dim].labels
-        is_numeric, is_counted = given.array.dtype != object, symbol.name in self._counts
-        if is_numeric and not all(label.lstrip("-").isdecimal() for label in labels):
+        is_numeric, is_counted = given.array.dtype != object, symbol.name in self.counts
+        is_set = self._is_set(dim)
+        if is_numeric and (is_counted or not is_set) and not all(label.lstrip("-").isdecimal() for label in labels):
             if not is_counted:
                 self._accept_unlabelled(symbol, dim)
             return given
-        keys = pd.Index([label_of(key) for key in given.array.flat])
-        found = pd.Index(labels).get_indexer(keys)
-        positions = (found + 1.0).reshape(np.shape(given.array))
+        is_given = ~pd.isna(given.array.ravel())
+        keys = pd.Index([label_of(key) for key in given.array.ravel()[is_given]], dtype=object)
+        codes, distinct = keys.factorize()
+        found = positions_in(labels, list(map(str, distinct)))[codes]
+        positions = np.full(np.shape(given.array), np.nan)
+        positions.flat[is_given] = found + 1.0
         are_labels, uses = bool((found >= 0).all()), self._uses[symbol.name]
         are_counts = is_numeric and _are_counts(given, labels)
-        is_ambiguous = are_labels and are_counts and not np.array_equal(positions, given.array)
+        is_ambiguous = are_labels and are_counts and not np.array_equal(positions, given.array, equal_nan=True)
         if is_counted:
             if is_ambiguous:
                 self.notes.append(f"The model uses {symbol.name} as a number, so it is not read as a label of {dim}.")
             return given
-        if are_counts and not are_labels and ("offset" in uses or not uses):
+        if are_counts and not are_labels and not is_set and ("offset" in uses or not uses):
             self.notes.append(
                 f"{symbol.name} holds {keys[found < 0][0]}, which is no label of {dim}, so it counts from 1."
             )
+            self.counts.add(symbol.name)
             return given
         if not are_labels:
-            raise LagrangeError(
-                f"{symbol.name} holds {listed(keys[found < 0].unique())}, which is not a label of {dim}",
-                f"{dim} has its labels from {self.orders[dim].source}: {listed(labels)}",
-                symbol.place,
-            )
-        if is_count(uses):
+            raise unknown_labels(f"{symbol.name} holds", keys[found < 0].unique().tolist(), dim, labels, symbol.place)
+        if is_count(uses) and len(keys):
             self.notes.append(
                 f"Warning: the model uses {symbol.name} as a number, but it holds labels of {dim}, so it takes their "
                 f"positions: {keys[0]} stands for {found[0] + 1}."
             )
-        elif is_ambiguous and uses and "subscript" not in uses:
-            at = int(np.argmax(positions != given.array))
+        elif is_ambiguous and not is_set and uses and "subscript" not in uses:
+            at = int(np.argmax((positions != given.array).ravel()[is_given]))
             self.notes.append(
                 f"Warning: {symbol.name} may be a label of {dim} or a count, and is read as a label: {keys[at]} stands "
                 f"for position {found[at] + 1}. If it is a count, declare it  integer > 0 <= {dim} ."
@@ -290,7 +303,7 @@ class Alignment:
 
 
 def _are_counts(given: Given, labels: Labels) -> bool:
-    return bool(np.isin(given.array, np.arange(1, len(labels) + 1)).all())
+    return bool((np.isin(given.array, np.arange(1, len(labels) + 1)) | pd.isna(given.array)).all())
 
 
 def _by_number(labels: Labels, start: int) -> Labels | None:

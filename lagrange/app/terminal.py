@@ -33,8 +33,12 @@ _PIPED_WIDTH = 100
 def headline(report: Report) -> tuple[str, str]:
     """Return the sentence that heads the verdict, and its colour.
 
-    Infeasibility matters more than the gap that it makes.
+    Infeasibility matters more than the gap that it makes, and a proven optimum more than a dual that is not settled.
     """
+    if report.duality == "bracket" and report.primal.status == "optimal":
+        return "The point is optimal.", "green"
+    if report.duality == "bracket" and report.gap is None:
+        return "The optimum is bounded.", "yellow"
     return _VERDICTS[
         "infeasible" if report.duality == "gap" and report.primal.status == "infeasible" else report.duality
     ]
@@ -83,9 +87,11 @@ def _summary(report: Report) -> Grid:
         grid.add_row(
             "gap", plain(f"     {format_number(report.gap, gap_digits(report))}", "bold"), plain(remark, "dim")
         )
-    if report.interval is not None and report.duality == "unknown":
+    is_open = report.duality == "bracket" and report.primal.status != "optimal"
+    if report.interval is not None and (is_open or report.duality == "unknown"):
         low, high = (format_number(end, _VALUE_DIGITS) for end in report.interval)
-        grid.add_row("range", plain(f"     {low} to {high}"), plain("allowing for the violations", "dim"))
+        remark = "from the best proven bound" if is_open else "allowing for the violations"
+        grid.add_row("range", plain(f"     {low} to {high}"), plain(remark, "dim"))
     return grid
 
 

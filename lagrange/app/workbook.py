@@ -74,6 +74,16 @@ def _parts(report: Report) -> dict[str, dict[str, Table]]:
         },
         "Outputs": {"value": report.outputs},
     }
+    if ranges := report.ranges:
+        costs, sides, prices = ranges.costs, ranges.constraints, ranges.prices
+        parts["Variables"] |= {"cost": costs.value, "lowest cost": costs.first, "highest cost": costs.second}
+        parts["Constraints"] |= {
+            "right-hand side": sides.value,
+            "lowest side": sides.first,
+            "highest side": sides.second,
+            "price as it falls": prices.first,
+            "price as it rises": prices.second,
+        }
     return parts | ({"Certificate": {"certificate": report.certificate.ray}} if report.certificate else {})
 
 

@@ -38,24 +38,23 @@ def solve(
     With `as_printed`, the report is for a reader: the dual's point is given in the unknowns of the printed dual, and a
     small LP's prices that are not unique are noted.
     """
-    from lagrange.duality.relaxation import chosen
     from lagrange.solve.methods import METHODS
     from lagrange.solve.ranging.linearity import ranging_refusal
+    from lagrange.solve.search.relaxed_rows import chosen_rows
     from lagrange.solve.structured.method import StructuredMethod
     from lagrange.solve.task import DeclinedError, Task, convex_derivation
 
-    relaxed = problem.constraints if relax is None else chosen(problem, relax)
+    relaxed, parts = (problem.constraints, {}) if relax is None else chosen_rows(problem, instance, relax)
     options = limits.start(progress)
     derived = derivation or convex_derivation(problem, instance, options)
     task = Task(
-        problem, instance, options, relaxed, exact, derived, as_written=relax is not None, for_reader=as_printed
+        problem, instance, options, relaxed, exact, derived, parts, as_written=relax is not None, for_reader=as_printed
     )
     if options.requests.ranges and (no_ranges := ranging_refusal(task)):
         raise no_ranges
     refusals: dict[str, str] = {}
     for method in METHODS if methods is None else methods:
-        needs_basis = options.requests.ranges and method.name == StructuredMethod.name
-        if refusal := "ranges need a simplex basis" if needs_basis else method.refusal(task):
+        if refusal := method.refusal(task):
             refusals[method.name] = refusal
             continue
         try:

@@ -99,6 +99,7 @@ def _without_verdict(report: Report, doubt: str) -> Report:
         interval=None,
         qualification=None,
         exact=False,
+        ranges=None,
     )
 
 

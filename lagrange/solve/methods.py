@@ -89,7 +89,7 @@ class SearchMethod:
     def solve(self, task: Task) -> Report:
         from lagrange.solve.search.driver import NonconvexSolve
 
-        return NonconvexSolve(task.problem, task.relaxed, task.instance, task.options).report()
+        return NonconvexSolve(task.problem, task.relaxed, task.instance, task.options, task.parts).report()
 
 
 METHODS: tuple[Method, ...] = (ExactMethod(), StructuredMethod(), ConicMethod(), RatioMethod(), SearchMethod())

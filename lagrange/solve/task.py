@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from lagrange.algebra.problem import Constraint, Problem
@@ -13,6 +13,7 @@ from lagrange.duality.lagrangian import multiplier_of
 from lagrange.duals import NoDual, derive
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.evaluation.evidence import DataEvidence
+from lagrange.solve.conic.program import Mask
 from lagrange.solve.options import SolveOptions
 from lagrange.solve.report.labelled import Table
 from lagrange.solve.report.record import Report
@@ -48,6 +49,8 @@ class Task:
     exact: bool
     derived: Derivation | NoDual
     """The derivation of the convex dual, or the reason that there is none."""
+    parts: Mapping[str, Mask] = field(default_factory=dict)
+    """By label, the rows to dualize of each family whose other rows are kept."""
     as_written: bool = False
     """The caller named the constraints to dualize, so a ratio is not to be restated."""
     for_reader: bool = False
@@ -86,7 +89,7 @@ class Task:
 
     def with_kept_constraints(self, report: Report) -> Report:
         """Adjust a convex report, which dualizes every constraint, if the caller asked to relax only some."""
-        if self.no_dual or len(self.relaxed) == len(self.problem.constraints):
+        if self.no_dual or (len(self.relaxed) == len(self.problem.constraints) and not self.parts):
             return report
         # Keeping constraints inside the infimum can only raise the bound, so it is the same unless there was a gap.
         if report.duality == "gap":

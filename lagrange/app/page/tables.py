@@ -69,6 +69,8 @@ def _section(section: Section) -> Iterator[Markup]:
         listed = table(["", *arrays], rows(name, item, positions[:_MOST_ROWS].tolist()), "numbers")
         folded.append(element("details", element("summary", f"{name}: {len(positions)} entries{cut}"), listed))
     yield element("h3", section.title)
+    if section.kind == "ranges":
+        yield element("p", f"{section.remark.capitalize()}.")
     if short:
         yield table(["", *arrays], short, "numbers")
     yield from folded

@@ -18,6 +18,7 @@ from lagrange.duality.signs import price_sign
 from lagrange.evaluation.operands import Array, Positions
 from lagrange.option_names import option
 from lagrange.solve.conic.checking import Checker
+from lagrange.solve.conic.program import Mask
 from lagrange.solve.ranging.analysis import Analysis, Vertex
 from lagrange.solve.report.ranges import Intervals, Ranges
 from lagrange.solve.report.sections import captions
@@ -98,26 +99,31 @@ class ModelRanges:
             for at in map(tuple, places[: max(_MOST_NOTES - found, 0)]):
                 caption = captions(self.problem.constraints)[constraint.label]
                 name = self.tables.labelled(rows, constraint.axes).entry_name(caption, at)
-                falling, rising = (_rate(float(prices[at])) for prices in self._prices(constraint, rows))
-                yield (
-                    f"The shadow price of {name} is not unique: {falling} as the right-hand side falls, "
-                    f"and {rising} as it rises."
-                )
+                falling, rising = (float(prices[at]) for prices in self._prices(constraint, rows))
+                yield f"The shadow price of {name} is not unique: {_two_sides(falling, rising)}."
             found += len(places)
+        is_unsettled = np.asarray(np.isnan(one_sided).any(1))
+        unsettled = sum(np.count_nonzero(_at(is_unsettled, rows, 0)) for _, rows in self.rows)
         if (more := found - _MOST_NOTES) > 0:
             where = "The ranges have" if asked else f"With {option('ranges', python='ranges=True')} the report has"
-            count = "One more price is" if more == 1 else f"{more:,} more prices are"
-            yield f"{count} not unique. {where} both sides of each."
-        if asked and (left := sum(int(_at(np.isnan(one_sided).any(1), rows, 0).sum()) for _, rows in self.rows)):
-            yield f"Whether the price is unique was not settled for {left:,} of the rows, within the limit on the work."
+            count = "one more price is" if more == 1 else f"{more:,} more prices are"
+            yield f"{f'At least {count}' if unsettled else count.capitalize()} not unique. {where} both sides of each."
+        if asked and unsettled:
+            yield f"Whether the price is unique was not settled for {unsettled:,} of the rows."
 
 
-def _at(values: Array, positions: Positions, absent: float) -> Array:
+def _at(values: Array | Mask, positions: Positions, absent: float) -> Array:
     return np.asarray(np.append(values, absent)[positions])
 
 
 def _signed(sign: int, value: Array, low: Array, high: Array) -> Array:
     return np.stack([value, low, high] if sign > 0 else [-value, -high, -low])
+
+
+def _two_sides(falling: float, rising: float) -> str:
+    if math.isinf(falling) and math.isinf(rising):
+        return "no point is feasible if its right-hand side alone moves either way"
+    return f"{_rate(falling)} as the right-hand side falls, and {_rate(rising)} as it rises"
 
 
 def _rate(price: float) -> str:

@@ -86,6 +86,9 @@ class Simplex:
 
     def solve(self) -> Solution:
         self.highs.run()
+        if self.highs.getModelStatus() == highspy.HighsModelStatus.kUnknown:  # A warm start can end with no answer.
+            self.highs.clearSolver()
+            self.highs.run()
         status = self.highs.getModelStatus()
         if status != highspy.HighsModelStatus.kOptimal:
             return Solution("infeasible" if status == highspy.HighsModelStatus.kInfeasible else "failed")

@@ -66,6 +66,7 @@ class Reporter:
             certificate=self._certificate(result.statuses[0]),
             qualification=result.qualification,
             notes=(*self.instance.notes, *self._notes(result)),
+            solved_apart=bool(gap_checker.dual.solver_statuses),
         )
         if pair is not None:
             report = self._with_interval(report, pair)

@@ -99,6 +99,14 @@ class Table(Mapping[str, Any]):
     def to_dict(self) -> dict[str, Any]:
         return {name: json_numbers(item.array) for name, item in self.labelled.items()}
 
+    def labels(self) -> dict[str, list[dict[str, list[Any]]]]:
+        """Return the axes of each array that has labels. An axis maps each of its keys to the labels by position."""
+        return {
+            name: [{key: list(labels) for key, labels in axis.key_columns()} for axis in item.axes]
+            for name, item in self.labelled.items()
+            if not all(isinstance(axis.labels, range) for axis in item.axes)
+        }
+
     def fractions(self) -> dict[str, Any]:
         """Return the arrays that are exact, with entries such as `8/3`."""
         exact = {name: item.array for name, item in self.labelled.items() if item.array.dtype == object}

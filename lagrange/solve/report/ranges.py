@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -32,6 +32,15 @@ class Intervals(Mapping[str, NDArray[np.float64]]):
 
     def __repr__(self) -> str:
         return repr(dict(self))
+
+    def where_ends_differ(self) -> Intervals:
+        """Return only the entries whose ends are known to differ."""
+        differ = {name: ends.min(-1) < ends.max(-1) for name, ends in self.items()}
+        chosen = {name: np.asarray(mask) for name, mask in differ.items() if mask.any()}
+        tables = (self.value, self.first, self.second)
+        return Intervals(
+            *(Table({name: replace(t.labelled[name], exists=mask) for name, mask in chosen.items()}) for t in tables)
+        )
 
     def frames(self, first: str, second: str) -> dict[str, pd.DataFrame]:
         """Return a frame for each name, with the value and then the ends under these headings."""

@@ -94,11 +94,13 @@ class Report:
     notes: tuple[str, ...] = ()
     """Sentences on how the data was read, what was taken from it, and what the solve had to try."""
     convergence: tuple[tuple[float, float], ...] = ()
-    """For each step of the cutting planes, the best bound so far and a value that no bound can pass."""
+    """For each step of the bundle method, the best bound so far and a value that no bound can pass."""
     why_not_structured: str | None = None
     """Why no structured method solved the model. It is None if one did, or if an exact proof was asked for."""
     ranges: Ranges | None = None
     """A linear program has these if they were asked for, and an optimal basis was found."""
+    solved_apart: bool | None = None
+    """Whether the dual of a convex model had a solve of its own. If not, one solve gave the points of both sides."""
 
     _gradients: Callable[[Report, str], Any] | None = field(default=None, repr=False, compare=False)
 
@@ -165,8 +167,21 @@ class Report:
             "certificate": self.certificate and self.certificate.to_dict(),
             "exact": self._fractions() if self.exact else None,
             "notes": list(self.notes),
+            "solved_apart": self.solved_apart,
+            "labels": self._labels(),
             **({"ranges": self.ranges.to_dict()} if self.ranges else {}),
         }
+
+    def _labels(self) -> dict[str, Any]:
+        parts = {
+            "variables": self.primal.variables,
+            "constraints": self.multipliers,
+            "dual_variables": self.dual.variables,
+            "outputs": self.outputs,
+        }
+        if self.certificate:
+            parts["constraints" if self.certificate.kind == "infeasible" else "variables"] = self.certificate.ray
+        return {part: table.labels() for part, table in parts.items()}
 
     def _fractions(self) -> dict[str, Any]:
         return {"value": str(self.primal.value), **{part: table.fractions() for part, table in self._tables().items()}}

@@ -72,6 +72,15 @@ def _ranges(report: Report, names: Mapping[str, str]) -> Iterator[Section]:
     ):
         ends = {"lowest": _renamed(intervals.first, shown), "highest": _renamed(intervals.second, shown)}
         yield Section("ranges", title, _renamed(intervals.value, shown), beside=ends, remark=remark)
+    prices = report.ranges.prices.where_ends_differ()
+    yield Section(
+        "ranges",
+        "Prices that are not unique",
+        _renamed(prices.value, names),
+        "shadow price",
+        {"falling": _renamed(prices.first, names), "rising": _renamed(prices.second, names)},
+        "as the right-hand side moves; inf where no point is then feasible",
+    )
 
 
 def captions(constraints: Sequence[Constraint]) -> dict[str, str]:

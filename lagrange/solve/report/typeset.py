@@ -41,7 +41,7 @@ def _rows(report: Report) -> Iterator[Row]:
         yield Row("gap", _number(report.gap, gap_digits(report)))
     yield Row("duality", rf"\text{{{report.duality}}}")
     for section in sections(report):
-        if section.kind == "ranges":
+        if section.kind == "ranges" and "lowest" in section.beside:
             yield from _range_rows(section)
         if section.kind not in _TYPESET_SECTIONS:
             continue

@@ -64,6 +64,10 @@ class StructuredMethod:
             return refusal
         if task.options.solver:
             return "a solver was named"
+        if task.options.requests.apart:
+            return "the dual was to be solved apart"
+        if task.options.requests.ranges:
+            return "ranges need a simplex basis"
         if task.derivation.reductions.changes_variables:
             return "the model was dualized after a change of variables"
         if not (self.kernel.matrix.size**2 >= FEWEST_ENTRIES if self.kernel else _large_matrices(task.instance)):

@@ -129,6 +129,8 @@ class GapChecker:
         """Run conic solvers on the two sides in turn until their points, and any proposed ones, prove something."""
         if not (self.primal.candidates or self.dual.candidates or self.options.out_of_time) and self.solves_once:
             self._try_one_solve()
+            if self.agree():
+                return self.verdict_so_far()
         until = math.inf
         while not self.agree(TARGET_GAP_SHARE) and not self.options.out_of_time and time.monotonic() < until:
             if self.agree():

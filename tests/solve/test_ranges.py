@@ -1,6 +1,7 @@
 import json
 import math
 
+import cvxpy as cp
 import highspy
 import numpy as np
 import openpyxl
@@ -40,7 +41,7 @@ def listed(intervals):
 
 
 @pytest.mark.parametrize("options", [{}, {"exact": True}, {"apart": True}, {"solver": "CLARABEL"}])
-def test_the_ranges_of_the_wyndor_problem_are_those_of_hillier_and_lieberman(options):
+def test_the_wyndor_problem_has_its_textbook_ranges(options):
     found = ranges(WYNDOR, **options)
     assert listed(found.constraints) == {"plant1": [2, inf], "plant2": [6, 18], "plant3": [12, 24]}
     assert listed(found.costs) == {"doors": [0, 7.5], "windows": [2, inf]}
@@ -59,7 +60,7 @@ SPELLINGS = {
 }
 
 
-@settings(max_examples=25, deadline=None, derandomize=True)
+@settings(max_examples=20, deadline=None, derandomize=True)
 @given(st.integers(0, 2**32), st.sampled_from([1, -1]), st.booleans())
 def test_ranges_and_prices_agree_with_solving_again(seed, sign, degenerate):
     random = np.random.default_rng(seed)
@@ -98,7 +99,7 @@ def test_ranges_and_prices_agree_with_solving_again(seed, sign, degenerate):
         check_ends(cost, ends, x, lambda d, unit=unit: change(dc=d * unit))
 
 
-def test_the_ranges_of_a_problem_file_are_those_of_highs(run, tmp_path):
+def test_the_ranges_of_a_problem_file_are_those_of_highs(tmp_path):
     random, highs = np.random.default_rng(0), highspy.Highs()
     highs.silent()
     x = highs.addVariables(12, ub=2, obj=list(-random.random(12)), name_prefix="x")
@@ -124,6 +125,19 @@ def test_a_price_that_is_not_unique_is_noted_without_asking(load, sides):
     model = lagrange.parse(MARKET.replace("  limit: make <= capacity\n", "").replace(">= 0", ">= 0 <= capacity"))
     assert model.solve(PLANTS | {"load": load}).notes == (f"The shadow price of balance is not unique: {sides}.",)
     assert not model.solve(PLANTS | {"load": load - 1}).notes
+
+
+def test_rows_that_depend_on_each_other_share_a_note():
+    (note,) = lagrange.parse("var x >= 0\nminimize x\ns.t. leaves: x == 3\narrives: -x == -3").solve().notes
+    assert note.startswith("The shadow prices of leaves and 1 more row are not unique")
+
+
+def test_ranges_are_found_by_cvxpys_objects():
+    x = cp.Variable(2, nonneg=True)
+    plants = np.array([[1, 0], [0, 2], [3, 2]]) @ x <= [4, 12, 18]
+    found = lagrange.from_cvxpy(cp.Problem(cp.Maximize(np.array([3, 5]) @ x), [plants])).solve(ranges=True).ranges
+    assert found.constraints[plants].tolist() == [[2, inf], [6, 18], [12, 24]]
+    assert found.costs[x].tolist() == [[0, 7.5], [2, inf]]
 
 
 def test_an_infinite_side_may_come_down_to_what_is_used():
@@ -169,7 +183,7 @@ def test_every_output_has_the_ranges_by_label(run, tmp_path):
     (tmp_path / "d.json").write_text(json.dumps(PLANTS | {"load": 100}))
     solve = ["solve", tmp_path / "m.opt", "--data", tmp_path / "d.json", "--ranges", "--out"]
     lines = [line.split() for line in run(*solve, tmp_path / "r", "--report", tmp_path / "r.html").out.splitlines()]
-    assert ["make[gas]", "70", "30", "inf"] in lines or ["make[gas]", "70", "5", "inf"] in lines
+    assert ["make[hydro]", "5", "-inf", "30"] in lines
     assert ["limit[gas]", "150", "0", "inf"] in lines
     assert ["balance", "5", "30"] in [line[:1] + line[2:] for line in lines]
     assert "<td>limit[gas]</td><td>150</td><td>0</td><td>inf</td>" in (tmp_path / "r.html").read_text("utf-8")

@@ -9,6 +9,7 @@ import numpy as np
 
 from lagrange.convert.from_cvxpy.keys import Keys, Part, Parts
 from lagrange.solve.report.labelled import Table
+from lagrange.solve.report.ranges import Intervals, Ranges
 from lagrange.solve.report.record import Report
 
 
@@ -58,8 +59,16 @@ def keyed_report(report: Report, keys: Keys) -> Report:
         shadow_prices=CvxpyTable(report.shadow_prices, rows),
         active=CvxpyTable(report.active, rows),
         certificate=certificate,
+        ranges=report.ranges and _keyed_ranges(report.ranges, rows, keys.variables),
     )
     return CvxpyReport(**vars(keyed), _keys=keys)
+
+
+def _keyed_ranges(ranges: Ranges, rows: Parts, variables: Parts) -> Ranges:
+    def keyed(intervals: Intervals, parts: Parts) -> Intervals:
+        return Intervals(*(CvxpyTable(table, parts) for table in (intervals.value, intervals.first, intervals.second)))
+
+    return Ranges(keyed(ranges.constraints, rows), keyed(ranges.costs, variables), keyed(ranges.prices, rows))
 
 
 def _as_one_row(parts: tuple[Part, ...]) -> tuple[Part, ...]:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -93,23 +94,38 @@ class ModelRanges:
     def price_notes(self, asked: bool) -> Iterator[str]:
         """Yield the notes on the prices that were proven to have two sides."""
         one_sided = self.analysis.one_sided
-        differ, found = one_sided[:, 0] > one_sided[:, 1], 0
-        for constraint, rows in self.rows:
-            places = np.argwhere(_at(differ, rows, 0))
-            for at in map(tuple, places[: max(_MOST_NOTES - found, 0)]):
-                caption = captions(self.problem.constraints)[constraint.label]
-                name = self.tables.labelled(rows, constraint.axes).entry_name(caption, at)
-                falling, rising = (float(prices[at]) for prices in self._prices(constraint, rows))
-                yield f"The shadow price of {name} is not unique: {_two_sides(falling, rising)}."
-            found += len(places)
-        is_unsettled = np.asarray(np.isnan(one_sided).any(1))
-        unsettled = sum(np.count_nonzero(_at(is_unsettled, rows, 0)) for _, rows in self.rows)
-        if (more := found - _MOST_NOTES) > 0:
+        is_dependent = np.asarray(np.isinf(one_sided).all(1))
+        has_two_sides = (one_sided[:, 0] > one_sided[:, 1]) & ~is_dependent
+        unsettled = self._count(np.asarray(np.isnan(one_sided).any(1)))
+        for constraint, rows, at in islice(self._entries(is_dependent), 1):
+            name, others = self._name(constraint, rows, at), self._count(is_dependent) - 1
+            more_rows = f"{'at least ' if unsettled else ''}{others:,} more {'row' if others == 1 else 'rows'}"
+            subject = f"prices of {name} and {more_rows} are" if others else f"price of {name} is"
+            yield f"The shadow {subject} not unique: no point is feasible if one right-hand side alone moves at all."
+        for constraint, rows, at in islice(self._entries(has_two_sides), _MOST_NOTES):
+            falling, rising = (_rate(float(prices[at])) for prices in self._prices(constraint, rows))
+            yield (
+                f"The shadow price of {self._name(constraint, rows, at)} is not unique: {falling} as the right-hand "
+                f"side falls, and {rising} as it rises."
+            )
+        if (more := self._count(has_two_sides) - _MOST_NOTES) > 0:
             where = "The ranges have" if asked else f"With {option('ranges', python='ranges=True')} the report has"
             count = "one more price is" if more == 1 else f"{more:,} more prices are"
             yield f"{f'At least {count}' if unsettled else count.capitalize()} not unique. {where} both sides of each."
         if asked and unsettled:
             yield f"Whether the price is unique was not settled for {unsettled:,} of the rows."
+
+    def _count(self, chosen: Mask) -> int:
+        return sum(int(np.count_nonzero(_at(chosen, rows, 0))) for _, rows in self.rows)
+
+    def _entries(self, chosen: Mask) -> Iterator[tuple[Constraint, Positions, tuple[int, ...]]]:
+        """Yield the constraint, its rows and the position among them, for each chosen row of the program."""
+        for constraint, rows in self.rows:
+            yield from ((constraint, rows, tuple(at)) for at in np.argwhere(_at(chosen, rows, 0)))
+
+    def _name(self, constraint: Constraint, rows: Positions, at: tuple[int, ...]) -> str:
+        caption = captions(self.problem.constraints)[constraint.label]
+        return self.tables.labelled(rows, constraint.axes).entry_name(caption, at)
 
 
 def _at(values: Array | Mask, positions: Positions, absent: float) -> Array:
@@ -118,12 +134,6 @@ def _at(values: Array | Mask, positions: Positions, absent: float) -> Array:
 
 def _signed(sign: int, value: Array, low: Array, high: Array) -> Array:
     return np.stack([value, low, high] if sign > 0 else [-value, -high, -low])
-
-
-def _two_sides(falling: float, rising: float) -> str:
-    if math.isinf(falling) and math.isinf(rising):
-        return "no point is feasible if its right-hand side alone moves either way"
-    return f"{_rate(falling)} as the right-hand side falls, and {_rate(rising)} as it rises"
 
 
 def _rate(price: float) -> str:

@@ -192,6 +192,8 @@ class Attribute(Placed):
 
     kind: str
     values: tuple[Node, ...] = ()
+    over_set: bool = field(default=False, compare=False)
+    """This range is a whole set, so it reads `in CITIES`."""
 
 
 @dataclass(frozen=True)

@@ -78,6 +78,12 @@ def position_of(dim: Symbol, keys: Sequence[Expr]) -> Expr | None:
     return next((member for member in owners(keys[0]) if keys_at(dim, member) == tuple(keys)), None)
 
 
+def position_within(whole: Symbol, subset: Symbol, member: Expr) -> Expr | None:
+    """Return the position in `whole` of a member of `subset`, if the declarations put that within it."""
+    is_alike = [dim.name for dim in key_dims(whole)] == [dim.name for dim in key_dims(subset)]
+    return position_of(whole, keys_at(subset, member)) if is_alike else None
+
+
 def has_keys(dim: Symbol, position: Expr, keys: Sequence[Expr]) -> Expr:
     """Return the guard that holds where the member at a position has these keys."""
     if (known := position_of(dim, keys)) is not None:

@@ -26,7 +26,7 @@ def declare(reader: Expressions, statement: tree.Declaration) -> None:
     for typed in statement.items:
         # In `param a, b in R^n` the space may be meant for a too, so it is not read there.
         item = typed if bare or statement.kind == "dim" else of_declared(reader.scope, typed) or typed
-        item = _with_cones(reader, item)
+        item = _with_sets(reader, _with_cones(reader, item))
         bare = typed.shape is None and not typed.attributes
         if item is not typed:
             reader.respelt[id(typed)] = typed, item
@@ -52,6 +52,16 @@ def _with_cones(reader: Expressions, item: tree.Declared) -> tree.Declared:
         for one in item.attributes
     )
     return item if attributes == item.attributes else replace(item, attributes=attributes)
+
+
+def _with_sets(reader: Expressions, item: tree.Declared) -> tree.Declared:
+    """Return the declaration with `in CITIES`, which is parsed as a range too, marked."""
+    for k, one in enumerate(item.attributes):
+        dim = reader.scope.dim_named(one.values[1]) if one.kind == "range" else None
+        if dim and dim.is_set and one.values[0] == tree.Number(Fraction(1)) and not one.over_set:
+            marked = replace(one, over_set=True)
+            item = replace(item, attributes=(*item.attributes[:k], marked, *item.attributes[k + 1 :]))
+    return item
 
 
 def define(reader: Expressions, statement: tree.Definition) -> Value:

@@ -40,6 +40,11 @@ _OTHER_NAMES = {
     "matmul": "A*B",
     "prod": "geo_mean(x)^n",
     "range": "1..n",
+    "first": "1, the position of the first member",
+    "last": "the name of the set, which as a number is its last position",
+    "ord": "the index itself, which as a number is its position",
+    "prev": "t - 1",
+    "next": "t + 1",
     **dict.fromkeys(("len", "length", "size"), "the name of a dim, such as n"),
 }
 

@@ -13,6 +13,12 @@ Complaint = tuple[str, str]
 """The cause and the mend."""
 
 _RANGE = "a range follows its formula, as in  sum(x[i] for i in 1..n)  or  x[i] <= 1  for i in n, j in m"
+SET_OPERATORS = {
+    "diff": "write  i in {0} if i not in {1}",
+    "inter": "write  i in {0} if i in {1}",
+    "union": "run over a set that holds both, and add  if i in {0} or i in {1}",
+    "cross": "write  i in {0}, j in {1}",
+}
 
 
 def open_bracket(earlier: Sequence[Token]) -> str:
@@ -31,7 +37,18 @@ def foreign_syntax_hint(earlier: Sequence[Token], later: Sequence[Token]) -> Com
     if not earlier:
         return ("a range cannot come first", _RANGE) if [other.type for other in later[:2]] == ["FOR", "NAME"] else None
     in_statement = {"KIND": _in_declaration, "SENSE": _in_objective}.get(earlier[0].type)
-    return _in_range(earlier, later) or _in_formula(earlier, later) or (in_statement or _in_constraint)(earlier, later)
+    hints = (hint(earlier, later) for hint in (_in_set, _in_range, _in_formula, in_statement or _in_constraint))
+    return next(filter(None, hints), None)
+
+
+def _in_set(earlier: Sequence[Token], later: Sequence[Token]) -> Complaint | None:
+    token, before = later[0], earlier[-1]
+    if token in SET_OPERATORS and len(earlier) > 1 and earlier[-2].type == "IN":
+        other = later[1] if later[1:] and later[1].type == "NAME" else "{a, b}"
+        return f"sets take no operators, such as {token}", SET_OPERATORS[token].format(before, other)
+    if before.type == "IN" and token in ("(", "[", "{") and any(other.type == "STRING" for other in later[1:2]):
+        return "a list of labels stands in a filter, in curly brackets", 'write  for c in CROP if c in {"rye", "oats"}'
+    return None
 
 
 def _in_range(earlier: Sequence[Token], later: Sequence[Token]) -> Complaint | None:

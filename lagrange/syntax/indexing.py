@@ -20,7 +20,7 @@ from lagrange.atoms.extremum import largest, smallest
 from lagrange.errors import LagrangeError
 from lagrange.syntax import limits
 from lagrange.syntax.bounds import check_index
-from lagrange.syntax.keys import Key, Keys, dims_reached
+from lagrange.syntax.keys import EVERY, Key, Keys, dims_reached, pattern_of
 from lagrange.syntax.scope import Implies, Scope
 from lagrange.syntax.values import Value, describe, quote, shared_shape
 
@@ -101,6 +101,7 @@ class Indexing(Keys):
         scope, lo, hi = self.scope, binding.span.lo, binding.span.hi
         assert hi is not None
         dim = scope.dim_named(hi) if lo is None else None
+        self.refuse_set_operator(binding)
         if binding.pattern:
             return self.bind_member(binding, dim or scope.dim(binding.span if lo else hi))
         if binding.index and dim and dim.within and len(key_dims(dim)) == 1:
@@ -165,13 +166,25 @@ class Indexing(Keys):
         base = self.value(node.base)
         pending: list[tree.Node | Key] = list(node.indices)
         positions, kept, searched, mask = list[Expr](), list[Index](), list[Index](), ONE
+        # In x[:, j] the colon stands for one key if every key has a subscript, and else for a whole axis.
+        by_keys = len(node.indices) == len(key_axes(base.axes)) > base.rank
         while pending:
             if len(positions) == base.rank:
-                most = len(key_axes(base.axes))
-                mend = f"it takes at most {most}" if most else "remove the subscript, or declare a shape"
-                raise LagrangeError(f"too many indices: {quote(node.base)} {describe(base)}", mend, node.place)
+                raise self._too_many_indices(node, base)
             axis = base.axes[len(positions)]
-            if isinstance(span := pending[0], tree.Span):
+            dim = dim_along(axis)
+            written = [part for part in pending[: len(key_axes((axis,)))] if isinstance(part, tree.Node)]
+            if dim and dim.within and by_keys and EVERY in written:
+                del pending[: len(written)]
+                sliced, inside = self.members_with(dim, written, node, padded)
+                position = sliced.expr
+                kept.append(sliced)
+                mask *= inside
+            elif subset := self.subset_named(pending[0], axis, node):
+                del pending[0]
+                sliced, position = subset
+                kept.append(sliced)
+            elif isinstance(span := pending[0], tree.Span):
                 del pending[0]
                 sliced, position, inside = self._slice(node, span, axis, padded)
                 kept.append(sliced)
@@ -185,10 +198,22 @@ class Indexing(Keys):
         entry = summed(mask * base.tensor.at(*positions, *rest), searched)
         return Value(entry, (*kept, *rest), base.row and bool(kept))
 
+    def _too_many_indices(self, node: tree.Subscript, base: Value) -> LagrangeError:
+        most = len(key_axes(base.axes))
+        mend = f"it takes at most {most}" if most else "remove the subscript, or declare a shape"
+        for part in (node.base, *node.indices):
+            name = part.name if isinstance(part, tree.Name) else ""
+            if name in self.scope.indices and (dim := set_of(self.value(part).expr)):
+                mend = f"{name} is a whole member of {dim.name}; to name its keys, write  for {pattern_of(dim)}"
+                break
+        return LagrangeError(f"too many indices: {quote(node.base)} {describe(base)}", mend, node.place)
+
     def _taken(self, pending: list[tree.Node | Key], axis: Index, node: tree.Subscript) -> tuple[Expr, Value]:
         """Take the indices of one axis from `pending`. Return their position, and the search that finds it."""
         dim, first, keys = dim_along(axis), pending[0], list[Key]()
         if isinstance(first, tree.Node) and not isinstance(first, tree.Text | tree.Tuple):
+            if dim and dim.is_set:
+                self.refuse_bare_label(first)
             position = self.integer(first, "an index")
             if any(counted.within and counted.name in axis.hi.names for counted in dims_reached(position)):
                 del pending[0]

@@ -7,15 +7,29 @@ from dataclasses import dataclass, replace
 
 from lagrange import tree
 from lagrange.algebra import ranges
-from lagrange.algebra.members import by_factor, components, dim_of, has_keys, keys_at, keys_of, membership, position_of
+from lagrange.algebra.members import (
+    by_factor,
+    components,
+    dim_of,
+    has_keys,
+    keys_at,
+    keys_of,
+    membership,
+    position_of,
+    position_within,
+)
 from lagrange.algebra.nodes import ONE, Expr, Index, Ref, Symbol, as_expr
 from lagrange.algebra.normal import bracket, entry, product, summed
 from lagrange.algebra.rewrite import walk
-from lagrange.algebra.sets import key_dims, label_symbol, size_of
+from lagrange.algebra.sets import dim_along, key_dims, label_symbol, size_of
 from lagrange.errors import LagrangeError
 from lagrange.syntax.bounds import check_index, check_member
+from lagrange.syntax.foreign_syntax_hints import SET_OPERATORS
+from lagrange.syntax.respelling import of_name
 from lagrange.syntax.scope import Scope
-from lagrange.syntax.values import Value, quote
+from lagrange.syntax.values import Value, extent, quote
+
+EVERY = tree.Span(None, None)
 
 
 @dataclass(frozen=True)
@@ -36,7 +50,16 @@ def dims_reached(position: Expr) -> list[Symbol]:
 
 
 def shape_of_member(dim: Symbol) -> str:
-    return f"a member of {dim.name} is named by {' * '.join(key.name for key in key_dims(dim))}"
+    names = [key.name for key in key_dims(dim)]
+    if len(names) == 1:
+        return f"a member of {dim.name} is one label" + f" of {names[0]}" * bool(dim.within)
+    return f"a member of {dim.name} is a tuple in {' * '.join(names)}"
+
+
+def pattern_of(dim: Symbol) -> str:
+    """Return a loop over the set as a message suggests it, such as `(i, j) in LINKS`."""
+    letters = "ijklmnpqrstu"[: len(key_dims(dim))]
+    return f"({', '.join(letters)}) in {dim.name}" if letters[1:] else f"i in {dim.name}"
 
 
 class Keys:
@@ -80,7 +103,10 @@ class Keys:
             other = dim_of(position)
             if other is not None and other.name != of.name and not ranges.at_most(size_of(other), size_of(of)):
                 cause = f"{quote(key.written)} is in {other.name}, where a member of {of.name} should stand"
-                raise LagrangeError(cause, f"check the order: {shape_of_member(dim)}", key.written.place)
+                mend = f"check the order: {shape_of_member(dim)}"
+                if len(dims) == 1:
+                    mend = f"for a subset, declare  set {dim.name} within {other.name} , or the other way round"
+                raise LagrangeError(cause, mend, key.written.place)
         return positions
 
     def bind_member(self, binding: tree.Binding, dim: Symbol) -> tuple[Index, Expr]:
@@ -89,9 +115,11 @@ class Keys:
         pattern = binding.pattern or (tree.Name(binding.index or "", place=binding.place),)
         if len(pattern) != len(dims):
             cause = f"{quote(tree.Tuple(pattern))} does not match the members of {dim.name}"
-            raise LagrangeError(cause, shape_of_member(dim), binding.place)
+            raise LagrangeError(cause, f"write  for {pattern_of(dim)} : {shape_of_member(dim)}", binding.place)
         letters = [node.name if isinstance(node, tree.Name) else "" for node in pattern]
-        member = Index(ONE, size_of(dim), ",".join(letters))
+        # A key that selects lends no letter to other loops over the set.
+        fresh = ("" if binding.pattern and self._is_given(letter) else letter for letter in letters)
+        member = Index(ONE, size_of(dim), ",".join(fresh))
         found, keys = keys_at(dim, member.expr), list[Key]()
         for node, letter, key in zip(pattern, letters, found, strict=True):
             if letter and not (binding.pattern and self._is_given(letter)):
@@ -150,6 +178,54 @@ class Keys:
         check_member(self.scope, dim, positions, node)
         member = Index(ONE, size_of(dim), "," * (len(positions) - 1) or "i")
         return member.expr, Value(has_keys(dim, member.expr, positions), (member,))
+
+    def members_with(
+        self, dim: Symbol, written: Sequence[tree.Node], node: tree.Subscript, padded: bool
+    ) -> tuple[Index, Expr]:
+        """Return the axis of a slice such as ship[k, :], which is the whole set, and the guard of the given keys."""
+        member = Index(ONE, size_of(dim))
+        found = keys_at(dim, member.expr)
+        keys = [
+            key
+            for part, free in zip(written, found, strict=True)
+            for key in ([Key(part, free)] if part == EVERY else self.keys(part))
+        ]
+        guard = product(bracket(a - b, "==") for a, b in zip(found, self.keys_in(dim, keys, node), strict=True))
+        if guard != ONE and not padded:
+            cause = f"the length of {quote(node)} depends on {dim.name}, which only sum, norm and sum_squares allow"
+            raise LagrangeError(cause, f"write it with  for {pattern_of(dim)}", node.place)
+        return member, guard
+
+    def subset_named(self, written: tree.Node | Key, axis: Index, node: tree.Subscript) -> tuple[Index, Expr] | None:
+        """Return the axis of the slice use[VEG], and the position that it reads; None for any other subscript."""
+        subset = self.scope.dim_named(written) if isinstance(written, tree.Node) else None
+        if subset is None or not subset.is_set or subset.name in axis.hi.names:
+            return None
+        member, whole = Index(ONE, size_of(subset)), dim_along(axis)
+        if whole and (position := position_within(whole, subset, member.expr)) is not None:
+            return member, position
+        cause = f"in {quote(node)}, {subset.name} is not declared within {extent(axis)}"
+        raise LagrangeError(cause, f"declare that, or write  for {pattern_of(subset)}", node.place)
+
+    def refuse_set_operator(self, binding: tree.Binding) -> None:
+        """As a number, a set is its size, so `for i in N - S` would silently count from 1."""
+        match binding.span:
+            case tree.Span(None, tree.Sum([(1, left), (-1, right)])):
+                mend = SET_OPERATORS["diff"]
+            case tree.Span(None, tree.Sum([(1, left), (1, right)])) if binding.keys:
+                mend = SET_OPERATORS["union"]
+            case tree.Span(None, tree.Product(left, [("*", right)])) if binding.keys:
+                mend = SET_OPERATORS["cross"]
+            case _:
+                return
+        if all((dim := self.scope.dim_named(part)) and dim.is_set for part in (left, right)):
+            cause = f"{quote(binding.span)} is no set, as sets take no operators"
+            raise LagrangeError(cause, mend.format(quote(left), quote(right)), binding.span.place)
+
+    def refuse_bare_label(self, node: tree.Node) -> None:
+        if isinstance(node, tree.Name) and self.scope.is_free(node.name) and not of_name(self.scope, node):
+            mend = f'write "{node.name}" for a label, or give an index its range with  for'
+            raise LagrangeError(f"{node.name} is not declared", mend, node.place)
 
     def position_in(self, dim: Symbol, node: tree.Subscript) -> Expr:
         """Return MONTHS["May"] or LINKS[i, j], the place of a member in the order of its set."""

@@ -65,11 +65,15 @@ def with_plain_label(source: Source, tokens: Sequence[Token]) -> list[Token]:
         case ["LPAREN", "NUMBER", "RPAREN", first] if first in OPERAND_STARTS and tokens[1].isdigit():
             if not touch(tokens[2], tokens[3]):
                 return [supplied("NAME", f"c{tokens[1]}", tokens[1]), supplied("COLON", ":", tokens[2]), *tokens[3:]]
-        case ["NAME", "LBRACE", *_] if tokens[(end := closer_of(tokens, 1)) + 1 : end + 2] == [":"]:
-            loops = [retyped(token, "_IF") if token == ":" else token for token in tokens[2:end]]
+        case ["NAME", "LBRACE" | "LBRACKET", *_] if _labels_family(tokens, end := closer_of(tokens, 1)):
+            loops = [retyped(token, "_IF") if token in (":", ";") else token for token in tokens[2:end]]
             cut = next((k for k, token in enumerate(tokens) if k > end and token.type == "DUAL"), len(tokens))
             return [tokens[0], *tokens[end + 1 : cut], supplied("FOR", "for", tokens[1]), *loops, *tokens[cut:]]
     return list(tokens)
+
+
+def _labels_family(tokens: Sequence[Token], end: int) -> bool:
+    return tokens[end + 1 : end + 2] == [":"] and (tokens[1] == "{" or any(t.type == "IN" for t in tokens[:end]))
 
 
 def with_constraint_words(source: Source, tokens: Sequence[Token]) -> list[Token]:

@@ -161,7 +161,7 @@ class Notation:
     def attribute(self, attribute: tree.Attribute) -> str:
         values = list(map(self.write, attribute.values))
         if attribute.kind in ("range", "cone"):
-            return "in " + "..".join(values)
+            return "in " + "..".join(values[-1:] if attribute.over_set else values)
         if attribute.kind == "within":
             return "within " + " * ".join(values)
         if attribute.kind in ("interval", "set"):

@@ -13,6 +13,7 @@ from typing import Any
 
 from lagrange import tree
 from lagrange.algebra import ranges
+from lagrange.algebra.sets import key_axes
 from lagrange.errors import LagrangeError
 from lagrange.syntax.identity import Evaluate, Respelt, Unsized, sized
 from lagrange.syntax.scope import Scope
@@ -41,7 +42,7 @@ def of_name(scope: Scope, node: tree.Name) -> tree.Node | None:
         return replace(node, name="inf")
     array, _, letters = node.name.rpartition("_")
     indices = [letters] if letters in scope.indices else list(letters)
-    if 0 < len(indices) <= scope.rank(array) and all(index in scope.indices for index in indices):
+    if 0 < len(indices) <= len(key_axes(scope.axes(array))) and all(index in scope.indices for index in indices):
         positions = tuple(replace(node, name=index) for index in indices)
         return tree.Subscript(replace(node, name=array), positions, place=node.place)
     ranks = {name: scope.rank(name) for name in scope.places if name in node.name}
@@ -76,6 +77,8 @@ def of_call(scope: Scope, node: tree.Call, evaluate: Evaluate) -> tree.Node | No
     match name, arguments if not node.keywords else ():
         case "transpose", [array]:
             return tree.Transpose(array, place=node.place)
+        case "card", [members] if scope.dim_named(members):
+            return members
         case "multiply", [left, right]:
             return tree.Product(left, ((".*", right),), place=node.place)
         case "pow", [base, exponent]:
@@ -109,7 +112,9 @@ def is_block(node: tree.Node, evaluate: Evaluate) -> bool:
 def _of_declared_call(scope: Scope, node: tree.Call, evaluate: Evaluate) -> tree.Node | None:
     name, rank = tree.Name(node.function, place=node.place), scope.rank(node.function)
     values = list(map(evaluate, node.arguments))
-    if len(values) == rank and not any(value.axes or value.expr.variables for value in values):
+    if len(values) in (rank, len(key_axes(scope.axes(node.function)))) and not any(
+        value.axes or value.expr.variables for value in values
+    ):
         return tree.Subscript(name, node.arguments, place=node.place)
     # Without a sum in the brackets, f(x) is more likely meant as a function.
     if len(values) == 1 and isinstance(node.arguments[0], tree.Sum) and (rank == 0 or values[0].axes):

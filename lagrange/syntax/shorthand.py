@@ -22,18 +22,27 @@ from lagrange.syntax.keywords import (
 from lagrange.syntax.prefix_operators import with_braced_subscripts, with_bracketed_arguments, with_reductions
 from lagrange.syntax.tokens import Source, supplied, touch
 
+_BEFORE_TEXT = (",", "=", "==", "!=", "[", "(", "{", "default")
+
 
 def _with_joined_words(source: Source, tokens: Sequence[Token]) -> list[Token]:
-    """Return the tokens with `log det` as one name, := as =, and an argument such as 'fro' as one text."""
+    """Return the tokens with `log det` as one name, := as =, and 'fro' or 'New York' as one text.
+
+    The comma of AMPL's `var x >= 0, <= u` is left out.
+    """
     result: list[Token] = []
+    opened: int | None = None
     for token in tokens:
         result.append(token)
         if result[-2:] == ["log", "det"]:
             result[-2:] = [supplied("NAME", "log_det", result[-2])]
-        elif result[-2:] == [":", "="]:
+        elif result[-2:] == [":", "="] or (token.type == "RELATION" and tokens[0].type == "KIND" and result[-2] == ","):
             del result[-2]
-        elif result[-4:-2] in ([",", "'"], ["=", "'"]) and token == "'" and touch(result[-2], token):
-            result[-3:] = [supplied("STRING", f'"{result[-2]}"', result[-3])]
+        elif token == "'" and opened is not None and touch(result[-2], token):
+            text = source.spanned(result[opened:])[1:-1]
+            result[opened:], opened = [supplied("STRING", f'"{text}"', result[opened])], None
+        elif token == "'" and len(result) > 1 and result[-2] in _BEFORE_TEXT:
+            opened = len(result) - 1
     return result
 
 

@@ -57,6 +57,8 @@ _STRAY_MENDS = {
     "\\": "a line goes on by itself after an operator or inside brackets; LaTeX commands are not read",
     "$": "LaTeX is not read: write the formula with no $ around it",
     "√": "write sqrt(x)",
+    **dict.fromkeys("⊆⊂", "write  set VEG within OILS"),
+    **dict.fromkeys("∪∩∖", "sets take no operators: write a filter, such as  if i in S or i not in T"),
 }
 
 
@@ -131,6 +133,8 @@ class Source:
             lexer: Any = grammar().parse_interactive(self.text, "layout").lexer_thread
             for token in lexer.lex(None):
                 token.value = _PLAIN.get(token.value, token.value)
+                if token == "∉":
+                    yield supplied("NOT", "not", token)
                 yield token
         except UnexpectedCharacters as stray:
             if _ADJOINT.match(self.text, stray.pos_in_stream or 0):

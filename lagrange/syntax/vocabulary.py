@@ -9,7 +9,7 @@ ATTRIBUTE_WORDS = ("integer", "binary", "symmetric", "psd", "pd")
 ATTRIBUTE_SYNONYMS = {
     **dict.fromkeys(("nonneg", "nonnegative"), ">="),
     **dict.fromkeys(("nonpos", "nonpositive"), "<="),
-    **dict.fromkeys(("free", "real", "unrestricted", "urs", "continuous"), ""),
+    **dict.fromkeys(("free", "real", "unrestricted", "urs", "continuous", "symbolic"), ""),
     **dict.fromkeys(("boolean", "bool"), "binary"),
     **dict.fromkeys(("semidefinite", "PSD", "spsd", "SPSD"), "psd"),
     **dict.fromkeys(("PD", "spd", "SPD", "posdef"), "pd"),

@@ -25,6 +25,7 @@ from lagrange.printing.fold.page_size import page_size, plainly_shorter, scales_
 from lagrange.printing.fold.relations import fold_constraint
 from lagrange.printing.fold.repeated_parts import NamedPart
 from lagrange.printing.fold.row_labels import labelled_rows
+from lagrange.printing.fold.set_notation import with_named_members
 from lagrange.printing.fold.shortest_form import Draft, shortest_draft
 from lagrange.printing.fold.vectorizing import Vectorizing
 from lagrange.syntax.traversal import descendants, introduced_names
@@ -175,6 +176,7 @@ def _definition(output: Output, builder: NotationBuilder) -> tree.Definition:
     else:
         guard, entry = common_guard(output.guard * output.value.expr)
         guard, entry = (guard, entry) if guard.free else (ONE, guard * entry)
+    guard = with_named_members(guard)
     start = max((k + 1 for k, axis in enumerate(axes) if axis.letter), default=0)
     # A stack says better than brackets that the first or last period differs.
     stacked = [0] if any(cutting_brackets(entry, axis) for axis in axes) else []

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from itertools import cycle
 
 from lagrange import tree
 from lagrange.algebra import ranges
 from lagrange.algebra.arrays import BEYOND_FINITE
 from lagrange.algebra.fresh_names import fresh_name
-from lagrange.algebra.members import keys_at, set_of
+from lagrange.algebra.members import keys_at, position_within, set_of
 from lagrange.algebra.nodes import ONE, Bracket, Expr, Index, Ref, total
 from lagrange.algebra.rewrite import brackets_of
-from lagrange.algebra.sets import dim_along, key_axes, key_dims
+from lagrange.algebra.sets import dim_along, key_axes, key_dims, size_of
 from lagrange.algebra.terms import partition, sign_balance
 from lagrange.analysis.definedness import guards_first
 from lagrange.printing.fold.set_notation import Member, Scalar, Scope, SetNotation, asked_member, selections
@@ -65,11 +66,14 @@ def with_letters(
 
 
 def _lettered_keys(index: Index, taken: Letters) -> tuple[Index, ...]:
-    """Return an axis for each key, with the letters that were written for this index, or else elsewhere for its set."""
-    options = (
-        key_axes((Index(ONE, index.hi, letter),)) for letter in [index.letter, *taken.customary.get(index.hi, ())]
-    )
-    return next((axes for axes in options if any(axis.letter for axis in axes)), key_axes((index,)))
+    """Return an axis for each key, with the letter that was written for this index, or else elsewhere for its set."""
+    written = [
+        key_axes((Index(ONE, index.hi, letters),)) for letters in [index.letter, *taken.customary.get(index.hi, ())]
+    ]
+    sizes = [axis.hi for axis in written[0]]
+    # Keys of one dim, such as the ends of an arc, are i and j on paper.
+    usual = [Index(ONE, size, letter * (sizes.count(size) > 1)) for size, letter in zip(sizes, cycle("ijkl"))]
+    return tuple(next((axis for axis in axes if axis.letter), axes[0]) for axes in zip(*written, usual, strict=True))
 
 
 def _letter(index: Index, taken: Letters, used: Collection[str], wishes: Collection[str]) -> str:
@@ -97,13 +101,13 @@ def loops(
     """Return `for` over indices in scope. A bracket becomes an end of a range where it can, or else a filter."""
     filters, bindings = list(tests), []
     for position, index in enumerate(indices):
-        if isinstance(letter := scope[index], Member):
-            filters = [test for test in filters if test not in letter.selecting]
-            bindings.append(binding(index, scope, span(index.lo, index.hi, scope, scalar)))
-            continue
-        if tighten and (subset := _subset_among(filters, index)):
-            filters.remove(subset[0])
-            bindings.append(tree.Binding(letter, tree.Span(None, tree.Name(subset[1]))))
+        letter = scope[index]
+        subset = _subset_among(filters, index) if tighten else None
+        if subset or isinstance(letter, Member):
+            said = [*(letter.selecting if isinstance(letter, Member) else ()), subset and subset[0]]
+            filters = [test for test in filters if test not in said]
+            over = tree.Span(None, tree.Name(subset[1])) if subset else span(index.lo, index.hi, scope, scalar)
+            bindings.append(binding(index, scope, over))
             continue
         ends = {1: index.lo, -1: index.hi}
         cuts: list[tuple[Bracket, int, Expr]] = []
@@ -139,9 +143,13 @@ def loops(
 
 def _subset_among(tests: Sequence[Bracket], index: Index) -> tuple[Bracket, str] | None:
     """Return a test that confines the index to a subset, and the name of that."""
+    whole = dim_along(index)
     for test in tests:
-        if (asked := asked_member(test)) and test.relation == "!=" and asked[1] == (index.expr,):
-            return (test, asked[0].name) if dim_along(index) else None
+        if whole and test.relation == "!=" and (asked := asked_member(test)):
+            subset, keys = asked
+            is_inside = position_within(whole, subset, Index(ONE, size_of(subset)).expr) is not None
+            if is_inside and keys == keys_at(whole, index.expr):
+                return test, subset.name
     return None
 
 

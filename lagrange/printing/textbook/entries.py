@@ -176,6 +176,8 @@ class Entries:
         shape, left, merged = self.shapes.of(array.base), list(indices), []
         if shape is None or any(set_of(axis.expr) for axis in shape.axes):
             return None
+        if len(indices) != shape.rank - sum(not isinstance(written, tree.Span) for written in array.indices):
+            return None  # A subset picks these entries, as in use[VEG].
         for written, axis in zip(array.indices, shape.axes, strict=False):
             if isinstance(written, tree.Span):
                 start = written.lo or (None if axis.lo.number is None else tree.Number(axis.lo.number))

@@ -8,6 +8,7 @@ from fractions import Fraction
 
 from lagrange import tree
 from lagrange.algebra import ranges
+from lagrange.algebra.members import set_of
 from lagrange.algebra.nodes import Index, Tensor
 from lagrange.algebra.normal import product
 from lagrange.atoms.base import forms_of
@@ -223,6 +224,8 @@ class Expressions:
                 return None
             count, total = (self.shapes.given(tree.Call(name, (array,)), SCALAR) for name in ("numel", "sum"))
             return product_of([("/", count), ("*", total)])
+        if isinstance(array, tree.Subscript) and function == "sum" and any(set_of(axis.expr) for axis in shape.axes):
+            return self._sum_over_keys(array, shape)
         lists = [part for part in self.shapes.arrays_in(array) if self.entries.is_list(part)]
         if lists and isinstance(lists[0], tree.Stack):
             positions = (tree.Number(Fraction(k + 1)) for k in range(len(lists[0].items)))
@@ -237,6 +240,19 @@ class Expressions:
         loops = self.vocabulary.loops(shape.axes, [array])
         with self.vocabulary.within(loops):
             return tree.Reduction(function, self.entries.at(array, letters_of(loops)), loops)
+
+    def _sum_over_keys(self, array: tree.Subscript, shape: Value) -> tree.Node | None:
+        """Write sum(ship[k, :]) as a sum over (k, j) in LINKS."""
+        dim = set_of(shape.axes[0].expr)
+        if dim is None or self.shapes.rank(array.base) != 1 or tree.Span(None, None) not in array.indices:
+            return None
+        keys = list(array.indices)
+        for place, key in enumerate(keys):
+            if isinstance(key, tree.Span):
+                keys[place] = tree.Name(self.vocabulary.free_letter([array, *keys]))
+        entry = self.shapes.given(tree.Subscript(array.base, tuple(keys)), SCALAR)
+        over = tree.Binding(None, tree.Span(None, tree.Name(dim.name)), tuple(keys))
+        return tree.Reduction("sum", entry, tree.Loops((over,))) if len(keys) > 1 else None
 
     def _is_line(self, array: tree.Node) -> bool:
         """Return whether it is a row or a column of another array."""

@@ -50,7 +50,7 @@ def bounds(notation: Typesetter, item: tree.Declared) -> Iterator[str]:
     if chained:
         signs = (lower[0].kind.replace(">", "<"), upper[0].kind)
         yield notation.ranging(notation.chain((*lower[0].values, entry, *upper[0].values), signs), loops)
-    for attribute in (one for one in item.attributes if one not in chained):
+    for attribute in (one for one in item.attributes if one not in chained and not one.over_set):
         kind, ends = attribute.kind, attribute.values
         if kind in ("interval", "range"):
             yield notation.ranging(notation.chain((ends[0], entry, ends[1]), ("<=", "<=")), loops)
@@ -110,7 +110,8 @@ def datum(notation: Typesetter, item: tree.Declared, kind: str) -> list[str]:
         return parts
     loops = item.shape if is_lettered(item) and notation.uses_indices(item.default, item.shape) else None
     value = notation.ranging(notation.chain((entry_over(item.name, loops), item.default), ("==",)), loops)
-    return [*parts, notation.form("default", value) if item.attributes else value]
+    fills_gaps = item.shape is not None and isinstance(item.default, tree.Number)
+    return [*parts, notation.form("default", value) if item.attributes or fills_gaps else value]
 
 
 def _abstract(notation: Typesetter, item: tree.Declared) -> str:
@@ -137,7 +138,7 @@ def entry_over(name: str, loops: tree.Loops | None) -> tree.Node:
 
 
 def _kinds(item: tree.Declared) -> set[str]:
-    return {attribute.kind for attribute in item.attributes}
+    return {"set" if attribute.over_set else attribute.kind for attribute in item.attributes}
 
 
 def _has_symmetric_space(item: tree.Declared) -> bool:
@@ -147,7 +148,8 @@ def _has_symmetric_space(item: tree.Declared) -> bool:
 
 def _listed_sets(notation: Typesetter, item: tree.Declared) -> list[str]:
     listed = (attribute.values or (ZERO, ONE) for attribute in item.attributes if attribute.kind in _LISTED)
-    return [notation.fence(notation.listed(members), "{}") for members in listed]
+    named = [notation.write(attribute.values[1]) for attribute in item.attributes if attribute.over_set]
+    return [*named, *(notation.fence(notation.listed(members), "{}") for members in listed)]
 
 
 def _extent(notation: Typesetter, span: tree.Span, least: Level = Level.SUM) -> str:

@@ -1,25 +1,21 @@
-"""A table that holds one param, or the members of one set."""
+"""A table that holds one param."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from lagrange.algebra.nodes import Symbol
-from lagrange.algebra.sets import key_dims
-from lagrange.data.axis_names import dim_headings, labels_first, names_axis, param_headings, with_key_axes
-from lagrange.data.columns import Column, first_blank, labels_in, read_column
-from lagrange.data.numerals import is_numeral
+from lagrange.data.annotations import REMARKS
+from lagrange.data.axis_names import labels_first, names_axis, param_headings, with_key_axes
+from lagrange.data.columns import Column, first_blank, is_formatted, labels_in, read_column
+from lagrange.data.numerals import MISSING
 from lagrange.data.pivots import read_pivot
 from lagrange.data.ranges import looks_up
 from lagrange.data.tables import Grid, Layout, Table, counts_rows
-from lagrange.errors import LagrangeError
-
-_MEMBER_HEADINGS = ("from", "to", "origin", "destination", "tail", "head", "name", "member", "members", "label", "id")
+from lagrange.data.wide import Neighbours, first_column_labels, with_numbered_header
 
 
 def param_table(grid: Grid, layout: Layout, symbols: Collection[Symbol]) -> Table:
@@ -30,24 +26,52 @@ def param_table(grid: Grid, layout: Layout, symbols: Collection[Symbol]) -> Tabl
     return table
 
 
-def read_array(grid: Grid, symbol: Symbol, layout: Layout) -> tuple[Column, list[str]]:
+def read_array(grid: Grid, symbol: Symbol, layout: Layout, neighbours: Neighbours) -> tuple[Column, list[str]]:
     """Return a param's data from a long table, a wide one or a pivot, with notes."""
     if pivot := read_pivot(grid, symbol, layout):
         return pivot
-    table, keyed = param_table(grid, layout, [symbol]), with_key_axes(symbol)
-    headings, rank = list(table.cells.columns), len(keyed.axes)
+    keyed, notes = with_key_axes(symbol), list[str]()
+    rank = len(keyed.axes)
+    if rank == 2 and layout.header is None:
+        grid, notes = with_numbered_header(grid, keyed, neighbours)
+    table = _without_remarks(param_table(grid, layout, [symbol]), keyed)
+    headings = list(table.cells.columns)
     if has_spare_index(table, headings, keyed, keyed=False):
         headings = headings[1:]
     if len(headings) == rank + 1 and rank > 1 and _has_inner_labels(table, headings, keyed):
         table = table.with_repeated_labels(headings[:rank])
-    return as_frame(table, keyed, headings), list(table.notes)
+    column = as_frame(table, keyed, headings)
+    if rank == 2 and len(headings) > 2 and not _has_inner_labels(table, headings, keyed):
+        holds_labels, warnings = first_column_labels(table, keyed, neighbours)
+        column = replace(column, value=column.value.set_index(headings[0])) if holds_labels else column
+        notes += warnings
+    return column, [*table.notes, *notes]
+
+
+def _without_remarks(table: Table, symbol: Symbol) -> Table:
+    """Leave out columns of text, such as Notes, that follow the labels of a wide table or the values of a long one."""
+    headings, rank = list(table.cells.columns), len(symbol.axes)
+    first = 1 if rank == 2 and len(headings) > 3 and table.cells.iloc[:, 0].is_unique else rank + 1
+    remarks = [
+        heading
+        for heading in headings[first:]
+        if heading.casefold() in (*REMARKS, "name") and not any(map(is_formatted, table.cells[heading]))
+    ]
+    if not remarks or looks_up(symbol):
+        return table
+    note = f"{table.path.name}: the text under {', '.join(remarks)} is left out."
+    return replace(table, cells=table.cells.drop(columns=remarks), notes=(*table.notes, note))
 
 
 def _has_inner_labels(table: Table, headings: list[str], symbol: Symbol) -> bool:
     """Tell whether a table is long, so that a blank in its first column is no missing value."""
-    is_text = table.values(headings[-2]).dtype == object and not looks_up(symbol)
+    is_text = not _holds_values(table, headings[-2]) and not looks_up(symbol)
     is_headed = headings[-1].casefold() == symbol.name.casefold() or names_axis(headings[-2], symbol.axes)
     return len(symbol.axes) > 2 or is_text or is_headed
+
+
+def _holds_values(table: Table, heading: str) -> bool:
+    return all(cell in MISSING or is_formatted(cell) for cell in table.cells[heading].unique())
 
 
 def has_spare_index(table: Table, headings: list[str], symbol: Symbol, *, keyed: bool) -> bool:
@@ -73,6 +97,8 @@ def as_frame(table: Table, symbol: Symbol, headings: list[str]) -> Column:
     rank = len(symbol.axes)
     headings = [headings[position] for position in labels_first(headings, symbol)]
     keys = headings[: min(rank, len(headings) - 1)]
+    if rank == 2 and len(headings) > 3 and table.values(keys[1]).dtype == object and _holds_values(table, keys[1]):
+        keys.pop()
     columns = {key: Column(labels_in(table, key)) for key in keys}
     for key in keys:
         if columns[key].value.dtype != object:  # It may hold values after all.
@@ -86,57 +112,3 @@ def as_frame(table: Table, symbol: Symbol, headings: list[str]) -> Column:
     elif not headings[0] and len(headings) > 1 and rank <= 2 and not (rank == 2 and headings[-1] == symbol.name):
         frame = frame.set_index("")
     return Column(frame, next((column.blank for column in columns.values() if column.blank), None))
-
-
-def read_members(grid: Grid, symbol: Symbol, layout: Layout, known: Collection[str] = ()) -> tuple[Any, list[str]]:
-    """Return a dim's size or labels, or a set's members, with notes. Other tables head their labels with `known`."""
-    dims, first = key_dims(symbol), next(iter(grid.rows.values()))
-    words = {word.casefold() for word in known}.union(_MEMBER_HEADINGS, *map(dim_headings, (symbol, *dims)))
-    words |= {dim.name.casefold() for dim in dims} if symbol.is_set else set()
-    notes = []
-    if layout.header is None and symbol.is_set and not any(is_numeral(c) for row in grid.rows.values() for c in row):
-        body = {cell for row in list(grid.rows.values())[1:] for cell in row}
-        is_listed = bool(body.intersection(first))
-        is_headed = not is_listed and any(cell.casefold() in words for cell in first)
-        if is_headed and not body:
-            return [], []
-        if all(first):
-            layout = replace(layout, header=is_headed)
-            if not is_listed and not is_headed:
-                notes.append(
-                    f"{grid.path.name}: its first row ({', '.join(first)}) is read as a member of {symbol.name}. "
-                    f"If that is a header, write {', '.join(dim.name for dim in dims)} there."
-                )
-    elif not symbol.is_set:
-        words = dim_headings(symbol)
-    table = grid.table(layout, words, params=[symbol.name])
-    if symbol.is_set:
-        table = table.without_total()
-    return members_in(table, symbol, list(table.cells.columns)), [*table.notes, *notes]
-
-
-def members_in(table: Table, symbol: Symbol, headings: list[str]) -> Any:
-    """Return the labels in those of the columns that are headed by the set's dims, or else come first."""
-    dims = key_dims(symbol)
-    if len(headings) > len(dims) and not headings[0] and table.cells[""].str.isdecimal().all():
-        headings = headings[1:]
-    if len(dims) == 1:
-        named = [heading for heading in headings if heading.casefold() in dim_headings(symbol) | dim_headings(dims[0])]
-        if len(table.cells) == 1 and not table.has_header and symbol.is_set:
-            return table.cells.iloc[0].tolist()
-        labels = labels_in(table, (named or (headings if symbol.is_set else headings[::-1]))[0])
-        return labels[0] if len(labels) == 1 and labels.dtype != object and not symbol.is_set else labels
-    if len(headings) < len(dims):
-        raise LagrangeError(
-            f"{table.path} has too few columns for {symbol.name}, whose members have {len(dims)} labels each",
-            f"give it a column for each of {', '.join(dim.name for dim in dims)}",
-        )
-    claimed = [[heading for heading in headings if heading.casefold() in dim_headings(dim)] for dim in dims]
-    keys = [named[0] if len(named) == 1 and claimed.count(named) == 1 else None for named in claimed]
-    others = (heading for heading in headings if heading not in keys)
-    chosen = [next(others) if key is None else key for key in keys]
-    table = table.with_repeated_labels([heading for heading in headings if heading in chosen])
-    for heading in chosen:
-        if (blanks := np.flatnonzero(table.cells[heading] == "")).size:
-            raise table.fault(heading, blanks[0], "the label is missing", "fill in the cell")
-    return pd.DataFrame({heading: labels_in(table, heading) for heading in chosen})

@@ -9,6 +9,10 @@ from dataclasses import replace
 from lagrange.algebra.nodes import Index, Symbol
 from lagrange.algebra.sets import dim_along, key_axes
 
+KEY_HEADINGS = ("hour", "day", "week", "month", "quarter", "year", "period", "time", "step", "id")
+"""Whole numbers under these headings are often labels."""
+_ENDS = (("from", "to"), ("origin", "destination"), ("origin", "dest"), ("tail", "head"), ("source", "target"))
+
 
 def meant_names(headings: Iterable[str], declared: Mapping[str, Symbol]) -> dict[str, str]:
     """Return the declared name for each heading that is one, or that differs from just one in case alone."""
@@ -22,6 +26,16 @@ def meant_names(headings: Iterable[str], declared: Mapping[str, Symbol]) -> dict
         elif len(alike) == 1 and spare.count(heading.casefold()) == 1:
             meant[heading] = alike[0]
     return meant
+
+
+def arc_ends(headings: Sequence[str]) -> list[str]:
+    """Return the headings of an arc's start and end, such as from_bus and to_bus, or nothing."""
+    words = [re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).casefold()) for heading in headings]
+    for ends in _ENDS:
+        found = [[heading for heading, its in zip(headings, words, strict=True) if end in its] for end in ends]
+        if len(found[0]) == len(found[1]) == 1 and found[0] != found[1]:
+            return found[0] + found[1]
+    return []
 
 
 def is_over_set(symbol: Symbol) -> bool:

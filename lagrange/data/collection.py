@@ -13,16 +13,19 @@ import pandas as pd
 
 from lagrange.algebra.nodes import Symbol
 from lagrange.algebra.sets import key_axes
-from lagrange.data.arrays import members_in, param_table, read_array, read_members
+from lagrange.data.arrays import param_table, read_array
 from lagrange.data.axis_names import meant_names
 from lagrange.data.coerce import label_of
-from lagrange.data.columns import Column
+from lagrange.data.columns import Column, is_formatted
 from lagrange.data.keys import KeyedTable
 from lagrange.data.label_order import rising_orders
+from lagrange.data.member_tables import members_in, read_members
 from lagrange.data.numerals import MISSING, is_numeral
 from lagrange.data.ranges import looks_up
 from lagrange.data.scalars import read_scalars, runs_across
+from lagrange.data.sections import Section
 from lagrange.data.tables import Grid, Layout
+from lagrange.data.wide import Neighbours
 from lagrange.errors import LagrangeError
 
 _HEADER_ROWS = 12
@@ -74,7 +77,7 @@ class TableReader:
         elif self._has_column_among_others(grid, symbol):
             return next(finding for finding in self.columns(grid) if finding.name == symbol.name)
         else:
-            column, notes = read_array(grid, symbol, self.layout)
+            column, notes = read_array(grid, symbol, self.layout, self._neighbours(grid))
         self.notes += notes
         return _found(symbol.name, grid, column)
 
@@ -144,7 +147,7 @@ class TableReader:
         table = param_table(grid.from_line(line) if names and grid.letters else grid, self.layout, self.params.values())
         lists_set = members is not None and members.is_set
         others = {cell for other in self.grids if other.path != grid.path for cell in self._top_cells(other)}
-        keyed = KeyedTable(table.without_total() if lists_set else table, self.declared, {*others, *self.given})
+        keyed = KeyedTable(table.without_total() if lists_set else table, self.declared, others, self.given)
         self.notes += keyed.table.notes
         if not keyed.params:
             return []
@@ -161,18 +164,17 @@ class TableReader:
             found += [Finding(members.name, grid.path, members_in(keyed.table, members, labels))] if labels else []
         return found
 
-    def sheet(self, grid: Grid, name: str, symbol: Symbol | None, *, is_largest: bool) -> list[Finding]:
-        """Read a sheet as a file. A fault in it counts only if no other table takes precedence."""
+    def section(self, section: Section) -> list[Finding]:
+        """A fault in a secondary section counts only if no other table takes precedence."""
+        grid, symbol = section.grid, section.symbol
         try:
-            found = self.file(grid, name, symbol)
+            found = self.file(grid, section.name, symbol)
         except LagrangeError as error:
             names = self._header(grid)[1] or ([symbol.name] if symbol else [])
-            if is_largest or not names:
+            if not section.is_secondary or not names:
                 raise
             found = [Finding(name, grid.path, fault=error) for name in names]
-        if not found:
-            self.notes.append(f"{grid.path.name} holds no dim or param of the model, and is passed over.")
-        return found if is_largest else [replace(finding, is_secondary=True) for finding in found]
+        return [replace(finding, is_secondary=True) for finding in found] if section.is_secondary else found
 
     def _top_cells(self, grid: Grid) -> list[str]:
         line, names = self._header(grid)
@@ -182,6 +184,12 @@ class TableReader:
         """Return the words that head the first columns of the other tables of params."""
         headers = (self._top_cells(other) for other in self.grids if other.path != grid.path and self._header(other)[1])
         return [header[0] for header in headers]
+
+    def _neighbours(self, grid: Grid) -> Neighbours:
+        others = [other for other in self.grids if other is not grid and self._header(other)[1]]
+        starts = [(other, self._header(other)[0]) for other in others]
+        labels = {row[0] for other, start in starts for line, row in other.rows.items() if line > start}
+        return Neighbours({other.rows[start][0].casefold() for other, start in starts}, labels)
 
     def _below(self, grid: Grid, line: int) -> list[list[str]]:
         return [row for number, row in grid.top(4 * _HEADER_ROWS).items() if number > line]
@@ -212,8 +220,8 @@ class TableReader:
 
 
 def _is_number_like(cell: str) -> bool:
-    """A cell such as $5 counts, so that it is refused and not passed over."""
-    return is_numeral(cell) or (len(cell.split()) < 3 and bool(re.search(r"\d", cell)))
+    """A cell such as 5 kg counts, so that it is refused and not passed over."""
+    return is_formatted(cell) or (len(cell.split()) < 3 and bool(re.search(r"\d", cell)))
 
 
 def _found(name: str, grid: Grid, column: Column) -> Finding:

@@ -9,11 +9,14 @@ import numpy as np
 
 from lagrange.algebra.nodes import Symbol
 from lagrange.data.label_order import are_dotted_dates
+from lagrange.data.numerals import CURRENCY, decimal_mark, is_amount, to_number, without_format
 from lagrange.data.ranges import looks_up
 from lagrange.data.sheets import FailedCell
 from lagrange.data.tables import Table
 from lagrange.data.totals import named_totals
 from lagrange.errors import LagrangeError
+
+TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 
 
 @dataclass(frozen=True)
@@ -33,11 +36,30 @@ def read_column(table: Table, heading: str, symbol: Symbol) -> Column:
     """Return numbers, or labels if the param is a look-up. A blank is NaN."""
     cells, values = table.cells[heading].to_numpy(object), table.values(heading)
     if values.dtype == object:
-        if not looks_up(symbol):
-            row = int((np.isnan(table.numbers(heading)) & ~table.missing(heading)).argmax())
-            raise table.fault(heading, row, f"{cells[row]!r:.40} is not a number", f"{symbol.name} takes numbers")
-        values = np.where(cells == "", np.nan, values)
+        values = np.where(cells == "", np.nan, values) if looks_up(symbol) else _formatted(table, heading, symbol)
     return Column(values, first_blank(table, heading, values != values, symbol))
+
+
+def _formatted(table: Table, heading: str, symbol: Symbol) -> Any:
+    """Read numbers as a spreadsheet shows them: $1,200.50, 5% or TRUE."""
+    cells = table.cells[heading].tolist()
+    bare = [TRUTHS.get(cell.casefold()) or without_format(cell) for cell in cells]
+    mark = table.layout.decimal or decimal_mark(table.cells.map(without_format), table.grid.delimiter, table.path)
+    values = np.array([to_number(cell, mark) for cell in bare], float)
+    if (faulty := np.flatnonzero(np.isnan(values) & ~table.missing(heading))).size:
+        raise table.fault(
+            heading, faulty[0], f"{cells[faulty[0]]!r:.40} is not a number", f"{symbol.name} takes numbers"
+        )
+    signs = [(row, sign[0]) for row, cell in enumerate(cells) if (sign := CURRENCY.search(cell))]
+    for row, currency in signs:
+        if currency != signs[0][1]:
+            raise table.fault(heading, row, f"{cells[row]} is in another currency than {cells[signs[0][0]]}", "use one")
+    return values / np.where([cell.endswith("%") for cell in cells], 100, 1)
+
+
+def is_formatted(cell: str) -> bool:
+    """Tell whether a cell holds a number, perhaps as a spreadsheet shows it."""
+    return is_amount(cell) or cell.casefold() in TRUTHS
 
 
 def first_blank(table: Table, heading: str, blanks: Any, symbol: Symbol) -> LagrangeError | None:

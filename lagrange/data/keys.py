@@ -9,7 +9,16 @@ import numpy as np
 
 from lagrange.algebra.nodes import Index, Symbol
 from lagrange.data.arrays import as_frame, has_spare_index
-from lagrange.data.axis_names import headings_of, is_over_set, labels_first, meant_names, names_axis, with_key_axes
+from lagrange.data.axis_names import (
+    KEY_HEADINGS,
+    arc_ends,
+    headings_of,
+    is_over_set,
+    labels_first,
+    meant_names,
+    names_axis,
+    with_key_axes,
+)
 from lagrange.data.columns import Column, read_column
 from lagrange.data.ranges import dim_of, looks_up
 from lagrange.data.tables import Table
@@ -25,13 +34,15 @@ def _shape(symbol: Symbol) -> tuple[str, ...]:
 class KeyedTable:
     """The columns before the first param's hold labels, as do later ones that are headed by a dim."""
 
-    def __init__(self, table: Table, declared: Mapping[str, Symbol], shared: Collection[str]) -> None:
-        """The headings in `shared` are also found in other tables."""
+    def __init__(
+        self, table: Table, declared: Mapping[str, Symbol], shared: Collection[str], given: Collection[str]
+    ) -> None:
+        """The headings in `shared` are also found in other tables, and earlier sources gave the names in `given`."""
         self.table, self.headings = table, list(table.cells.columns)
         meant = meant_names(self.headings, declared).items()
         self.params = {heading: declared[name] for heading, name in meant if declared[name].kind == "param"}
         for heading in list(self.params)[:-1]:
-            if not self._only_labels(heading, shared):
+            if not self._only_labels(heading, {*shared, *given}):
                 break
             del self.params[heading]
         self.leading = self.headings[: self.headings.index(next(iter(self.params)))] if self.params else []
@@ -71,6 +82,8 @@ class KeyedTable:
         """A vector that heads several tables, such as the hours, also matches their rows."""
         symbol, cells = self.params[heading], self.table.cells[heading]
         is_key = heading in shared and len(symbol.axes) == 1 and len(self.params) > 1 and not looks_up(symbol)
+        is_key &= heading.casefold() in KEY_HEADINGS or names_axis(heading, symbol.axes)
+        is_key &= not any(other in shared for other in self.params if other != heading)  # Not a copy of the table.
         return is_key and cells.is_unique and all(_shape(other) == _shape(symbol) for other in self.params.values())
 
     def _named_for(self, axis: Index) -> list[str]:
@@ -83,6 +96,9 @@ class KeyedTable:
             keys = keys[1:]
         self.leading, rank = list(keys), len(symbol.axes)
         named = [key for key in self.headings if any(key in self._named_for(axis) for axis in symbol.axes)]
+        ends = arc_ends([key for key in self.headings if key not in self.params])
+        if ends and len(keys) != rank and len({*named, *ends}) == rank:
+            named = [key for key in self.headings if key in (*named, *ends)]
         if len(keys) < rank or (len(named) == rank and any(self._claimed_by_other(key, symbol) for key in keys)):
             keys += [key for key in named if key not in keys]
         if len(keys) > rank:  # Some columns only describe the rows.

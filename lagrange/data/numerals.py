@@ -12,6 +12,7 @@ from lagrange.errors import LagrangeError
 from lagrange.option_names import option
 
 MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?"])
+CURRENCY = re.compile(r"[$€£¥]")
 
 
 class StoredNumber(str):
@@ -27,6 +28,7 @@ def _pattern(mark: str, grouping: str) -> re.Pattern[str]:
     )
 
 
+_AMOUNT = re.compile(rf"(-?){CURRENCY.pattern}\s?(.+)|(.*\d)\s?{CURRENCY.pattern}")
 _SPELLINGS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 _PLAIN = {
     mark: str.maketrans({mark: ".", "\u2212": "-", **dict.fromkeys(f"{grouping}' \u00a0\u202f")})
@@ -36,6 +38,18 @@ _PLAIN = {
 
 def is_numeral(cell: str) -> bool:
     return any(spelling.fullmatch(cell) for spelling in _SPELLINGS.values())
+
+
+def without_format(cell: str) -> str:
+    """Return a cell without its one currency sign or final percent sign."""
+    if cell.endswith("%"):
+        return cell[:-1].rstrip()
+    return "".join(match.groups("")) if (match := _AMOUNT.fullmatch(cell)) else cell
+
+
+def is_amount(cell: str) -> bool:
+    """Tell whether a cell holds a number, perhaps with a currency or percent sign."""
+    return is_numeral(without_format(cell))
 
 
 def to_number(cell: str, mark: str) -> float:

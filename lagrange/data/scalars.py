@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import pandas as pd
 
 from lagrange.algebra.nodes import Symbol
+from lagrange.data.annotations import REMARKS
 from lagrange.data.axis_names import meant_names
 from lagrange.data.columns import Column, read_column
-from lagrange.data.numerals import MISSING, is_numeral
+from lagrange.data.numerals import MISSING, is_amount, is_numeral
 from lagrange.data.ranges import looks_up
 from lagrange.data.tables import Grid, Layout
 from lagrange.errors import LagrangeError
@@ -17,7 +19,6 @@ from lagrange.errors import LagrangeError
 _NAME_COLUMNS = 3
 """The names are in one of the first columns; a section or a description may come before them."""
 _MOST_ROWS = 2000
-_REMARKS = ("unit", "units", "comment", "comments", "note", "notes", "description", "source")
 
 
 def read_scalars(grid: Grid, declared: Mapping[str, Symbol], layout: Layout) -> dict[str, Column]:
@@ -30,11 +31,18 @@ def read_scalars(grid: Grid, declared: Mapping[str, Symbol], layout: Layout) -> 
     for at in range(min(_NAME_COLUMNS, width - 1)):
         meant = meant_names([row[at] for row in rows.values()], scalars)
         named = {line: scalars[meant[row[at]]] for line, row in rows.items() if row[at] in meant}
+        named |= {line: entry for line, row in rows.items() if (entry := _entry(row[at], declared))}
         # A header such as  budget,rate  names a second param where a value would be.
         named = {line: symbol for line, symbol in named.items() if rows[line][at + 1] not in scalars}
         if named and _lists_scalars(rows, at, named, declared) and (column := _value_column(grid, rows, at, named)):
             return _values(grid, rows, (at, column), named, layout)
     return {}
+
+
+def _entry(cell: str, declared: Mapping[str, Symbol]) -> Symbol | None:
+    """Return a scalar for a name such as `cap[Oslo]`."""
+    symbol = declared.get(cell.partition("[")[0]) if cell.endswith("]") else None
+    return replace(symbol, name=cell, axes=(), definition=None) if symbol is not None and symbol.axes else None
 
 
 def _lists_scalars(
@@ -53,12 +61,13 @@ def _value_column(grid: Grid, rows: dict[int, list[str]], at: int, named: dict[i
     header = [cell.casefold() for cell in above[-1]] if above else []
     if "value" in header[at + 1 :]:
         return header.index("value", at + 1)
-    later = [k for k in range(at + 1, len(rows[min(named)])) if not header or header[k] not in _REMARKS]
+    later = [k for k in range(at + 1, len(rows[min(named)])) if not header or header[k] not in REMARKS]
     numeric = [k for k in later if any(is_numeral(rows[line][k]) for line in named)]
+    numeric = numeric or [k for k in later if any(is_amount(rows[line][k]) for line in named)]
     if len(numeric) > 1 and all(symbol.kind == "dim" for symbol in named.values()):
         return None  # These are a dim's labels, across the top of a table.
     if len(numeric) > 1:
-        line = next(line for line in named if is_numeral(rows[line][numeric[1]]))
+        line = next(line for line in named if is_amount(rows[line][numeric[1]]))
         raise LagrangeError(
             f"{grid.place(line, numeric[1])}: {named[line].name} is a scalar, but more than one column holds numbers",
             "head the column to use with the word value",
@@ -97,5 +106,5 @@ def runs_across(grid: Grid, params: Mapping[str, Symbol]) -> bool:
     if not named or meant_names([cell for row in rows[: rows.index(named[0]) + 1] for cell in row[1:]], params):
         return False
     numeric = [row[1:] for row in named if not looks_up(params[meant[row[0]]])]
-    counts = [(sum(map(is_numeral, row)), sum(cell not in MISSING for cell in row)) for row in numeric]
+    counts = [(sum(map(is_amount, row)), sum(cell not in MISSING for cell in row)) for row in numeric]
     return bool(counts) and all(2 * numerals > max(filled, 2) for numerals, filled in counts)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import json
 import os
+import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -20,6 +21,7 @@ from scipy import sparse
 
 from lagrange.algebra.nodes import Symbol
 from lagrange.algebra.problem import Problem
+from lagrange.data.annotations import without_annotations
 from lagrange.data.arrays import param_table
 from lagrange.data.axis_names import meant_names, param_headings
 from lagrange.data.binding import inputs, require_declared
@@ -32,11 +34,17 @@ from lagrange.data.paths import ARRAY_FILES, SPREADSHEETS, data_files, split_she
 from lagrange.data.ranges import looks_up
 from lagrange.data.roles import sample_symbols
 from lagrange.data.samples import Samples, Selection, classes_of, is_libsvm, read_samples
+from lagrange.data.sections import Section
+from lagrange.data.separation import separate_tables
+from lagrange.data.set_sections import origins_first
 from lagrange.data.sheets import Workbook
 from lagrange.data.tables import Grid, counts_rows, read_grid, read_lines
 from lagrange.errors import LagrangeError
 from lagrange.files import reading
 from lagrange.option_names import option
+
+_SETTING = re.compile(r"([^=\[]*\[.*?\]\s*|[^=]*)=(.*)", re.S)
+"""A label between brackets may itself hold an equals sign."""
 
 
 class Sources:
@@ -51,6 +59,7 @@ class Sources:
         self.samples: Samples | None = None
         self._values: dict[str, Any] = {}
         self._faults: dict[str, LagrangeError] = {}
+        self._entries: dict[str, list[str]] = {}
         self._open_book = cache(Workbook)
 
     @property
@@ -69,10 +78,16 @@ class Sources:
             name, is_entry, _ = key.partition("[")
             if not is_entry or self._values.get(name) is not None:  # Binding checks that an entry fills the blank.
                 self._faults.pop(name, None)
+            if not is_entry and value is not None:
+                for entry in self._entries.pop(name, ()):
+                    self._values.pop(entry, None)
+            elif is_entry:
+                self._entries.setdefault(name, []).append(key)
             self._values[key] = value
 
     def _accept(self, findings: list[Finding]) -> None:
-        for finding in settled(findings, self.declared, self.notes):
+        entries_last = sorted(settled(findings, self.declared, self.notes), key=lambda finding: "[" in finding.name)
+        for finding in entries_last:
             self._give({finding.name: finding.value})
             if finding.fault:
                 self._faults[finding.name] = finding.fault
@@ -97,17 +112,17 @@ class Sources:
             self._samples(path)
         else:
             found = self._sheets(path, sheet) if suffix_of(path) in SPREADSHEETS else self._table(path)
-            if not found:
+            if not _gives_values(found):
                 raise self._has_no_params(path)
             self._accept(found)
 
     def set(self, setting: str) -> None:
         """Read `NAME=VALUE` or `NAME[LABEL]=VALUE`, with a number, a fraction, a formula, labels, or JSON."""
-        key, equals, text = (part.strip() for part in setting.partition("="))
-        if not equals:
+        if not (match := _SETTING.fullmatch(setting)):
             raise LagrangeError(
                 f"cannot read the setting {setting}", f"write it as NAME=VALUE, as in  {option('set', 'C=10')}"
             )
+        key, text = match[1].strip(), match[2].strip()
         if key in self.abstract:
             self._give({key: text})
         else:
@@ -126,15 +141,36 @@ class Sources:
         return read_grid(path, self.selection.layout, headings, self._open_book)
 
     def _table(self, path: Path) -> list[Finding]:
-        """Read one file. Its name counts only if its headings give nothing, and only if it is a set's."""
+        """Read one file. A param's name counts only if the file's headings give nothing."""
         grid, symbol = self._grid(path), self.declared.get(meant_names([path.stem], self.declared).get(path.stem, ""))
-        return self._reader().file(grid, path.stem, symbol if symbol and symbol.is_set else None)
+        found = self._read_sections([Section(grid, path.stem, symbol if symbol and symbol.is_set else None)])
+        if symbol is not None and symbol.kind == "param" and not _gives_values(found):
+            return self._read_sections([Section(self._grid(path, symbol), path.stem, symbol)])
+        return found
 
     def _sheets(self, path: Path, sheet: str | None) -> list[Finding]:
         if sheet is None:
             return self._collection([path], by_file_name=False)
         name = meant_names([sheet], self.declared).get(sheet, "")
-        return self._reader().file(self._grid(path), sheet, self.declared.get(name))
+        return self._read_sections([Section(self._grid(path), sheet, self.declared.get(name))])
+
+    def _read_sections(self, sections: list[Section], given: Iterable[str] = ()) -> list[Finding]:
+        known = {*self._values, *given}
+        tables = separate_tables(sections, self.declared, known)
+        reader, found, unused = self._reader(table.grid for table in tables), [], []
+        for table in tables:
+            found += (findings := reader.section(table))
+            unused += [] if findings else [table]
+        known.update(finding.name for finding in found)
+        is_complete = all(
+            s.kind == "dim" or s.definition is not None or s.name in known for s in self.declared.values()
+        )
+        for table in unused:
+            if table.grid.letters:
+                self.notes.append(f"{table.grid.path.name} holds no dim or param of the model, and is passed over.")
+            if not table.grid.letters or not is_complete:  # Binding names it if a param is missing.
+                found.append(Finding(table.name, table.grid.path))
+        return found
 
     def _has_no_params(self, path: Path) -> LagrangeError:
         params = [symbol for symbol in self.declared.values() if symbol.kind == "param"]
@@ -150,8 +186,7 @@ class Sources:
         """Read files that belong together. A workbook that is not named for a param stands for its sheets."""
         meant = meant_names([path.stem for path in paths], self.declared) if by_file_name else {}
         found: list[Finding] = []
-        files: list[tuple[Grid, str, Symbol | None]] = []
-        sheets: list[tuple[Grid, str, Symbol | None, bool]] = []
+        sections: list[Section] = []
         for path in paths:
             symbol, suffix = self.declared.get(meant.get(path.stem, "")), path.suffix.lower()
             is_exact = symbol is not None and symbol.name == path.stem
@@ -162,24 +197,20 @@ class Sources:
             elif symbol is not None and suffix in ARRAY_FILES:
                 found.append(replace(self._one_array(symbol, path), heading="" if is_exact else path.stem))
             elif suffix in SPREADSHEETS and symbol is None:
-                sheets += self._sheets_of(self._open_book(path))
+                sections += self._sheets_of(self._open_book(path))
             else:
-                files.append((self._grid(path, symbol if is_exact else None), path.stem, symbol))
-        reader = self._reader([file[0] for file in files] + [sheet[0] for sheet in sheets])
-        for grid, name, symbol in files:
-            found += reader.file(grid, name, symbol) or [Finding(name, grid.path)]
-        for grid, name, symbol, is_largest in sheets:
-            found += reader.sheet(grid, name, symbol, is_largest=is_largest)
-        return found
+                sections.append(Section(self._grid(path, symbol if is_exact else None), path.stem, symbol))
+        return found + self._read_sections(sections, (finding.name for finding in found))
 
-    def _sheets_of(self, book: Workbook) -> list[tuple[Grid, str, Symbol | None, bool]]:
-        """Return each sheet's grid, its name, the symbol of that name, and whether it is the largest."""
+    def _sheets_of(self, book: Workbook) -> list[Section]:
         largest = book.largest()
         self.notes += book.notes_on_hidden(largest)
         names = book.visible() or [largest]
         meant = meant_names(names, self.declared)
         return [
-            (self._grid(Path(f"{book.path}:{name}")), name, self.declared.get(meant.get(name, "")), name == largest)
+            Section(
+                self._grid(Path(f"{book.path}:{name}")), name, self.declared.get(meant.get(name, "")), name != largest
+            )
             for name in names
         ]
 
@@ -208,7 +239,8 @@ class Sources:
 
     def _one_array(self, symbol: Symbol, path: Path) -> Finding:
         if suffix_of(path) not in ARRAY_FILES:
-            return self._reader().one(self._grid(path, symbol), symbol)
+            grid = without_annotations(self._grid(path, symbol), {symbol.name: symbol})
+            return self._reader().one(origins_first(Section(grid, symbol.name, symbol), self.declared).grid, symbol)
         loaded = self._load(path)
         if isinstance(loaded, dict):
             is_alone = suffix_of(path) == ".npz" and len(loaded) == 1
@@ -226,6 +258,10 @@ class Sources:
         columns = None if counts_rows(list(samples.columns)) else samples.columns
         self._give({matrix.name: Given(samples.features, (rows, columns)), vector.name: Given(target, (rows,))})
         self.notes += note
+
+
+def _gives_values(findings: list[Finding]) -> bool:
+    return any(finding.value is not None or finding.fault for finding in findings)
 
 
 def _setting(symbol: Symbol, key: str, text: str) -> Any:

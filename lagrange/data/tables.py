@@ -32,6 +32,7 @@ from lagrange.errors import LagrangeError
 from lagrange.files import reading
 from lagrange.option_names import option
 
+_OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 _UNNAMED = re.compile(r"(Unnamed: \d+)?")
 _CAPTION = re.compile(r"(Sum|Average|Count|Min|Max|Product) of .+")
 """Excel writes this over a pivot table, on a row above the header."""
@@ -60,16 +61,31 @@ class Grid:
     letters: tuple[str, ...] = ()
     """These name a sheet's columns."""
     untransposed: Grid | None = None
+    positions: tuple[int, ...] = ()
+    """These are the columns' places in the file, if the grid is a part of it."""
 
     def place(self, line: int, position: int, heading: str = "") -> str:
         if self.untransposed is not None:
             return self.untransposed.place(list(self.untransposed.rows)[position], line - 1)
+        position = self.positions[position] if position < len(self.positions) else position
         if self.letters:
             return f"{self.path}, cell {self.letters[position]}{line}" + (f", under {heading}" if heading else "")
         return f"{self.path}, line {line}, column {heading or position + 1}"
 
     def top(self, count: int) -> Rows:
         return dict(islice(self.rows.items(), count))
+
+    def part(self, lines: Collection[int], columns: Iterable[int] | None = None) -> Grid:
+        """Return these rows, with these columns or else with those that they fill."""
+        width = max(len(self.rows[line]) for line in lines)
+        rows = {line: self.rows[line] + [""] * (width - len(self.rows[line])) for line in lines}
+        kept = list(columns or (at for at in range(width) if any(row[at] for row in rows.values())))
+        return replace(
+            self,
+            rows={line: [row[at] for at in kept] for line, row in rows.items()},
+            is_headed=self.is_headed and next(iter(self.rows)) in rows,
+            positions=tuple(self.positions[at] if self.positions else at for at in kept),
+        )
 
     def from_line(self, start: int) -> Grid:
         """Return the grid with its header on this line, and without the titles above it."""
@@ -114,7 +130,7 @@ class Grid:
         """Return a table of some of the grid's cells, with no header."""
         mark = layout.decimal or _mark_of_values(cells, label_columns, self.delimiter, self.path)
         positions = positions or {heading: at for at, heading in enumerate(cells.columns)}
-        return Table(self, cells, False, mark, self.notes, positions)
+        return Table(self, cells, False, mark, self.notes, positions, layout)
 
 
 @dataclass(frozen=True)
@@ -127,6 +143,7 @@ class Table:
     notes: tuple[str, ...]
     positions: Mapping[str, int]
     """These give each column's place in the grid."""
+    layout: Layout
 
     @property
     def path(self) -> Path:
@@ -193,6 +210,8 @@ class Table:
 
 
 def read_lines(path: Path, layout: Layout) -> list[str]:
+    if path.suffix.lower() in _OTHER_SPREADSHEETS and _is_binary(path):
+        raise LagrangeError(f"{path} is a kind of spreadsheet that is not read", "save it as .xlsx, or as CSV")
     try:
         encoding = codecs.lookup(layout.encoding).name
         mend = f"name its encoding, as with  {option('encoding', 'cp1252')}  or  {option('encoding', 'utf-16')}"
@@ -219,6 +238,12 @@ def read_grid(
     if not grid.rows:
         raise LagrangeError(f"{path} is empty")
     return grid
+
+
+def _is_binary(path: Path) -> bool:
+    """Some programs give the name .xls to delimited text."""
+    with reading(path), path.open("rb") as stream:
+        return stream.read(2) in (b"PK", b"\xd0\xcf")
 
 
 def _sheet_grid(book: Workbook, sheet: str | None) -> Grid:
@@ -316,7 +341,8 @@ def _title_lines(rows: Rows) -> list[int]:
         row = rows[line]
         alone = width > 1 and not any(row[1:]) and not (len(row) == width - 1 and is_numeral(rows[following][0]))
         above_header = has_numbers and not any(is_numeral(cell) or cell in MISSING for cell in rows[following][1:])
-        if _CAPTION.fullmatch(row[0]) and not row[-1]:
+        spans_columns = width > 2 and not row[0] and sum(map(bool, row)) == 1 and above_header
+        if spans_columns or (_CAPTION.fullmatch(row[0]) and not row[-1]):
             continue
         if is_numeral(row[0]) or not (alone or len(row) < width - 1 or (len(row) < width and above_header)):
             return lines[:count]

@@ -150,6 +150,12 @@ def test_each_side_of_a_chain_has_a_range():
     assert listed(found.constraints) == {"band.lo": [-inf, 5], "band.hi": [2, inf]}
 
 
+def test_running_sums_have_the_ranges_of_their_written_out_rows():
+    found = ranges("param c = [1, 2, 3]\nvar x[3] >= 0\nminimize c'*x\ns.t. due: cumsum(x) >= cumsum(c)")
+    assert listed(found.constraints) == {"due": [[-inf, 6], [-inf, 6], [3, inf]]}
+    assert listed(found.costs) == {"x": [[0, 2], [1, inf], [1, inf]]}
+
+
 def test_ranges_follow_the_units_of_the_data():
     plain = ranges(MARKET, {"cost": [5, 30], "capacity": [100, 200], "load": 130})
     scaled = ranges(MARKET, {"cost": [5e-7, 3e-6], "capacity": [1e11, 2e11], "load": 1.3e11})

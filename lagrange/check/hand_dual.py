@@ -228,7 +228,9 @@ class HandDualCheck:
         except LagrangeError as error:
             self._remarks["assumes"] = f"Data that your dual's declarations refuse was left out, such as:\n{error}"
             return
-        trial = Trial(instance, sign, self.tol, primal, primal if report.duality == "strong" else wanted)
+        trial = Trial(
+            self.model.problem, instance, sign, self.tol, primal, primal if report.duality == "strong" else wanted
+        )
         if has_optimum(report):
             trial = self._in_units_of_the_dual(trial)
         trial = run_trial(trial, self.dual.problem, dual_instance, self.time_limit)
@@ -281,7 +283,7 @@ class HandDualCheck:
         """Count the trials that agree, or return 0 if the dual would not be accepted."""
         again = []
         for trial in trials:
-            blank = Trial(trial.instance, trial.sign, trial.tol, trial.primal, trial.wanted)
+            blank = Trial(trial.problem, trial.instance, trial.sign, trial.tol, trial.primal, trial.wanted)
             again.append(run_trial(blank, dual, shared_instance(dual, trial.instance), self.time_limit))
             if again[-1].differs or not again[-1].convex:
                 return 0

@@ -6,6 +6,7 @@ import math
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +18,7 @@ from lagrange.check.planting import names_in_constraints, planted
 from lagrange.check.random import random_data
 from lagrange.data.binding import inputs, written_out
 from lagrange.data.instance import Instance
+from lagrange.data.round_trip import as_data
 from lagrange.duals import NoDual, derive
 from lagrange.errors import LagrangeError
 from lagrange.evaluation.evaluate import evaluate
@@ -69,7 +71,9 @@ class InstanceSearch:
             symbol for symbol in self.declared.values() if symbol.name in self.given or written_out(symbol) is not None
         ]
         fixed = {*self.given, *(name for symbol in arrays for axis in symbol.axes for name in axis.size.names)}
-        dims = (symbol for symbol in self.declared.values() if symbol.kind == "dim")
+        for symbol in reversed(self.declared.values()):
+            fixed |= {factor.name for factor in symbol.within if symbol.name in fixed}
+        dims = (symbol for symbol in self.declared.values() if symbol.kind == "dim" and not symbol.within)
         return [symbol for symbol in dims if symbol.definition is None and symbol.name not in fixed]
 
     def solvable(self, draws: int, deadline: float, tol: float = TOLERANCE) -> Iterator[tuple[Instance, Report]]:
@@ -119,11 +123,14 @@ class InstanceSearch:
             for draw in range(min(_DRAWS_A_BOUND, len(interior))):
                 if time.monotonic() > deadline:
                     return
-                values = interior[(count * _DRAWS_A_BOUND + draw) % len(interior)].values
+                start = interior[(count * _DRAWS_A_BOUND + draw) % len(interior)]
+                values = start.values
                 limit = evaluate(Tensor(bound, symbol.axes), values)
                 moved = self._some_entries(symbol, np.shape(limit)) & np.isfinite(limit)
                 try:
-                    instance = self._rebound({**values, symbol.name: np.where(moved, limit, values[symbol.name])})
+                    instance = self._rebound(
+                        start, {**values, symbol.name: np.where(moved, limit, values[symbol.name])}
+                    )
                     report = self.model.solve(instance, tol=tol, time_limit=_SECONDS_A_SOLVE)
                 except LagrangeError:  # The bound may break another assumption, or leave the primal undefined.
                     continue
@@ -191,8 +198,10 @@ class InstanceSearch:
                 movable = real & names_in_constraints(problem)
                 changes = planted(problem, values, movable - names_in_constraints(other) or movable, self.generator)
                 values, moved = values | changes, moved or bool(changes)
-        return self._rebound(values) if moved else None
+        return self._rebound(instance, values) if moved else None
 
-    def _rebound(self, values: Mapping[str, Any]) -> Instance:
-        kept = {name: value for name, value in values.items() if name not in self.held}
-        return self.model.bind(kept | dict(self.given))
+    def _rebound(self, instance: Instance, values: Mapping[str, Any]) -> Instance:
+        data = as_data(self.model.problem, replace(instance, values=values))
+        kept = {name: value for name, value in data.items() if name not in self.held}
+        labelled = {name: data[name] for name in instance.labels if isinstance(data[name], list)}
+        return self.model.bind(kept | dict(self.given) | labelled)

@@ -6,11 +6,13 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from lagrange.check.trials import Trial
+from lagrange.data.binding import inputs
 
 _FEWEST = 3
 """A formula needs this many instances beyond those that it takes to fit it."""
@@ -84,14 +86,18 @@ def offset(trials: Sequence[Trial]) -> DataMonomial | None:
     return None
 
 
+def _inputs(trial: Trial) -> dict[str, Any]:
+    return {name: trial.instance.values[name] for name in inputs(trial.problem)}
+
+
 def _scalars(trial: Trial) -> dict[str, float]:
-    return {name: float(value) for name, value in trial.instance.values.items() if not np.ndim(value)}
+    return {name: float(value) for name, value in _inputs(trial).items() if not np.ndim(value)}
 
 
 def _totals(trial: Trial) -> dict[str, float]:
     """Return the constants that a derivation most often drops."""
     totals = {}
-    for name, value in trial.instance.values.items():
+    for name, value in _inputs(trial).items():
         if rank := np.ndim(value):
             entries = value.data if sparse.issparse(value) else value
             totals[f"sum({name})"] = float(entries.sum())

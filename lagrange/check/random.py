@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from lagrange.algebra.nodes import Expr, Symbol, Tensor
+from lagrange.algebra.problem import Problem
+from lagrange.check.random_sets import RandomSets
 from lagrange.data.binding import bind, inputs, require_declared, written_out
 from lagrange.data.coerce import as_given
 from lagrange.data.instance import Instance
 from lagrange.data.ranges import dim_of
+from lagrange.data.round_trip import as_data, needs_labels
 from lagrange.errors import LagrangeError
 from lagrange.evaluation.evaluate import evaluate
 from lagrange.evaluation.memory import require_room
@@ -30,7 +34,7 @@ def random_data(model: Model, /, *, seed: int = 0, **given: Any) -> dict[str, An
         require_declared(name, declared)
     generator, fault = np.random.default_rng(seed), None
     for _ in range(_DRAWS):
-        values = _draw(declared, given, generator)
+        values = _draw(model.problem, given, generator)
         try:
             bind(model.problem, values)
         except LagrangeError as error:
@@ -45,18 +49,25 @@ def random_data(model: Model, /, *, seed: int = 0, **given: Any) -> dict[str, An
     )
 
 
-def _draw(declared: dict[str, Symbol], given: dict[str, Any], generator: np.random.Generator) -> dict[str, Any]:
-    values: dict[str, Any] = {}
+def _draw(problem: Problem, given: dict[str, Any], generator: np.random.Generator) -> dict[str, Any]:
+    declared, sets = inputs(problem), RandomSets(problem, given, generator)
+    values = sets.values
     for name, symbol in declared.items():
-        fixed = given.get(name, written_out(symbol)) if symbol.axes else None
+        fixed = values.get(name, given.get(name, written_out(symbol))) if symbol.axes else None
         shape = () if fixed is None else as_given(fixed, symbol).array.shape
         values |= {dim: size for axis, size in zip(symbol.axes, shape, strict=False) if (dim := dim_of(axis))}
-    values |= given
+    if not needs_labels(problem):
+        values |= given
     for name, symbol in declared.items():
-        if name not in values:
-            draw = _size if symbol.kind == "dim" else random_entries
-            values[name] = draw(symbol, Instance(values), generator)
-    return {name: values[name] for name in declared}
+        if symbol.within:
+            sets.fill(symbol)
+        elif name not in values:
+            values[name] = (_size if symbol.kind == "dim" else random_entries)(symbol, sets.known, generator)
+        if symbol.kind == "dim":
+            sets.label(symbol)
+    kept = {name: value for name, value in given.items() if name not in sets.labels}
+    data = as_data(problem, replace(sets.known, counts=frozenset(kept))) | kept
+    return {name: data[name] for name in declared}
 
 
 def _size(symbol: Symbol, known: Instance, generator: np.random.Generator) -> int:

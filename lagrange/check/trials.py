@@ -15,6 +15,7 @@ from lagrange.analysis.convexity import convex_form
 from lagrange.analysis.facts import Facts
 from lagrange.data.binding import bind, inputs
 from lagrange.data.instance import Instance
+from lagrange.data.round_trip import as_data
 from lagrange.duals import NoDual, worded_refusals
 from lagrange.errors import LagrangeError
 from lagrange.evaluation.evidence import DataEvidence
@@ -35,6 +36,8 @@ _SECONDS_A_SEARCH = 15.0
 class Trial:
     """A side without an optimum has an infinite value."""
 
+    problem: Problem
+    """This is the primal, to which the instance is bound."""
     instance: Instance
     sign: int
     """The sign is 1 if the primal minimizes, and -1 if it maximizes."""
@@ -75,7 +78,7 @@ class Trial:
 
     def data(self) -> dict[str, Any]:
         """Return the instance as JSON holds it."""
-        values = self.instance.values.items()
+        values = as_data(self.problem, self.instance).items()
         return {
             name: np.asarray(array.toarray() if sparse.issparse(array) else array).tolist() for name, array in values
         }
@@ -93,7 +96,9 @@ def shared_instance(dual: Problem, instance: Instance) -> Instance:
     declared = inputs(dual)
     params = {name for name, symbol in declared.items() if symbol.kind == "param" and name in instance.values}
     implied = {dim for name in params for axis in declared[name].axes for dim in axis.size.names} - params
-    return bind(dual, {name: instance.values[name] for name in declared.keys() & instance.values.keys() - implied})
+    data = as_data(dual, instance)
+    shared = declared.keys() & data.keys()
+    return bind(dual, {name: data[name] for name in shared if name not in implied or isinstance(data[name], list)})
 
 
 def _require_convex(dual: Problem, instance: Instance) -> None:

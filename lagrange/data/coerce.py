@@ -13,7 +13,9 @@ import pandas as pd
 from scipy import sparse
 
 from lagrange.algebra.nodes import Symbol
+from lagrange.algebra.sets import dim_along
 from lagrange.data.axis_names import labels_first, names_axis
+from lagrange.data.ranges import looked_up_axis, looks_up
 from lagrange.errors import LagrangeError
 from lagrange.evaluation.memory import require_room
 
@@ -59,7 +61,7 @@ def label_of(key: object) -> str:
 
 
 def _labels(keys: Iterable[object], symbol: Symbol) -> list[str]:
-    labels = [label_of(key) for key in keys]
+    labels = [label_of(key) for key in (keys.tolist() if isinstance(keys, pd.Index | pd.Series) else keys)]
     if "" in labels:
         raise _unlabelled(symbol, labels.index(""))
     return labels
@@ -68,7 +70,7 @@ def _labels(keys: Iterable[object], symbol: Symbol) -> list[str]:
 def label_column(keys: pd.Series[Any], symbol: Symbol) -> Any:
     """Return an array with the label of each key, which is worked out once for keys that repeat."""
     codes, distinct = pd.factorize(keys)
-    labels = np.array([*map(label_of, distinct), ""], object)[codes]
+    labels = np.array([*map(label_of, distinct.tolist()), ""], object)[codes]
     if (blanks := np.flatnonzero(labels == "")).size:
         raise _unlabelled(symbol, int(blanks[0]))
     return labels
@@ -133,9 +135,13 @@ def dense_array(raw: Any, symbol: Symbol) -> Any:
             "give every row the same number of entries",
             symbol.place,
         ) from None
+    if array.dtype.kind == "M" and looks_up(symbol):
+        array = pd.Series(array.ravel()).to_numpy(object).reshape(array.shape)
     _refuse_complex(array, symbol)
     if array.dtype.kind == "O":
         array = np.where(pd.isna(array), np.nan, array)
+    if array.dtype.kind in "OU" and (axis := looked_up_axis(symbol)) and (dim := dim_along(axis)) and dim.is_set:
+        return array.astype(object)  # The label 007 is not 7.
     try:
         return array.astype(float, copy=False)
     except (ValueError, TypeError, OverflowError):
@@ -242,7 +248,11 @@ def leaves(value: Any, keys: tuple[Any, ...], symbol: Symbol) -> Iterable[tuple[
         yield keys, value
         return
     for key, inner in value.items():
-        yield from leaves(inner, keys + (key if isinstance(key, tuple) else (key,)), symbol)
+        path = keys + (key if isinstance(key, tuple) else (key,))
+        if type(inner) in (int, float):  # This spares a large mapping a generator for each entry.
+            yield path, inner
+        else:
+            yield from leaves(inner, path, symbol)
 
 
 def _from_records(keys: Sequence[Iterable[Any]], entries: Any, symbol: Symbol, axis_names: Sequence[object]) -> Given:

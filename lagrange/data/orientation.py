@@ -23,6 +23,13 @@ _MOST_AXES = 4
 
 
 @dataclass
+class _Known:
+    whole: dict[str | None, Labels]
+    some: dict[str | None, set[str]] = field(default_factory=dict)
+    """A dim may have more labels than these. Numbers are left out, as any dim may have them."""
+
+
+@dataclass
 class _Table:
     symbol: Symbol
     data: Given | Records
@@ -57,23 +64,31 @@ class _Table:
         distinct = {takers(order): order for order in reversed(list(permutations(self.as_written)))}
         return [order for taken, order in distinct.items() if taken != takers(self.order)]
 
-    def fit(self, order: Order, known: Mapping[str | None, Labels]) -> tuple[int, bool]:
+    @property
+    def is_whole(self) -> bool:
+        return isinstance(self.data, Given) and self.symbol.definition is None
+
+    def fit(self, order: Order, known: _Known) -> tuple[int, bool]:
         """Return how many labels are known to their dims in this order, and whether nothing speaks against it."""
         matches, fits = 0, True
         for dim, at in zip(self.dims, order, strict=True):
-            if dim in known and (labels := self.data.labels[at]):
-                found = int((positions_in(known[dim], labels) >= 0).sum())
-                is_whole = isinstance(self.data, Given) and self.symbol.definition is None
+            labels = self.data.labels[at]
+            if dim in known.whole and labels:
+                found = int((positions_in(known.whole[dim], labels) >= 0).sum())
                 matches += found
-                fits &= found == len(labels) and not (is_whole and found < len(known[dim]))
-            elif dim in known and isinstance(self.data, Given):
-                fits &= self.data.array.shape[at] == len(known[dim])
+                fits &= found == len(labels) and not (self.is_whole and found < len(known.whole[dim]))
+            elif dim in known.whole and labels is None and isinstance(self.data, Given):
+                fits &= self.data.array.shape[at] == len(known.whole[dim])
+            elif dim in known.some and labels:
+                matches += len(known.some[dim].intersection(labels))
         return matches, fits
 
-    def teach(self, known: dict[str | None, Labels]) -> None:
+    def teach(self, known: _Known) -> None:
         for dim, at in zip(self.dims, self.order, strict=True):
-            if dim and (labels := self.data.labels[at]):
-                known[dim] = tuple(dict.fromkeys((*known.get(dim, ()), *labels)))
+            if dim and (labels := self.data.labels[at]) and self.is_whole:
+                known.whole.setdefault(dim, labels)
+            elif dim and labels:
+                known.some.setdefault(dim, set()).update(label for label in labels if not label.isdecimal())
 
 
 def axis_orders(
@@ -82,13 +97,15 @@ def axis_orders(
     """Return the orders of the tables that must be transposed. Names decide, unless the other labels refute them."""
     tables = [_Table(symbol, given) for symbol, given in data.items()]
     pending = sorted((table for table in tables if table.can_turn), key=lambda table: not table.is_named)
-    known: dict[str | None, Labels] = dict(stated.items())
+    known = _Known(dict(stated.items()))
     for table in tables:
         if pending and not table.can_turn:
             table.teach(known)
     guessed: list[_Table] = []
     while pending:
-        decidable = [table for table in pending if table.is_named or not known.keys().isdisjoint(table.dims)]
+        decidable = [
+            table for table in pending if table.is_named or not {*known.whole, *known.some}.isdisjoint(table.dims)
+        ]
         table = (decidable or pending)[0]
         guessed += [] if decidable else [table]
         pending = [other for other in pending if other is not table]
@@ -99,12 +116,12 @@ def axis_orders(
     return {table.symbol: table.order for table in turned}
 
 
-def _turn(table: _Table, known: Mapping[str | None, Labels], guessed: Sequence[_Table], notes: list[str]) -> None:
+def _turn(table: _Table, known: _Known, guessed: Sequence[_Table], notes: list[str]) -> None:
     matches, fits = table.fit(table.order, known)
     if fits and table.is_named:
         return
     rivals = {order: table.fit(order, known) for order in table.others()}
-    if fits:
+    if fits and (matches or not known.whole.keys().isdisjoint(table.dims)):
         if matches and (matches, True) in rivals.values() and not _is_symmetric(table.data):
             notes.append(
                 f"Warning: the labels of {table.symbol.name} fit either way round, so it is read as it stands, with "

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from lagrange.algebra.nodes import Apply, Bracket, Expr, Node, Ref, Symbol
 from lagrange.algebra.problem import Problem
 from lagrange.algebra.rewrite import walk
+from lagrange.algebra.sets import is_implicit
 from lagrange.errors import LagrangeError
 from lagrange.syntax.suggest import nearest
 
@@ -38,7 +39,7 @@ class Dependence:
 
 def _real_param(problem: Problem, name: str) -> Symbol:
     symbols = {symbol.name: symbol for symbol in problem.symbols}
-    params = [symbol.name for symbol in problem.symbols if symbol.kind == "param"]
+    params = [symbol.name for symbol in problem.symbols if symbol.kind == "param" and not is_implicit(symbol)]
     choice = f"name a param: {', '.join(params)}" if params else "declare a param, and use it in place of a number"
     if not isinstance(name, str):
         raise LagrangeError(f"a param is named by a string, not by a {type(name).__name__}", choice)

@@ -5,16 +5,18 @@ from __future__ import annotations
 import itertools
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 import numpy as np
 
+from lagrange.data.numerals import is_numeral
 from lagrange.errors import LagrangeError
 from lagrange.evaluation.operands import Positions
 from lagrange.option_names import option
 
-Point = dict[str, float]
+Point = dict[str, Any]
+"""A point has a number for each name, or a label for a param that holds one."""
 Fold = tuple[Positions, Positions]
 """A fold holds the rows to fit on, and the rows to test on."""
 
@@ -27,18 +29,25 @@ def spans_decades(values: Sequence[float]) -> bool:
     return min(values) > 0 and max(values) >= _TWO_DECADES * min(values)
 
 
-def grid(ranges: Sequence[str], count: int) -> list[Point]:
-    """Return every combination of `NAME=LO..HI` or `NAME=A,B,C`; two decades or more are spaced geometrically."""
+def grid(ranges: Sequence[str], count: int, labelled: Container[str] = ()) -> list[Point]:
+    """Return every combination of `NAME=LO..HI` or `NAME=A,B,C`; two decades or more are spaced geometrically.
+
+    The values of the `labelled` params may be labels.
+    """
     if not 2 <= count <= MOST_POINTS:
         raise LagrangeError(f"a range cannot have {count} points", f"give from 2 to {MOST_POINTS:,}")
-    axes: dict[str, list[float]] = {}
+    axes: dict[str, list[Any]] = {}
     for text in ranges:
         name, _, values = (part.strip() for part in text.partition("="))
         if name in axes:
             raise LagrangeError(
                 f"{name} is swept twice", f"list its values once, as in  {option('over', f'{name}=1,2,5')}"
             )
-        axes[name] = list(dict.fromkeys(_values(text, values, count)))
+        parts = [part.strip() for part in values.split(",")]
+        are_labels = (
+            name.partition("[")[0] in labelled and ".." not in values and all(parts) and not all(map(is_numeral, parts))
+        )
+        axes[name] = list(dict.fromkeys(parts if are_labels else _values(text, values, count)))
     if (size := math.prod(map(len, axes.values()))) > MOST_POINTS:
         raise LagrangeError(
             f"the sweep has {size:,} points, and the limit is {MOST_POINTS:,}", f"use fewer {option('points')}"

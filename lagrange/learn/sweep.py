@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from lagrange.data.binding import inputs, require_declared
+from lagrange.data.entries import entry_keys
 from lagrange.errors import LagrangeError
 from lagrange.learn.grid import Fold, Point
 from lagrange.learn.kernels import OPTION_NAMES
@@ -37,13 +38,18 @@ class SweepSpec:
             option = name.removeprefix("kernel.")
             if self.data is not None and name not in declared and option in OPTION_NAMES:
                 options[option] = value
-            elif require_declared(name, declared).axes:
-                raise LagrangeError(
-                    f"{name} is an array, and a sweep moves one number",
-                    f"add a param such as t to the model, and write  t*{name}  for {name}",
+                continue
+            symbol = require_declared(name.partition("[")[0].strip(), declared)
+            if name != symbol.name:
+                entry_keys(symbol, name)
+            elif symbol.axes or symbol.is_set:
+                mend = (
+                    f"name one entry, as {name}[LABEL], or add a param t to the model and write  t*{name}  for {name}"
                 )
-            else:
-                settings[name] = value
+                kind, mend = ("a set", "sweep a param") if symbol.is_set else ("an array", mend)
+                raise LagrangeError(f"{name} is {kind}, and a sweep moves one number", mend)
+            settings.pop(name, None)  # It comes last, to prevail over any other spelling of the entry.
+            settings[name] = value
         return replace(self.recipe, settings=settings, kernel=replace(self.recipe.kernel, **options))
 
 
@@ -71,13 +77,27 @@ def run_point(spec: SweepSpec, point: Point) -> SweepRow:
     except NoFit as failure:
         return SweepRow(point, failure.verdict)
     except LagrangeError as error:
-        raise LagrangeError(f"at {format_point(point)}: {error.cause}", error.mend, error.place) from None
+        raise _at(point, error) from None
     variables = _entries(report.primal.variables) | _entries(report.outputs)
     return SweepRow(point, report.duality, _values([report]), variables, _entries(report.multipliers))
 
 
+def binding_notes(spec: SweepSpec, point: Point) -> tuple[str, ...]:
+    """Return the notes on how the data of a model that does not learn is read."""
+    try:
+        return session_for(spec.recipe.document).model.bind(spec.at(point).settings).notes
+    except LagrangeError as error:
+        raise _at(point, error) from None
+
+
+def _at(point: Point, error: LagrangeError) -> LagrangeError:
+    return LagrangeError(f"at {format_point(point)}: {error.cause}", error.mend, error.place)
+
+
 def format_point(point: Point) -> str:
-    return ", ".join(f"{name} = {value:.6g}" for name, value in point.items())
+    return ", ".join(
+        f"{name} = {value if isinstance(value, str) else format(value, '.6g')}" for name, value in point.items()
+    )
 
 
 def _learnt(recipe: Recipe, data: Dataset, folds: Iterable[Fold], point: Point) -> SweepRow:

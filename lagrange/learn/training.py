@@ -138,7 +138,10 @@ def _prefixed(progress: Progress, prefix: str) -> Progress:
 
 def _check(recipe: Recipe, data: Dataset, learner: Learner) -> None:
     for name in recipe.settings:
-        if require_declared(name, inputs(learner.model.problem)) in (learner.roles.matrix, learner.roles.target):
+        if require_declared(name.partition("[")[0].strip(), inputs(learner.model.problem)) in (
+            learner.roles.matrix,
+            learner.roles.target,
+        ):
             raise LagrangeError(f"{name} comes from the table of samples", "leave it out of the other data")
     if recipe.kernel.kind != "precomputed":
         return

@@ -29,7 +29,9 @@ _TABLE_SHARE = 10
 @takes_data
 def sweep(
     source: ModelName,
-    over: Annotated[list[str], option("--over", "NAME=LO..HI", "Or NAME=A,B,C. May repeat, for a grid.")],
+    over: Annotated[
+        list[str], option("--over", "NAME=LO..HI", "Or NAME=A,B,C; NAME may be an entry. May repeat, for a grid.")
+    ],
     data: DataOptions,
     options: FitOptions,
     count: Annotated[int, typer.Option("--points", metavar="N", help="In each range.")] = 13,
@@ -43,12 +45,14 @@ def sweep(
     scheduler: Annotated[str | None, option("--scheduler", "ADDRESS", "Run on this Dask cluster.")] = None,
 ) -> None:
     """Solve along a parameter. For a learner, validate each value and refit at the best."""
+    from lagrange.data.ranges import looks_up
     from lagrange.learn.grid import grid
-    from lagrange.learn.sweep import best
+    from lagrange.learn.sweep import best, binding_notes
     from lagrange.plots import canvas, paths
 
     require_apart(source, data.files, output, plot, None if out is None else out / "table.csv")
-    model, points = load(source), grid(over, count)
+    model = load(source)
+    points = grid(over, count, {symbol.name for symbol in model.problem.symbols if looks_up(symbol)})
     if jobs == 0 or (jobs != 1 and scheduler is not None):
         raise LagrangeError(f"--jobs {jobs} cannot be used here", "give 1 or more, or else --scheduler alone")
     if output is not None and cv is None and holdout is None:
@@ -56,11 +60,15 @@ def sweep(
     if plot is not None:
         canvas.require_matplotlib()
         canvas.require_format(plot)
+        if any(isinstance(value, str) for value in points[0].values()):
+            raise LagrangeError("--plot draws along numbers, and these are labels", "keep the table, with  --out DIR")
         if len(points[0]) > 1:
             raise LagrangeError("--plot draws along one parameter", "give one --over, and fix the others")
     job = _job(model, data, options, cv, holdout, seed)
     for point in points:
         job.at(point)  # A wrong name or value is refused before any work.
+    for note in binding_notes(job, points[0]) if job.data is None else ():
+        say(note)
     rows = _run(job, points, out, jobs, scheduler)
     chosen = best(rows)
     emit(_listing(rows, chosen, learns=job.data is not None))
@@ -140,9 +148,8 @@ def _listing(rows: list[SweepRow], chosen: SweepRow | None, learns: bool) -> str
     for row in rows:
         figures = (figure(row.figures.get(name), 2 if name == "gap" else 6) for name in columns)
         values = (figure(None if (value := row.multipliers.get(name)) is None else round(value, 7)) for name in shown)
-        lines.append(
-            [*map(figure, row.point.values()), row.verdict, *figures, *values, "best" if row is chosen else ""]
-        )
+        place = (value if isinstance(value, str) else figure(value) for value in row.point.values())
+        lines.append([*place, row.verdict, *figures, *values, "best" if row is chosen else ""])
     rest = f"\n\n--out DIR writes all {len(multipliers)} multipliers, and the variables, to DIR/table.csv."
     return aligned(lines, "") + (rest if len(multipliers) > len(shown) else "")
 
@@ -162,7 +169,8 @@ def _refit(job: SweepSpec, chosen: SweepRow | None, points: list[Point], model: 
     heading = f"The validation error is least at {format_point(chosen.point)}. Refitted there on all the rows:"
     emit(f"\n{heading}\n\n{fit_report(summary(trained, job.data), model.title)}")
     for name, value in chosen.point.items():
-        if len(values := {point[name] for point in points}) > 2 and value in (min(values), max(values)):
+        values = {point[name] for point in points}
+        if len(values) > 2 and not isinstance(value, str) and value in (min(values), max(values)):
             emit(f"\nThe best {name} is at an end of its range, so a better one may lie beyond.")
     if output is not None:
         save_fit(trained.fit, output)

@@ -11,7 +11,7 @@ import typer
 
 from lagrange.errors import LagrangeError
 
-_ASSIGNMENT = re.compile(r'"[^"]*"|[(\[{]|[)\]}]|(?<![^\s,;])([^\W\d]\w*)\s*=(?!=)')
+_ASSIGNMENT = re.compile(r'"[^"]*"|[(\[{]|[)\]}]|(?<![^\s,;])([^\W\d]\w*(?:\[[^\[\]=]*\])?)\s*=(?!=)')
 _QUOTED_OR_ESCAPED = re.compile(r"""("[^"]*"|'[^']*')|\\([ '"()\[\]&,;!#])""")
 """A Unix terminal escapes these characters in the path of a file that is dropped on it."""
 

@@ -24,6 +24,8 @@ from lagrange.check.instances import InstanceSearch
 from lagrange.data.assumptions import checked
 from lagrange.data.binding import inputs, require_declared
 from lagrange.data.instance import Instance
+from lagrange.data.ranges import looks_up
+from lagrange.data.round_trip import as_data
 from lagrange.data.sources import Sources
 from lagrange.errors import LagrangeError
 from lagrange.evaluation.evaluate import Evaluator
@@ -78,7 +80,7 @@ def draw(session: Session, text: str) -> None:
     if not declared:
         raise LagrangeError("the model has no dims or params to make up")
     model, given = with_formulas(state.model, state.chosen)
-    chosen = {name: value for name, value in given.items() if not declared[name].axes} | settings
+    chosen = {name: value for name, value in given.items() if name in declared and not declared[name].axes} | settings
     sizes = {name for name in settings if declared[name].kind == "dim"}
     defaulted = {name for name, symbol in declared.items() if symbol.kind == "param" and symbol.definition is not None}
     search = InstanceSearch(model, chosen, defaulted, seed, extreme=False)
@@ -87,7 +89,9 @@ def draw(session: Session, text: str) -> None:
         found = next(search.solvable(_DRAWS, time.monotonic() + _SECONDS), None)
     instance = found[0] if found else plain
     derived = (defaulted | state.implied_sizes) - (chosen.keys() - sizes)
-    values = {name: value for name, value in instance.values.items() if name not in derived}
+    sets = {name for name, symbol in declared.items() if symbol.is_set} | instance.labels.keys()
+    data = as_data(model.problem, instance)
+    values = {name: value for name, value in data.items() if name not in derived or name in sets}
     formulas = {name: state.values[name] for name in state.abstract}
     session.change(State(state.model, values | formulas, frozenset(values.keys() - chosen.keys() | sizes)))
     session.draws += 1
@@ -103,8 +107,9 @@ def _settings(state: State, text: str, example: str) -> dict[str, Any]:
         sources.set(text)  # A formula may hold = and commas, so it takes the whole line.
         return sources.values
     for name, written in assignments(text, example).items():
-        symbol = require_declared(name, sources.declared)
-        if '"' in written:
+        symbol = require_declared(name.partition("[")[0].strip(), sources.declared)
+        is_label = looks_up(symbol) and written.isidentifier() and written not in state.names
+        if '"' in written or is_label or symbol.is_set:
             sources.set(f"{name}={written}")
             continue
         array = value_of(written, state).array
@@ -124,7 +129,9 @@ def _check_scalar(symbol: Symbol, value: Any) -> None:
 def _supply(session: Session, values: Mapping[str, Any], drawn: frozenset[str], notes: Sequence[str] = ()) -> None:
     model = session.state.model
     taken = (*session.state.inputs, *session.state.abstract)
-    state = State(model, {name: value for name, value in values.items() if name in taken}, drawn)
+    state = State(
+        model, {name: value for name, value in values.items() if name.partition("[")[0].strip() in taken}, drawn
+    )
     if state.lacking:
         notes = [*notes, f"still without data: {', '.join(state.lacking)}"]
     else:

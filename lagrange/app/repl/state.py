@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from lagrange import tree
+from lagrange.algebra.sets import is_implicit
 from lagrange.errors import LagrangeError
 from lagrange.model import Model
 
@@ -28,7 +29,8 @@ class State:
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:
-        return tuple(symbol.name for symbol in self.model.problem.symbols if symbol.kind in ("dim", "param"))
+        symbols = self.model.problem.symbols
+        return tuple(symbol.name for symbol in symbols if symbol.kind in ("dim", "param") and not is_implicit(symbol))
 
     @cached_property
     def abstract(self) -> tuple[str, ...]:
@@ -50,7 +52,11 @@ class State:
         statements = self.model.document.statements
         names |= {statement.name: statement.kind for statement in statements if isinstance(statement, tree.Definition)}
         names |= {s.name: "let" for s in self.model.source.statements if isinstance(s, tree.Macro)}
-        return names | {symbol.name: symbol.kind for symbol in problem.symbols if symbol.kind != "literal"}
+        return names | {
+            symbol.name: symbol.kind
+            for symbol in problem.symbols
+            if symbol.kind != "literal" and not is_implicit(symbol)
+        }
 
     @property
     def chosen(self) -> dict[str, Any]:
@@ -70,9 +76,11 @@ class State:
 
     @cached_property
     def implied_sizes(self) -> frozenset[str]:
-        params = [symbol for symbol in self.model.problem.symbols if symbol.kind == "param"]
+        symbols = self.model.problem.symbols
+        params = [symbol for symbol in symbols if symbol.kind == "param" and not is_implicit(symbol)]
         dims = {symbol.name for symbol in self.model.problem.symbols if symbol.kind == "dim"}
-        return frozenset(name for symbol in params for axis in symbol.axes for name in axis.size.names) & dims
+        spanned = frozenset(name for symbol in params for axis in symbol.axes for name in axis.size.names) & dims
+        return spanned | {factor.name for symbol in symbols for factor in symbol.within if factor.is_set}
 
     @cached_property
     def instance(self) -> Instance:
@@ -99,5 +107,5 @@ class State:
     def with_model(self, model: Model, without: frozenset[str] = frozenset()) -> State:
         """Return the state of another model, with those of the values that it uses."""
         wanted = {*State(model).inputs, *State(model).abstract} - without
-        values = {name: value for name, value in self.values.items() if name in wanted}
+        values = {name: value for name, value in self.values.items() if name.partition("[")[0].strip() in wanted}
         return State(model, values, self.drawn.intersection(values), relax=self.relax if model is self.model else None)

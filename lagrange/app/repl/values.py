@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from lagrange import tree
 from lagrange.app.repl.state import State
 from lagrange.data.binding import bind
 from lagrange.data.instance import Instance
+from lagrange.data.round_trip import as_data
 from lagrange.errors import LagrangeError
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.evaluation.outputs import variables_of
@@ -42,7 +44,7 @@ def value_of(text: str, state: State) -> Labelled:
     instance = Instance({})
     if any(isinstance(part, tree.Name) and part.name in state.names for part in descendants(document.statements[-1])):
         instance = state.instance
-        bind(problem, instance.values)
+        instance = replace(instance, values=bind(problem, as_data(problem, instance)).values)
     return Tables(instance, Evaluator(instance.values)).formulas([formula], point).labelled[formula.name]
 
 

@@ -40,11 +40,22 @@ class Gradient:
 
 def gradient(problem: Problem, instance: Instance, report: Report, param: str) -> Gradient:
     dependence = Dependence.of(problem, param, lambda symbol: symbol.name not in instance.defaulted)
+    _require_whole_followers(problem, instance, dependence)
     _require_saddle_point(problem, report)
     symbol = dependence.param
     require_room(f"the gradient in {param}", instance.shape(symbol.axes), symbol.place)
     slope, doubt = _Envelope(Sampler(problem, instance, report, dependence)).tested_slope()
     return Gradient(np.asarray(slope + 0.0), doubt)
+
+
+def _require_whole_followers(problem: Problem, instance: Instance, dependence: Dependence) -> None:
+    for symbol in problem.symbols:
+        if symbol.name in instance.filled and symbol.definition is not None and dependence.reaches(symbol.definition):
+            raise LagrangeError(
+                f"only some entries of {symbol.name} take its default, which moves with {dependence.param.name}",
+                f"give all of {symbol.name} or none of it, or solve at two values and compare the optima",
+                symbol.place,
+            )
 
 
 def _require_saddle_point(problem: Problem, report: Report) -> None:

@@ -59,7 +59,10 @@ def bind(problem: Problem, data: Mapping[str, Any], notes: Iterable[str] = ()) -
         sizes.fix(name, size, "the data gives it")
     sizes.infer(declared, arranged.arrays, arranged.labels)
     members = {dim.name: rows.tuples for dim, rows in arranged.members.items()}
-    instance = Instance(sizes.values, arranged.labels, (), formulas, members=members, counts=arranged.counts)
+    headings = {dim.name: rows.headings for dim, rows in arranged.members.items()}
+    instance = Instance(
+        sizes.values, arranged.labels, (), formulas, members=members, counts=arranged.counts, headings=headings
+    )
     for symbol, given in arranged.arrays.items():
         sizes.check_shape(symbol, given.array.shape, instance)
     for symbol in declared.values():

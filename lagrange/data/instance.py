@@ -29,6 +29,8 @@ class Instance:
     """The data gave only some entries of these params. Each has a mask of the others, which have its default."""
     counts: frozenset[str] = frozenset()
     """These params are declared `in 1..n`, but hold numbers, and no labels of n."""
+    headings: Mapping[str, tuple[object, ...]] = field(default_factory=dict)
+    """The table that gave a set its members had these headings over their keys, if it had any."""
 
     def whole_number(self, expr: Expr) -> int:
         return int(expr.number if expr.number is not None else evaluate(Tensor(expr), self.values))

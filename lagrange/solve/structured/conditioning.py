@@ -8,9 +8,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
 from lagrange.solve.conic.dependence import Dependence, near_dependence
 from lagrange.solve.structured.direct import is_quadratic
+from lagrange.solve.structured.kronecker import Kronecker
 from lagrange.solve.structured.operators import MOST_UNKNOWNS, Unstructured
 from lagrange.solve.structured.saddle import BlockMatrix, SaddleProblem
 
@@ -35,6 +37,8 @@ def _dependence(design: BlockMatrix) -> Dependence:
     if height < 2 or width < 2:
         return Dependence()
     rng = np.random.default_rng(0)
+    if not all(scaled.matrix is None or isinstance(scaled.matrix, np.ndarray) for *_, scaled in design.blocks):
+        return _sparse_dependence(design, rng)
     rows = np.sort(rng.choice(height, min(_SAMPLES, height), replace=False))
     columns = np.arange(width)
     if width > (count := min(_MOST_COLUMNS, max(rows.size // 2, 2))):
@@ -42,3 +46,16 @@ def _dependence(design: BlockMatrix) -> Dependence:
         sizes = np.abs(design.submatrix(rows[:: 1 + rows.size // 16], columns))
         columns = np.sort(np.argsort(np.ptp(sizes, axis=0) / sizes.max(0), kind="stable")[:count])
     return near_dependence(design.submatrix(rows, columns), np.ones(columns.size, bool))
+
+
+def _sparse_dependence(design: BlockMatrix, rng: np.random.Generator) -> Dependence:
+    """Examine the columns that fill most of a sample of rows, since only those can hold an intercept or a timestamp."""
+    span, _, largest = max(design.blocks, key=lambda block: block[2].stored_entries)
+    # Every slice of a Kronecker product has the same data.
+    pool = largest.matrix.rows.first_slice if isinstance(largest.matrix, Kronecker) else np.arange(largest.shape[0])
+    rows = np.sort(rng.choice(pool, min(_SAMPLES, pool.size), replace=False))
+    sample = sparse.hstack([scaled.sparse_rows(rows) for down, _, scaled in design.blocks if down == span], "csr")
+    filled = np.flatnonzero(2 * np.bincount(sample.indices) > rows.size)
+    if filled.size < 2 or rows.size < 4:
+        return Dependence()
+    return _dependence(BlockMatrix.of(sample[:, filled].toarray()))

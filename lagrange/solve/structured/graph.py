@@ -1,4 +1,4 @@
-"""A Lagrangian as a graph: each vector is a node with a separable cost, and the edges carry the bilinear terms.
+"""A Lagrangian as a graph: each array, flattened, is a node with a cost, and the edges carry the bilinear terms.
 
 At a saddle point every vector v, primal or dual, minimizes cost(v) - y'v. Its linear term y is the sum of its edges'
 matrices times its neighbours. An edge has A at one end and -A' at the other, so no rule need know which end is primal.
@@ -7,13 +7,14 @@ matrices times its neighbours. An edge has A at one end and -A' at the other, so
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from lagrange.evaluation.operands import Array
+from lagrange.solve.structured.block_costs import BlockCost, Groups
 from lagrange.solve.structured.costs import SeparableCost
-from lagrange.solve.structured.operators import QuadraticForm, ScaledMatrix
+from lagrange.solve.structured.operators import QuadraticForm, ScaledMatrix, Unstructured
 
 Values = dict[str, Array]
 
@@ -23,6 +24,12 @@ class VectorNode:
     cost: SeparableCost
     edges: Mapping[str, ScaledMatrix] = field(default_factory=dict)
     form: QuadraticForm | None = None
+    block: BlockCost | None = None
+    """The whole cost is the sum of the separable `cost`, the `form` and the `block`."""
+
+    @property
+    def is_separable(self) -> bool:
+        return self.form is None and self.block is None
 
     def linear_term(self, values: Values, without: str = "") -> Array:
         """Return the y in cost(v) - y'v that the neighbours' values give, leaving out the neighbour `without`."""
@@ -31,12 +38,13 @@ class VectorNode:
 
 
 @dataclass(frozen=True, eq=False)
-class AbsBound:
-    """The constraint |argument| <= ratio*epigraph, entry by entry, between two nodes."""
+class NormBound:
+    """The constraint norm(argument) <= ratio*epigraph between two nodes, for each group or else for each entry."""
 
     argument: str
     epigraph: str
     ratio: Array
+    groups: Groups | None = None
 
 
 class LagrangianGraph:
@@ -45,13 +53,18 @@ class LagrangianGraph:
     def __init__(self) -> None:
         self.nodes: dict[str, VectorNode] = {}
         self.primal: set[str] = set()
-        self.abs_bounds: list[AbsBound] = []
+        self.norm_bounds: list[NormBound] = []
 
     def set_cost(self, name: str, cost: SeparableCost) -> None:
-        self.nodes[name] = VectorNode(cost, self.nodes[name].edges, self.nodes[name].form)
+        self.nodes[name] = replace(self.nodes[name], cost=cost)
 
     def set_form(self, name: str, form: QuadraticForm) -> None:
-        self.nodes[name] = VectorNode(self.nodes[name].cost, self.nodes[name].edges, form)
+        self.nodes[name] = replace(self.nodes[name], form=form)
+
+    def set_block(self, name: str, block: BlockCost) -> None:
+        if self.nodes[name].block is not None:
+            raise Unstructured("a variable has several terms that join its entries")
+        self.nodes[name] = replace(self.nodes[name], block=block)
 
     def connect(self, name: str, other: str, edge: ScaledMatrix) -> None:
         """Add edge*other to the linear term of `name`, and the negated transpose to that of `other`."""
@@ -59,12 +72,12 @@ class LagrangianGraph:
             edge = self.nodes[name].edges[other] + edge
         for end, far, directed in ((name, other, edge), (other, name, -edge.transposed)):
             node = self.nodes[end]
-            self.nodes[end] = VectorNode(node.cost, {**node.edges, far: directed}, node.form)
+            self.nodes[end] = replace(node, edges={**node.edges, far: directed})
 
     def remove(self, name: str) -> VectorNode:
         removed = self.nodes.pop(name)
         for other in removed.edges:
             node = self.nodes[other]
             edges = {far: edge for far, edge in node.edges.items() if far != name}
-            self.nodes[other] = VectorNode(node.cost, edges, node.form)
+            self.nodes[other] = replace(node, edges=edges)
         return removed

@@ -34,10 +34,10 @@ def interior_points(saddle: SaddleProblem, options: SolveOptions) -> Iterator[It
     """Yield points with ever smaller gaps, each preceded by its polish on the active set."""
     centred = _CentredProblem(saddle)
     path, target_gap = _CentralPath(centred.saddle), min(_FIRST_GAP, options.tol / 100)
-    has_entropy = saddle.x_cost.has_entropy or saddle.u_cost.has_entropy
+    is_piecewise_quadratic = not (saddle.x_cost.functions or saddle.u_cost.functions)
     for gap in path.gaps(options):
         if gap <= target_gap:
-            if not has_entropy and (
+            if is_piecewise_quadratic and (
                 exact := active_set_solution(centred.saddle, path.snapped(), options, _POLISHING_ROUNDS)
             ):
                 yield centred.to_original(centred.with_middle_intercept(*exact))
@@ -170,7 +170,7 @@ class _CentralPath:
             design, free = self.saddle.design, np.flatnonzero(self.saddle.x_cost.free_quadratic)
             fit = factored(design.gram(np.ones(design.shape[0]), free), np.zeros((0, 0)))
             self.v[free] = fit(design.rmatvec(self.saddle.u_cost.linear)[free])
-        self.v += (cost.mass == np.inf) & ~boxed
+        self.v += cost.has_function * (has_lower * 1 - has_upper)
         residual = self._residual()
         level = np.empty(cost.size)
         for side in (slice(0, count), slice(count, None)):

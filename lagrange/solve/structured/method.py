@@ -13,6 +13,8 @@ from lagrange.algebra.nodes import Symbol
 from lagrange.algebra.normal import symbol_array
 from lagrange.data.instance import Instance
 from lagrange.duality import Derivation
+from lagrange.duality.lagrangian import multiplier_of
+from lagrange.evaluation.evaluate import Evaluator
 from lagrange.evaluation.operands import Array
 from lagrange.solve.conic.checking import Checked, Point, size_of
 from lagrange.solve.conic.side_solver import Candidate
@@ -29,13 +31,18 @@ from lagrange.solve.structured.operators import Matrix, Unstructured
 from lagrange.solve.structured.presolve import Presolve
 from lagrange.solve.structured.saddle import SaddleLayout
 from lagrange.solve.structured.selection import applicable_algorithms
+from lagrange.solve.structured.term_reader import TermReader
 from lagrange.solve.structured.warm_start import WarmStarts
 from lagrange.solve.task import DeclinedError, Task
 from lagrange.solve.tolerances import TARGET_GAP_SHARE
 from lagrange.solve.verdict import GapChecker, VerdictResult
 
 FEWEST_ENTRIES = 50_000
-"""A dense matrix must be this large. A smaller problem is quick anyway, and two separate solves are safer."""
+"""Some data must store this many entries. A smaller problem is quick anyway, and two separate solves are safer."""
+_SYMMETRIC_COST = 50
+"""A conic solver needs as long for an entry of a symmetric variable as for about this many entries of data."""
+_WIDE = 20
+"""A sparse linear program is examined only if it has this many variables for each constraint."""
 
 
 @dataclass(frozen=True)
@@ -70,8 +77,10 @@ class StructuredMethod:
             return "ranges need a simplex basis"
         if task.derivation.reductions.changes_variables:
             return "the model was dualized after a change of variables"
-        if not (self.kernel.matrix.size**2 >= FEWEST_ENTRIES if self.kernel else _large_matrices(task.instance)):
-            return f"no dense matrix or kernel has {FEWEST_ENTRIES:,} entries"
+        if (self.kernel.matrix.size**2 if self.kernel else _size(task)) < FEWEST_ENTRIES:
+            return f"no array of data or kernel has {FEWEST_ENTRIES:,} entries"
+        if not (self.kernel or _multiplies_dense_data(task) or _is_curved_or_wide(task)):
+            return "it is a sparse linear program, which a general solver suits best"
         return None
 
     def solve(self, task: Task) -> Report:
@@ -82,6 +91,28 @@ class StructuredMethod:
                 )
         except Unstructured as reason:
             raise DeclinedError(str(reason)) from None
+
+
+def _size(task: Task) -> int:
+    """Return the entries that the largest array of data stores, or what a symmetric variable is worth in those."""
+    reader = TermReader(Evaluator(task.instance.values))
+    symmetric = [reader.size(variable.axes) for variable in task.problem.variables if variable.symmetric]
+    stored = [getattr(array, "size", 1) for array in task.instance.values.values()]
+    return max([*stored, *(_SYMMETRIC_COST * size for size in symmetric)], default=0)
+
+
+def _multiplies_dense_data(task: Task) -> bool:
+    """Return whether a large dense matrix joins a variable to a multiplier."""
+    large = _large_matrices(task.instance).keys()
+    return any(len(term.variables) > 1 and not large.isdisjoint(term.names) for term in task.derivation.affine.terms)
+
+
+def _is_curved_or_wide(task: Task) -> bool:
+    """Return whether the model has an atom, or else far more variables than constraints."""
+    primal, reader = task.derivation.primal, TermReader(Evaluator(task.instance.values))
+    known = {symbol.name for symbol in (*primal.variables, *map(multiplier_of, primal.constraints))}
+    columns, rows = (sum(reader.size(item.axes) for item in items) for items in (primal.variables, primal.constraints))
+    return not task.derivation.affine.variables <= known or columns >= _WIDE * rows
 
 
 def _large_matrices(instance: Instance) -> dict[str, Matrix]:
@@ -111,6 +142,13 @@ class _StructuredSolve:
         self.gap_checker = GapChecker(kernel.derivation if kernel else derivation, evaluator, options)
         self.slopes: dict[Candidate, Values] = {}
         self.tried: list[str] = []
+        solved = self.gap_checker.derivation
+        self._bounded = [v.name for v in solved.primal.variables if v.lower is not None or v.upper is not None]
+        self._wanted = {
+            *(variable.name for variable in (*solved.primal.variables, *solved.dual.variables)),
+            *(other for name in self._bounded for other in self.unreduced[name].edges),
+            *self.renamed.values(),
+        }
 
     def report(self, warm_start: WarmStarts | None) -> Report:
         gap_checker = self.gap_checker
@@ -141,28 +179,24 @@ class _StructuredSolve:
             with contextlib.suppress(np.linalg.LinAlgError):
                 for iterate in iterates:
                     if all(np.isfinite(array).all() for array in iterate):
-                        yield name, self.presolve.postsolve(self.layout.values(iterate))
+                        yield name, self.presolve.postsolve.restored(self.layout.values(iterate), self._wanted)
             if self.gap_checker.agree() or self.options.out_of_time:
                 return
 
     def _consider(self, algorithm: str, values: Values) -> None:
         gap_checker, derivation = self.gap_checker, self.gap_checker.derivation
-        bounded = [
-            variable.name
-            for variable in derivation.primal.variables
-            if variable.lower is not None or variable.upper is not None
-        ]
-        slopes = {name: self.unreduced[name].cost.linear - self.unreduced[name].linear_term(values) for name in bounded}
+        nodes = {name: self.unreduced[name] for name in self._bounded}
+        slopes = {name: node.cost.linear - node.linear_term(values) for name, node in nodes.items()}
         for multiplier, (variable, sign) in derivation.bound_multipliers.items():
             values[multiplier] = np.maximum(sign * slopes[variable], 0)
         values |= {coefficient: values[weight] for coefficient, weight in self.renamed.items()}
-        point = _point(derivation.primal.variables, values)
+        point = self._point(derivation.primal.variables, values)
         # A kernel's coefficient that is 0 is exactly so, and sizing it like the others would take every row.
         sizes = {
             name: np.full(array.shape, 0.0 if name in self.renamed else size_of(point)) for name, array in point.items()
         }
         primal = gap_checker.primal.checker.check(point, sizes)
-        dual = gap_checker.dual.checker.check(_point(derivation.dual.variables, values))
+        dual = gap_checker.dual.checker.check(self._point(derivation.dual.variables, values))
         gap_checker.primal.propose(Candidate(primal, algorithm))
         gap_checker.dual.propose(Candidate(dual, algorithm, violation_cost=_violation_cost(dual, primal.point)))
         self.slopes[gap_checker.primal.candidates[-1]] = slopes
@@ -171,20 +205,17 @@ class _StructuredSolve:
         if result.pair is None or result.duality == "unknown":
             return report
         problem, slopes = self.gap_checker.derivation.problem, self.slopes[result.pair.primal]
-        costs = _point([variable for variable in problem.variables if variable.name in slopes], slopes)
+        costs = self._point([variable for variable in problem.variables if variable.name in slopes], slopes)
         table = Tables(self.instance, self.gap_checker.evaluator).variables(
             problem, {name: problem.sign * cost for name, cost in costs.items()}
         )
         return replace(report, reduced_costs=table)
 
-
-def _point(variables: Sequence[Symbol], values: Values) -> dict[str, Array]:
-    if any(variable.name not in values for variable in variables):
-        raise Unstructured("the dual has a variable that is not in the Lagrangian")
-    return {
-        variable.name: values[variable.name] if variable.axes else values[variable.name].reshape(())
-        for variable in variables
-    }
+    def _point(self, variables: Sequence[Symbol], values: Values) -> dict[str, Array]:
+        if any(variable.name not in values for variable in variables):
+            raise Unstructured("the dual has a variable that is not in the Lagrangian")
+        reader = TermReader(self.gap_checker.evaluator)
+        return {variable.name: values[variable.name].reshape(reader.shape(variable.axes)) for variable in variables}
 
 
 def _violation_cost(dual: Checked, primal: Point) -> float:

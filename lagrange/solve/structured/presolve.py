@@ -1,4 +1,4 @@
-"""Presolve eliminates slacks, residuals and conjugate variables, and postsolve gives them values again.
+"""Presolve eliminates slacks, residuals and conjugate variables from the graph.
 
 It brings different formulations to one form: a hinge, a slack and a maximum of two lines all become a box constraint.
 """
@@ -6,60 +6,55 @@ It brings different formulations to one form: a hinge, a slack and a maximum of 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from lagrange.evaluation.operands import Array
+from lagrange.evaluation.operands import Array, Positions
+from lagrange.solve.structured.block_costs import GroupBall, GroupNorm, NegativeLogDet
 from lagrange.solve.structured.costs import SeparableCost
-from lagrange.solve.structured.graph import AbsBound, LagrangianGraph, Values, VectorNode
+from lagrange.solve.structured.graph import LagrangianGraph, Values, VectorNode
 from lagrange.solve.structured.kernel_rows import KernelRows
-from lagrange.solve.structured.operators import QuadraticForm, ScaledMatrix, Unstructured, is_constant, is_same_matrix
-
-_SLACK_ROUNDING = 1e-12
-"""A restored slack under this fraction of the largest linear term is the rounding of a long sum."""
+from lagrange.solve.structured.leaf_conjugates import block_conjugate, with_conjugate
+from lagrange.solve.structured.operators import QuadraticForm, ScaledMatrix, Unstructured, is_same_matrix
+from lagrange.solve.structured.postsolve import Postsolve, linear_term_of
+from lagrange.solve.structured.scalar_functions import Function
+from lagrange.solve.structured.uniform import expanded, is_constant
 
 
 class Presolve:
     """Presolve reduces the graph in place, and records a postsolve step for each reduction."""
 
     def __init__(self, graph: LagrangianGraph) -> None:
-        self.graph = graph
-        self._postsolve_steps: list[Callable[[Values], None]] = []
+        self.graph, self.postsolve = graph, Postsolve()
 
     def reduce(self) -> None:
-        """Apply the rules until none applies. Each removes a node, so this ends."""
+        """Apply the first rule that applies, until none does. Each removes a node, so this ends."""
         rules = (
             self._eliminate_doubleton,
             self._eliminate_leaf,
             self._eliminate_epigraph,
             self._merge_split_variable,
             self._move_quadratic_form,
+            self._eliminate_selecting_leaf,
+            self._eliminate_block_leaf,
         )
         while any(rule(name) for rule in rules for name in list(self.graph.nodes)):
             pass
         nodes = self.graph.nodes.values()
-        if self.graph.abs_bounds or not all(
+        if self.graph.norm_bounds or not all(
             node.cost.is_proper and not (node.form and node.form.inverse) for node in nodes
         ):
             raise Unstructured(
                 "presolve left a norm constraint, a matrix inverse or a cost that is not proper and convex"
             )
 
-    def postsolve(self, found: Values) -> Values:
-        """Return values for every node of the original graph, from those of the nodes that are left."""
-        values = dict(found)
-        for undo in reversed(self._postsolve_steps):
-            undo(values)
-        return values
-
     def substitute_kernel(self, name: str, kernel: KernelRows, features: Array) -> None:
         """Apply the kernel trick, before `reduce`: the node becomes the a in w = X'*a, with the kernel X*X'."""
         graph = self.graph
         for other in graph.nodes[name].edges:
             self._eliminate_leaf(other)
-        self._postsolve_steps.clear()
+        self.postsolve = Postsolve()
         node = graph.remove(name)
         cost, ones = node.cost, np.ones(kernel.size)
         if node.form or not cost.free_quadratic.all() or cost.linear.any() or not is_constant(cost.quadratic):
@@ -75,27 +70,19 @@ class Presolve:
     def _diagonal_coefficients(self, name: str) -> dict[str, Array] | None:
         """Return the node's coefficients in each neighbour's linear term, if diagonal edges are all that it has."""
         node = self.graph.nodes[name]
-        if node.form or self._in_abs_bound(name) or any(edge.matrix is not None for edge in node.edges.values()):
+        if node.form or self._in_norm_bound(name) or any(edge.matrix is not None for edge in node.edges.values()):
+            return None
+        if node.block or any(self.graph.nodes[other].block for other in node.edges):
             return None
         return {other: -edge.entries for other, edge in node.edges.items()}
 
-    def _in_abs_bound(self, name: str) -> bool:
-        return any(name in (bound.argument, bound.epigraph) for bound in self.graph.abs_bounds)
+    def _in_norm_bound(self, name: str) -> bool:
+        return any(name in (bound.argument, bound.epigraph) for bound in self.graph.norm_bounds)
 
     def _remove(self, name: str, coefficients: dict[str, Array]) -> None:
         """Remove the node. Postsolve gives it the value that is best, given its neighbours' values."""
         neighbours = {other: self.graph.nodes[other] for other in coefficients}
-        cost = self.graph.remove(name).cost
-
-        def undo(values: Values) -> None:
-            states = []
-            for other, node in neighbours.items():
-                linear_term = node.linear_term(values, without=name) + values.get(f"linear term of {other}", 0)
-                linear_term = linear_term - node.form.gradient(values[other]) if node.form else linear_term
-                states.append((node.cost, values[other], linear_term, coefficients[other]))
-            values[name] = _restored_value(cost, states)
-
-        self._postsolve_steps.append(undo)
+        self.postsolve.record_best_response(name, self.graph.remove(name), neighbours, coefficients)
 
     def _eliminate_leaf(self, name: str) -> bool:
         """Eliminate a node with one neighbour, by adding its conjugate to that neighbour's cost."""
@@ -103,11 +90,58 @@ class Presolve:
         if coefficients is None or len(coefficients) != 1:
             return False
         ((other, coefficient),) = coefficients.items()
-        if (cost := _with_conjugate(nodes[other].cost, nodes[name].cost, coefficient)) is None:
+        if (cost := with_conjugate(nodes[other].cost, nodes[name].cost, coefficient)) is None:
             return False
         self._remove(name, coefficients)
         self.graph.set_cost(other, cost)
         return True
+
+    def _eliminate_block_leaf(self, name: str) -> bool:
+        """Eliminate a leaf whose only cost is of group norms or balls, by giving its neighbour their conjugate."""
+        graph, node = self.graph, self.graph.nodes[name]
+        if node.block is None or node.form or len(node.edges) != 1 or self._in_norm_bound(name):
+            return False
+        ((other, edge),) = node.edges.items()
+        if edge.matrix is not None or not graph.nodes[other].is_separable or self._in_norm_bound(other):
+            return False
+        if not node.cost.free_linear.all() or node.cost.linear.any():
+            return False
+        if (conjugate := block_conjugate(node.block, edge.entries)) is None:
+            return False
+        self._remove(name, {other: -edge.entries})
+        graph.set_block(other, conjugate)
+        return True
+
+    def _eliminate_selecting_leaf(self, name: str) -> bool:
+        """Eliminate a leaf on some of its neighbour's entries, as of norm(w[2..p], 1), by numbering it as they are."""
+        graph, node = self.graph, self.graph.nodes[name]
+        if len(node.edges) != 1 or node.form or isinstance(node.block, NegativeLogDet) or self._in_norm_bound(name):
+            return False
+        ((other, edge),) = node.edges.items()
+        if edge.matrix is None or edge.stored_entries > max(edge.shape):
+            return False
+        selection, size = edge.to_sparse().tocoo(), edge.shape[1]
+        if any(np.bincount(at).max(initial=0) > 1 for at in selection.coords) or not selection.nnz:
+            return False
+        rows, columns = (at.astype(np.intp) for at in selection.coords)
+        aligned, entries = f"{name} as {other}", np.bincount(columns, selection.data, size)
+        unconnected = node.cost.conjugate_argmax(np.zeros(node.cost.size))
+        before, graph.nodes = graph.nodes, dict(graph.nodes)
+        graph.remove(name)
+        graph.nodes[aligned] = _renumbered(node, rows, columns, size)
+        graph.connect(aligned, other, ScaledMatrix.diagonal(entries, size))
+
+        def restore(values: Values) -> Values:
+            whole = unconnected.copy()
+            whole[rows] = values[aligned][columns]
+            return {name: whole}
+
+        postsolve, self.postsolve = self.postsolve, self.postsolve.copy()
+        self.postsolve.record([name], [aligned], restore)
+        if self._eliminate_leaf(aligned) or self._eliminate_block_leaf(aligned):
+            return True
+        graph.nodes, self.postsolve = before, postsolve
+        return False
 
     def _eliminate_doubleton(self, name: str) -> bool:
         """Eliminate a doubleton equation: a free linear node with two neighbours gives one in terms of the other."""
@@ -116,46 +150,57 @@ class Presolve:
             return False
         for kept, eliminated in itertools.permutations(coefficients):
             node = graph.nodes[eliminated]
-            substitutable = node.cost.is_box_quadratic and not node.form and not self._in_abs_bound(eliminated)
-            if substitutable and (coefficients[kept] * coefficients[eliminated]).all():
+            substitutable = node.cost.is_box_quadratic and not node.form and not self._in_norm_bound(eliminated)
+            fits = not (graph.nodes[kept].cost.functions and node.cost.quadratic.any())
+            if substitutable and fits and (coefficients[kept] * coefficients[eliminated]).all():
                 break
         else:
             return False
         slope = -coefficients[kept] / coefficients[eliminated]
         offset = -graph.nodes[name].cost.linear / coefficients[eliminated]
         self._remove(name, coefficients)
-        self._postsolve_steps.append(lambda values: values.update({eliminated: slope * values[kept] + offset}))
+        self.postsolve.record([eliminated], [kept], lambda values: {eliminated: slope * values[kept] + offset})
         old = graph.remove(eliminated)
         cost = graph.nodes[kept].cost.restricted_affine(slope, offset, old.cost.lower, old.cost.upper)
         graph.set_cost(kept, cost.plus(slope * old.cost.gradient(offset), slope**2 * old.cost.quadratic))
         for other, edge in old.edges.items():
-            graph.connect(kept, other, replace(edge, left=edge.left * slope))
+            graph.connect(kept, other, edge.rows_times(slope))
             if offset.any():
-                graph.set_cost(other, graph.nodes[other].cost.plus(edge.transposed @ offset))
+                graph.set_cost(other, graph.nodes[other].cost.plus(edge.transposed @ expanded(offset, old.cost.size)))
         return True
 
     def _eliminate_epigraph(self, name: str) -> bool:
         """Eliminate an epigraph variable whose cost increases and which has no edges, since its bound is then tight."""
         graph, node = self.graph, self.graph.nodes[name]
-        abs_bounds: list[AbsBound] = [bound for bound in graph.abs_bounds if name in (bound.epigraph, bound.argument)]
-        if len(abs_bounds) != 1 or abs_bounds[0].epigraph != name:
+        bounds = [bound for bound in graph.norm_bounds if name in (bound.epigraph, bound.argument)]
+        if len(bounds) != 1 or bounds[0].epigraph != name or node.edges or not node.is_separable:
             return False
-        if node.edges or node.form or not node.cost.is_box_quadratic:
+        bound, cost = bounds[0], node.cost
+        argument, groups, ratio = graph.nodes[bound.argument], bound.groups, bound.ratio
+        if cost.has_l1 or (cost.linear < 0).any() or (cost.lower > 0).any() or (ratio <= 0).any():
             return False
-        bound, cost = abs_bounds[0], node.cost
-        if (cost.linear < 0).any() or (cost.lower > 0).any() or (bound.ratio <= 0).any():
-            return False
-        graph.abs_bounds.remove(bound)
+        if groups is not None:
+            if argument.block or cost.functions or cost.quadratic.any() or (cost.upper < np.inf).any():
+                return False
+            graph.set_block(bound.argument, GroupNorm(groups, cost.linear / ratio))
+        else:
+            if cost.functions and (cost.functions != {Function.POWER} or argument.cost.functions):
+                return False
+            total = argument.cost.restricted(-ratio * cost.upper, ratio * cost.upper)
+            if cost.functions:
+                total = total.with_function(Function.POWER, cost.weight / ratio**cost.parameter, cost.parameter)
+            graph.set_cost(bound.argument, total.plus(0, cost.quadratic / ratio**2, cost.linear / ratio))
+        graph.norm_bounds.remove(bound)
         graph.remove(name)
-        argument = graph.nodes[bound.argument]
-        narrowed = argument.cost.restricted(-bound.ratio * cost.upper, bound.ratio * cost.upper)
-        graph.set_cost(bound.argument, narrowed.plus(0, cost.quadratic / bound.ratio**2, cost.linear / bound.ratio))
-
-        def undo(values: Values) -> None:
-            values[name] = np.abs(values[bound.argument]) / bound.ratio
-            values[f"linear term of {name}"] = bound.ratio * np.abs(argument.linear_term(values) - argument.cost.linear)
-
-        self._postsolve_steps.append(undo)
+        norms, dual_norms = (np.abs, np.abs) if groups is None else (groups.norms, groups.dual.norms)
+        self.postsolve.record([name], [bound.argument], lambda values: {name: norms(values[bound.argument]) / ratio})
+        self.postsolve.record(
+            [linear_term_of(name)],
+            argument.edges,
+            lambda values: {
+                linear_term_of(name): ratio * dual_norms(argument.linear_term(values) - argument.cost.linear)
+            },
+        )
         return True
 
     def _merge_split_variable(self, name: str) -> bool:
@@ -174,9 +219,9 @@ class Presolve:
             shared = [other for other, edge in first.edges.items() if not edge.equals(-second.edges[other])]
             costs: list[SeparableCost | None] = [first.cost, second.cost]
             coefficients = self._diagonal_coefficients(shared[0]) if len(shared) == 1 else None
-            if coefficients and len(coefficients) == 2 and np.array_equal(coefficients[name], coefficients[negative]):
+            if coefficients and len(coefficients) == 2 and (coefficients[name] == coefficients[negative]).all():
                 costs = [
-                    _with_conjugate(node.cost, graph.nodes[shared[0]].cost, coefficients[name])
+                    with_conjugate(node.cost, graph.nodes[shared[0]].cost, coefficients[name])
                     for node in (first, second)
                 ]
             elif shared:
@@ -187,50 +232,66 @@ class Presolve:
                 self._remove(shared[0], coefficients)
             graph.remove(negative)
             graph.set_cost(name, cost)
-            self._postsolve_steps.append(_split_by_sign(name, negative))
+            self._record_split(name, negative)
             return True
         return False
+
+    def _record_split(self, name: str, negative: str) -> None:
+        self.postsolve.record(
+            [name, negative],
+            [name],
+            lambda values: {name: np.maximum(values[name], 0), negative: np.maximum(-values[name], 0)},
+        )
 
     def _is_nonnegative_part(self, name: str) -> bool:
         """Return whether the node is nonnegative, with a separable quadratic cost."""
         node = self.graph.nodes[name]
-        return node.cost.is_box_quadratic and not (node.form or node.cost.lower.any() or self._in_abs_bound(name))
+        is_plain = node.is_separable and node.cost.is_box_quadratic and not self._in_norm_bound(name)
+        return is_plain and not node.cost.lower.any()
 
     def _move_quadratic_form(self, name: str) -> bool:
         """Eliminate a free node by moving its quadratic form to its neighbour, if that inverts no data."""
         graph, node = self.graph, self.graph.nodes[name]
         form, linear = node.form, node.cost.linear
-        if form is None or len(node.edges) != 1 or not node.cost.free_linear.all() or self._in_abs_bound(name):
+        if form is None or len(node.edges) != 1 or not node.cost.free_linear.all() or self._in_norm_bound(name):
             return False
         ((other, edge),) = node.edges.items()
-        if graph.nodes[other].form or not form.scale.all():
+        if node.block or graph.nodes[other].form or not form.scale.all():
             return False
         if form.inverse and edge.matrix is None:
             gain = QuadraticForm(form.matrix, 1 / form.scale)
-            graph.set_cost(other, graph.nodes[other].cost.plus(-edge.entries * gain.gradient(linear)))
-            graph.set_form(other, QuadraticForm(form.matrix, edge.entries / form.scale))
-            self._postsolve_steps.append(
-                lambda values: values.update({name: gain.gradient(edge @ values[other] - linear)})
+            graph.set_cost(
+                other, graph.nodes[other].cost.plus(-edge.entries * gain.gradient(expanded(linear, node.cost.size)))
             )
+            graph.set_form(other, QuadraticForm(form.matrix, edge.entries / form.scale))
+            self.postsolve.record([name], [other], lambda values: {name: gain.gradient(edge @ values[other] - linear)})
         elif not form.inverse and is_same_matrix(edge.matrix, form.matrix) and not linear.any():
             if not is_constant(ratio := edge.left / form.scale):
                 return False
             scale = ratio * edge.right
             graph.set_form(other, QuadraticForm(form.matrix, scale))
-            self._postsolve_steps.append(lambda values: values.update({name: scale * values[other] / form.scale}))
+            self.postsolve.record([name], [other], lambda values: {name: scale * values[other] / form.scale})
         else:
             return False
         graph.remove(name)
         return True
 
 
-def _split_by_sign(name: str, negative: str) -> Callable[[Values], None]:
-    return lambda values: values.update({name: np.maximum(values[name], 0), negative: np.maximum(-values[name], 0)})
+def _renumbered(node: VectorNode, entries: Positions, positions: Positions, size: int) -> VectorNode:
+    """Return a node of this size with the given entries at new positions. Its other entries have no effect."""
+    source = np.full(size, entries[0])
+    source[positions] = entries
+    absent = np.bincount(positions, minlength=size) == 0
+    cost, block = node.cost.take(source), node.block
+    if not isinstance(block, GroupBall | GroupNorm):
+        return VectorNode(cost.with_fixed(absent, 0))
+    labels = np.where(absent, block.groups.count, block.groups.labels[source])
+    return VectorNode(cost, block=replace(block, groups=replace(block.groups, labels=labels)))
 
 
 def _cost_of_difference(first: SeparableCost | None, second: SeparableCost | None) -> SeparableCost | None:
     """Return the cost of first - second, if it is never optimal for both to be positive."""
-    if first is None or second is None or not np.array_equal(first.quadratic, second.quadratic):
+    if first is None or second is None or (first.quadratic != second.quadratic).any():
         return None
     positive_slope, negative_slope = first.linear + first.l1_weight, second.linear + second.l1_weight
     if first.lower.any() or second.lower.any() or (positive_slope + negative_slope < 0).any():
@@ -241,57 +302,3 @@ def _cost_of_difference(first: SeparableCost | None, second: SeparableCost | Non
         linear=(positive_slope - negative_slope) / 2,
         l1_weight=(positive_slope + negative_slope) / 2,
     )
-
-
-def _with_conjugate(cost: SeparableCost, leaf: SeparableCost, coefficient: Array) -> SeparableCost | None:
-    """Return cost(v) plus the leaf's conjugate at -coefficient*v, if that is again a `SeparableCost`."""
-    if not leaf.is_box_quadratic:
-        return None
-    has_lower, has_upper, fixed = leaf.lower > -np.inf, leaf.upper < np.inf, leaf.lower == leaf.upper
-    curved = (leaf.quadratic > 0) & ~fixed
-    boxed, unboxed = ~curved & has_lower & has_upper, ~curved & ~(has_lower & has_upper)
-    maximizers = [(-coefficient * end - leaf.linear) / leaf.quadratic for end in (cost.lower, cost.upper)]
-    clipped = (np.minimum(*maximizers) < leaf.lower) | (np.maximum(*maximizers) > leaf.upper)
-    if ((curved & clipped) | (boxed & ~fixed & (leaf.linear != 0)) | (unboxed & (coefficient == 0))).any():
-        return None
-    gain = np.where(curved, coefficient / leaf.quadratic, 0)
-    end = np.where(has_lower, leaf.lower, np.where(has_upper, leaf.upper, 0))
-    half = np.where(boxed, (leaf.upper - leaf.lower) / 2, 0)
-    cost = cost.plus(
-        gain * leaf.linear - np.where(curved, 0, coefficient * (end + half)),
-        gain * coefficient,
-        np.abs(coefficient) * half,
-    )
-    if not unboxed.any():
-        return cost
-    least, most = np.where(unboxed & ~has_lower, 0, -np.inf), np.where(unboxed & ~has_upper, 0, np.inf)
-    return cost.restricted_affine(np.where(unboxed, -coefficient, 1), -leaf.linear, least, most)
-
-
-def _restored_value(cost: SeparableCost, neighbours: list[tuple[SeparableCost, Array, Array, Array]]) -> Array:
-    """Return the v that minimizes its cost plus each neighbour's conjugate at linear_term + coefficient*v.
-
-    A neighbour is given as its cost, value, linear term and coefficient. The minimum is at one of a few candidates.
-    Choosing among them by value, within the conjugates' domains, keeps v's side feasible however inexact the other is.
-    """
-    y = -sum(coefficient * value for _, value, _, coefficient in neighbours) + np.zeros(cost.size)
-    candidates = [cost.conjugate_argmax(y)]
-    lower, upper, rounding = np.full(cost.size, -np.inf), np.full(cost.size, np.inf), np.zeros(cost.size)
-    for neighbour, value, linear_term, coefficient in neighbours:
-        stationary = (neighbour.gradient(value) + neighbour.l1_weight * np.sign(value) - linear_term) / coefficient
-        candidates.append(np.where(np.isfinite(stationary), stationary, candidates[0]))
-        ends = [(end - linear_term) / coefficient for end in neighbour.conjugate_domain]
-        lower = np.where(coefficient == 0, lower, np.maximum(lower, np.minimum(*ends)))
-        upper = np.where(coefficient == 0, upper, np.minimum(upper, np.maximum(*ends)))
-        rounding = np.maximum(
-            rounding, np.where(coefficient == 0, 0, _SLACK_ROUNDING * np.abs(linear_term).max() / np.abs(coefficient))
-        )
-    best, least = candidates[0], np.full(cost.size, np.inf)
-    for candidate in candidates:
-        v = cost.clip(np.minimum(np.maximum(candidate, lower), upper))
-        objective = cost.value(v) + sum(
-            neighbour.conjugate(linear_term + coefficient * v) for neighbour, _, linear_term, coefficient in neighbours
-        )
-        best, least = np.where(objective < least, v, best), np.fmin(objective, least)
-    # A slack that is only rounding would still cost much under a penalty of 1e8.
-    return cost.clip(np.where((np.abs(best) <= rounding) & (cost.quadratic == 0), 0, best))

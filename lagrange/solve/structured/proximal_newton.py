@@ -30,9 +30,7 @@ _NEGLIGIBLE_DAMPING = 1e-3
 
 def is_smooth(saddle: SaddleProblem) -> bool:
     """Return whether the loss, which is the conjugate of u's cost, has a gradient, and x has a separable penalty."""
-    loss = saddle.u_cost
-    smooth = (loss.quadratic > 0) | (loss.mass > 0) | (loss.lower == loss.upper)
-    return saddle.form is None and not saddle.x_cost.has_entropy and bool(smooth.all())
+    return saddle.form is None and not saddle.x_cost.functions and bool(saddle.u_cost.strictly_convex.all())
 
 
 def proximal_newton_points(
@@ -113,7 +111,7 @@ def _working_set(penalty: SeparableCost, x: Array, linear_term: Array) -> Positi
 def _loss_curvature(loss: SeparableCost, u: Array, scores: Array, damping: float) -> Array:
     """Return the loss's curvature. Where the loss is linear, a damped secant curvature keeps early steps short."""
     below, above = loss.subdifferential(u)
-    secant = np.nan_to_num(np.abs(u / (scores - loss.linear)), nan=0, posinf=0) * (loss.mass == 0)
+    secant = np.nan_to_num(np.abs(u / (scores - loss.linear)), nan=0, posinf=0) * ~loss.has_function
     return np.where(below == above, 1 / loss.curvature(u), damping * np.minimum(secant, 1 / loss.quadratic))
 
 

@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from lagrange.evaluation.operands import Array, Positions
+from lagrange.solve.structured.block_costs import BlockCost
 from lagrange.solve.structured.costs import SeparableCost
 from lagrange.solve.structured.graph import LagrangianGraph, Values
-from lagrange.solve.structured.operators import QuadraticForm, ScaledMatrix, Unstructured, is_constant
+from lagrange.solve.structured.kernel_rows import KernelRows
+from lagrange.solve.structured.operators import QuadraticForm, ScaledMatrix, Unstructured
+from lagrange.solve.structured.uniform import expanded, is_constant
 
 Iterate = tuple[Array, Array]
 """An iterate holds values of x and u."""
+Blocks = tuple[tuple[slice, BlockCost], ...]
 
 _CHUNK_ENTRIES = 2**16
 """This many entries are scaled and multiplied at a time, while they are in the processor's cache."""
@@ -32,8 +37,7 @@ class BlockMatrix:
     @staticmethod
     def of(matrix: Array) -> BlockMatrix:
         rows, columns = matrix.shape
-        scaled = ScaledMatrix(np.ones(rows), matrix, np.ones(columns))
-        return BlockMatrix((rows, columns), ((slice(0, rows), slice(0, columns), scaled),))
+        return BlockMatrix((rows, columns), ((slice(0, rows), slice(0, columns), ScaledMatrix.of(matrix)),))
 
     @property
     def negated_transpose(self) -> BlockMatrix:
@@ -52,6 +56,16 @@ class BlockMatrix:
         for rows, columns, scaled in self.blocks if u.any() else ():
             total[columns] += scaled.transposed @ u[rows]
         return total
+
+    def to_sparse(self) -> sparse.csr_array:
+        """Return the whole as a new sparse matrix."""
+        if len(self.blocks) == 1 and self.blocks[0][2].shape == self.shape:
+            return self.blocks[0][2].to_sparse()
+        parts = [(rows.start, columns.start, scaled.to_sparse().tocoo()) for rows, columns, scaled in self.blocks]
+        entries = np.concatenate([part.data for *_, part in parts])
+        rows = np.concatenate([part.row + top for top, _, part in parts])
+        columns = np.concatenate([part.col + left for _, left, part in parts])
+        return sparse.csr_array((entries, (rows, columns)), shape=self.shape)
 
     def submatrix(
         self, rows: Positions, columns: Positions, weights: Array | None = None, out: Array | None = None
@@ -87,7 +101,7 @@ class BlockMatrix:
         blocks = [block for block in self.blocks if weights[block[0]].any()]
         if columns.size == self.shape[1] and all(
             rows == blocks[0][0]
-            and scaled.matrix is not None
+            and isinstance(scaled.matrix, np.ndarray)
             and is_constant(weights[rows])
             and is_constant(scaled.left)
             for rows, _, scaled in blocks
@@ -122,6 +136,9 @@ class SaddleProblem:
     """The form acts on the leading entries of x."""
     nearly_dependent: bool = False
     """If set, the design's columns are so nearly dependent that the normal equations would lose them."""
+    x_blocks: Blocks = ()
+    u_blocks: Blocks = ()
+    """The costs of x and u also hold these functions, each of a span of entries."""
 
     def form_gradient(self, x: Array) -> Array:
         gradient = np.zeros(x.size)
@@ -151,7 +168,10 @@ class SaddleProblem:
     @property
     def swapped(self) -> SaddleProblem:
         """Return the problem with x and u exchanged. It must have no quadratic form."""
-        return replace(self, x_cost=self.u_cost, u_cost=self.x_cost, design=self.design.negated_transpose)
+        design = self.design.negated_transpose
+        return SaddleProblem(
+            self.u_cost, self.x_cost, design, None, self.nearly_dependent, self.u_blocks, self.x_blocks
+        )
 
 
 class SaddleLayout:
@@ -161,16 +181,15 @@ class SaddleLayout:
         nodes = graph.nodes
         forms = [name for name, node in nodes.items() if node.form]
         edges = (scaled for node in nodes.values() for scaled in node.edges.values())
-        if len(forms) > 1 or not all(
-            scaled.matrix is None or isinstance(scaled.matrix, np.ndarray) for scaled in edges
-        ):
+        if len(forms) > 1 or any(isinstance(scaled.matrix, KernelRows) for scaled in edges):
             raise Unstructured("the model has several quadratic forms, or a kernel outside its quadratic form")
         names = [*forms, *(name for name in nodes if name not in forms)]
         sides = [[name for name in names if (name in graph.primal) == primal] for primal in (True, False)]
 
         def system_size(side: Sequence[str]) -> int:
             return sum(
-                node.cost.size if name in side else int(node.cost.free_linear.sum()) for name, node in nodes.items()
+                node.cost.size if name in side else np.count_nonzero(expanded(node.cost.free_linear, node.cost.size))
+                for name, node in nodes.items()
             )
 
         sides.sort(key=lambda side: (not set(forms) & set(side), system_size(side)))
@@ -181,7 +200,11 @@ class SaddleLayout:
             (rows[name], columns[other], scaled) for name in rows for other, scaled in nodes[name].edges.items()
         )
         design = BlockMatrix((u_cost.size, x_cost.size), blocks)
-        self.saddle = SaddleProblem(x_cost, u_cost, design, nodes[forms[0]].form if forms else None)
+        x_blocks, u_blocks = (
+            tuple((span, block) for name, span in spans.items() if (block := nodes[name].block)) for spans in self.spans
+        )
+        form = nodes[forms[0]].form if forms else None
+        self.saddle = SaddleProblem(x_cost, u_cost, design, form, x_blocks=x_blocks, u_blocks=u_blocks)
 
     def values(self, iterate: Iterate) -> Values:
         return {

@@ -23,9 +23,9 @@ _ROUNDS = 4
 def screened_points(saddle: SaddleProblem, options: SolveOptions) -> Iterator[Iterate]:
     """Yield the screened solution, if screening pays and succeeds, and then the whole problem's interior points."""
     loss = saddle.u_cost
-    boxed = np.isfinite(loss.upper - loss.lower) & (loss.quadratic == 0) & (loss.mass == 0)
+    boxed = np.isfinite(loss.upper - loss.lower) & (loss.quadratic == 0) & ~loss.has_function
     count = int(boxed.sum() ** (2 / 3) * saddle.x_cost.size**0.5)
-    if count and _LEAST_SAVING * count <= loss.size and boxed.mean() > 0.9 and not saddle.x_cost.has_entropy:
+    if count and _LEAST_SAVING * count <= loss.size and boxed.mean() > 0.9 and not saddle.x_cost.functions:
         yield from _screened(saddle, boxed, count, options)
     yield from interior_points(saddle, options)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from lagrange.solve.options import SolveOptions
 from lagrange.solve.structured.direct import direct_points, is_quadratic
-from lagrange.solve.structured.operators import MOST_UNKNOWNS, Unstructured
+from lagrange.solve.structured.operators import MOST_UNKNOWNS, ScaledMatrix, Unstructured
 from lagrange.solve.structured.proximal_newton import is_smooth, proximal_newton_points
 from lagrange.solve.structured.saddle import Iterate, SaddleProblem
 from lagrange.solve.structured.screening import screened_points
@@ -48,6 +48,12 @@ def _swapped_proximal_newton_points(
     return (iterate[::-1] for iterate in proximal_newton_points(saddle.swapped, options, warm_starts))
 
 
+def _is_dense(saddle: SaddleProblem) -> bool:
+    return saddle.x_cost.size * (saddle.reduced_size + saddle.u_cost.size) <= _MOST_FILL * _estimated_nonzeros(saddle)
+
+
+_SEPARABLE = Requirement("costs that are sums over entries", lambda saddle: not (saddle.x_blocks or saddle.u_blocks))
+_DENSE = Requirement("dense data", _is_dense)
 _SMALL_SYSTEM = Requirement(
     f"at most {MOST_UNKNOWNS:,} unknowns on one side", lambda saddle: saddle.reduced_size <= MOST_UNKNOWNS
 )
@@ -61,27 +67,38 @@ _SWAPPED_SMOOTH_LOSS = Requirement(
 )
 _ENTROPY_OR_NO_BOUNDS = Requirement(
     "a logistic or exponential loss, or no bounds",
-    lambda saddle: saddle.u_cost.has_entropy or bool(saddle.x_cost.free_quadratic.all()),
+    lambda saddle: bool(saddle.u_cost.functions or saddle.x_cost.free_quadratic.all()),
 )
 
 ALGORITHMS = (
     Algorithm(
         "direct factorization",
         direct_points,
-        (_QUADRATIC, _SMALL_SYSTEM),
+        (_SEPARABLE, _DENSE, _QUADRATIC, _SMALL_SYSTEM),
         supersedes=("SMO", "working set", "Newton", "interior point"),
     ),
-    Algorithm("SMO", smo_points, (_KERNEL_BOX,)),
-    Algorithm("working set", proximal_newton_points, (_SMOOTH_LOSS, _L1_PENALTY), supersedes=("working set", "Newton")),
+    Algorithm("SMO", smo_points, (_SEPARABLE, _DENSE, _KERNEL_BOX)),
+    Algorithm(
+        "working set",
+        proximal_newton_points,
+        (_SEPARABLE, _DENSE, _SMOOTH_LOSS, _L1_PENALTY),
+        supersedes=("working set", "Newton"),
+    ),
     # With more features than samples, the penalized variables are in u.
     Algorithm(
         "working set",
         _swapped_proximal_newton_points,
-        (_SWAPPED_L1_PENALTY, _SWAPPED_SMOOTH_LOSS),
+        (_SEPARABLE, _DENSE, _SWAPPED_L1_PENALTY, _SWAPPED_SMOOTH_LOSS),
         supersedes=("Newton",),
     ),
-    Algorithm("Newton", proximal_newton_points, (_SMOOTH_LOSS, _ENTROPY_OR_NO_BOUNDS, _SMALL_SYSTEM)),
-    Algorithm("interior point", lambda saddle, options, _: screened_points(saddle, options), (_SMALL_SYSTEM,)),
+    Algorithm(
+        "Newton", proximal_newton_points, (_SEPARABLE, _DENSE, _SMOOTH_LOSS, _ENTROPY_OR_NO_BOUNDS, _SMALL_SYSTEM)
+    ),
+    Algorithm(
+        "interior point",
+        lambda saddle, options, _: screened_points(saddle, options),
+        (_SEPARABLE, _DENSE, _SMALL_SYSTEM),
+    ),
 )
 
 
@@ -91,8 +108,6 @@ def applicable_algorithms(
     """Yield the name and the points of each algorithm that applies. If none does, raise `Unstructured`."""
     if not saddle.x_cost.size:
         raise Unstructured("presolve left no variables on one side")
-    if saddle.x_cost.size * (saddle.reduced_size + saddle.u_cost.size) > _MOST_FILL * _estimated_nonzeros(saddle):
-        raise Unstructured("the data is too sparse for dense linear algebra")
     reasons: list[str] = []
     superseded: set[str] = set()
     for algorithm in ALGORITHMS:
@@ -108,12 +123,12 @@ def applicable_algorithms(
 
 
 def _estimated_nonzeros(saddle: SaddleProblem) -> float:
-    matrices = [scaled.matrix for *_, scaled in saddle.design.blocks] + ([saddle.form.matrix] if saddle.form else [])
+    parts = [scaled for *_, scaled in saddle.design.blocks]
     count = 0.0
-    for matrix in matrices:
-        if isinstance(matrix, np.ndarray):
-            sample = matrix[:: 1 + len(matrix) // _SAMPLED_ROWS]
-            count += matrix.size * np.count_nonzero(sample) / sample.size
-        elif matrix is not None:
-            count += matrix.size**2
+    for part in parts + ([ScaledMatrix.of(saddle.form.matrix)] if saddle.form else []):
+        if isinstance(part.matrix, np.ndarray):
+            sample = part.matrix[:: 1 + len(part.matrix) // _SAMPLED_ROWS]
+            count += part.stored_entries * np.count_nonzero(sample) / sample.size
+        elif part.matrix is not None:
+            count += part.stored_entries
     return count

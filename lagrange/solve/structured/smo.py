@@ -35,7 +35,7 @@ _RESCALING_ERROR = 1e-12
 
 def is_kernel_box(saddle: SaddleProblem) -> bool:
     x_cost, u_cost = saddle.x_cost, saddle.u_cost
-    if saddle.form is None or saddle.form.scale.size != x_cost.size or x_cost.has_entropy or u_cost.size > 1:
+    if saddle.form is None or saddle.form.scale.size != x_cost.size or x_cost.functions or u_cost.size > 1:
         return False
     return bool(u_cost.free_linear.all() and (not u_cost.size or saddle.design.rmatvec(np.ones(1)).all()))
 
@@ -67,7 +67,9 @@ class _Smo:
         self.has_equation = bool(saddle.u_cost.size)
         unscaled = saddle.x_cost
         self.units = units = saddle.design.rmatvec(np.ones(1)) if self.has_equation else np.ones(unscaled.size)
-        cost = SeparableCost.zero(unscaled.size).restricted_affine(1 / units, 0, unscaled.lower, unscaled.upper)
+        cost = SeparableCost.concatenate([SeparableCost.zero(unscaled.size)]).restricted_affine(
+            1 / units, 0, unscaled.lower, unscaled.upper
+        )
         self.cost = cost.plus(
             unscaled.linear / units, unscaled.quadratic / units**2, unscaled.l1_weight / np.abs(units)
         )

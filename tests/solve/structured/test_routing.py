@@ -39,8 +39,8 @@ def test_a_small_problem_is_solved_twice_by_cvxpy():
 
 
 def test_sparse_data_stays_sparse(any_size):
-    data = samples(100, 5)
-    assert lagrange.load("svm").solve(data | {"X": sparse.csr_array(data["X"])}).primal.solver in SOLVERS
+    data = samples(200, 5) | {"X": sparse.random_array((200, 150), density=0.01, format="csr", rng=0)}
+    assert lagrange.load("svm").solve(data).primal.solver != "interior point"
 
 
 def test_a_large_problem_loads_no_cvxpy():

@@ -1,0 +1,114 @@
+"""Postsolve gives values again to the nodes that presolve removed, and skips those that nobody needs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from lagrange.evaluation.operands import Array
+from lagrange.solve.structured.block_costs import GroupBall
+from lagrange.solve.structured.costs import SeparableCost
+from lagrange.solve.structured.graph import Values, VectorNode
+
+_SLACK_ROUNDING = 1e-12
+"""A restored slack under this fraction of the largest linear term is the rounding of a long sum."""
+
+
+@dataclass(frozen=True)
+class _Step:
+    writes: Collection[str]
+    reads: Collection[str]
+    restore: Callable[[Values], Mapping[str, Array]]
+
+
+def linear_term_of(name: str) -> str:
+    """Return the key of the linear term that a removed norm bound gave to its epigraph variable."""
+    return f"linear term of {name}"
+
+
+class Postsolve:
+    def __init__(self) -> None:
+        self._steps: list[_Step] = []
+
+    def copy(self) -> Postsolve:
+        other = Postsolve()
+        other._steps = list(self._steps)
+        return other
+
+    def record(
+        self, writes: Collection[str], reads: Collection[str], restore: Callable[[Values], Mapping[str, Array]]
+    ) -> None:
+        """Record how a reduction's nodes get their values from those that it left."""
+        self._steps.append(_Step(writes, reads, restore))
+
+    def record_best_response(
+        self, name: str, removed: VectorNode, neighbours: Mapping[str, VectorNode], coefficients: Mapping[str, Array]
+    ) -> None:
+        """Record that a node with diagonal edges takes the value that is best, given its neighbours' values."""
+
+        def restore(values: Values) -> Values:
+            states = []
+            for other, node in neighbours.items():
+                linear_term = node.linear_term(values, without=name) + values.get(linear_term_of(other), 0)
+                linear_term = linear_term - node.form.gradient(values[other]) if node.form else linear_term
+                states.append((node.cost, values[other], linear_term, coefficients[other]))
+            return {name: (_best_value if removed.block is None else _best_in_block)(removed, states)}
+
+        beyond = [far for node in neighbours.values() for far in node.edges if far != name]
+        self.record([name], [*neighbours, *beyond, *map(linear_term_of, neighbours)], restore)
+
+    def restored(self, found: Values, wanted: Collection[str]) -> Values:
+        """Return values for the wanted nodes of the original graph, from those of the nodes that are left."""
+        needed, steps = set(wanted), []
+        for step in self._steps:
+            if not needed.isdisjoint(step.writes):
+                steps.append(step)
+                needed.update(step.reads)
+        values = dict(found)
+        for step in reversed(steps):
+            values.update(step.restore(values))
+        return values
+
+
+_Neighbour = tuple[SeparableCost, Array, Array, Array]
+"""A neighbour's cost, value and linear term, and the removed node's coefficient in that term."""
+
+
+def _best_in_block(removed: VectorNode, neighbours: list[_Neighbour]) -> Array:
+    """Return the least v that makes the one neighbour stationary, moved into the removed node's ball."""
+    ((cost, value, linear_term, coefficient),) = neighbours
+    residual = linear_term - cost.gradient(value)
+    v = np.nan_to_num((np.clip(residual, *cost.subdifferential(value)) - residual) / coefficient, posinf=0, neginf=0)
+    return removed.block.prox(v, 1) if isinstance(removed.block, GroupBall) else v
+
+
+def _best_value(removed: VectorNode, neighbours: list[_Neighbour]) -> Array:
+    """Return the v that minimizes its cost plus each neighbour's conjugate at linear_term + coefficient*v.
+
+    The minimum is at one of a few candidates. Choosing among them by value, within the conjugates' domains, keeps v's
+    side feasible however inexact the other is.
+    """
+    cost = removed.cost
+    y = -sum(coefficient * value for _, value, _, coefficient in neighbours) + np.zeros(cost.size)
+    candidates = [cost.conjugate_argmax(y)]
+    lower, upper, rounding = np.full(cost.size, -np.inf), np.full(cost.size, np.inf), np.zeros(cost.size)
+    for neighbour, value, linear_term, coefficient in neighbours:
+        stationary = (neighbour.gradient(value) + neighbour.l1_weight * np.sign(value) - linear_term) / coefficient
+        candidates.append(np.where(np.isfinite(stationary), stationary, candidates[0]))
+        ends = [(end - linear_term) / coefficient for end in neighbour.conjugate_domain]
+        lower = np.where(coefficient == 0, lower, np.maximum(lower, np.minimum(*ends)))
+        upper = np.where(coefficient == 0, upper, np.minimum(upper, np.maximum(*ends)))
+        rounding = np.maximum(
+            rounding, np.where(coefficient == 0, 0, _SLACK_ROUNDING * np.abs(linear_term).max() / np.abs(coefficient))
+        )
+    best, least = candidates[0], np.full(cost.size, np.inf)
+    for candidate in candidates:
+        v = cost.clip(np.minimum(np.maximum(candidate, lower), upper))
+        objective = cost.value(v) + sum(
+            neighbour.conjugate(linear_term + coefficient * v) for neighbour, _, linear_term, coefficient in neighbours
+        )
+        best, least = np.where(objective < least, v, best), np.fmin(objective, least)
+    # A slack that is only rounding would still cost much under a penalty of 1e8.
+    return cost.clip(np.where((np.abs(best) <= rounding) & ~cost.strictly_convex, 0, best))

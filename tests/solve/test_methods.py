@@ -5,7 +5,6 @@ import sys
 
 import numpy as np
 import pytest
-from scipy import sparse
 
 import lagrange
 from lagrange.solve import solve
@@ -21,10 +20,9 @@ REGRESSION = "dim n, p; param X[n, p], y[n]; var w[p]; minimize "
 @pytest.mark.parametrize(
     ("text", "data", "options", "reason"),
     [
-        ("var x; minimize x^2", None, {}, "no dense matrix or kernel has 50,000 entries"),
-        (REGRESSION + "norm(y - X*w)^2", LARGE | {"X": sparse.csr_array(X)}, {}, "no dense matrix"),
+        ("var x; minimize x^2", None, {}, "no array of data or kernel has 50,000 entries"),
         (REGRESSION + "norm(y - X*w)^2", LARGE, {"solver": "CLARABEL"}, "a solver was named"),
-        (REGRESSION + "norm(y - X*w) + norm(w, 1)", LARGE, {}, "conjugate"),
+        (REGRESSION + "norm(y - X*w, 3)", LARGE, {}, "conjugate"),
         ("var x in {0, 1}; minimize x", None, {}, "not known to be convex"),
     ],
 )

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from lagrange.solve.conic.dependence import Dependence, near_dependence
-from lagrange.solve.structured.direct import is_quadratic
+from lagrange.solve.structured.dense.direct import is_quadratic
 from lagrange.solve.structured.kronecker import Kronecker
 from lagrange.solve.structured.operators import MOST_UNKNOWNS, Unstructured
 from lagrange.solve.structured.saddle import BlockMatrix, SaddleProblem

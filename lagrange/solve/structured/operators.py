@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +14,7 @@ from lagrange.solve.structured.kernel_rows import KernelRows
 from lagrange.solve.structured.kronecker import Kronecker
 from lagrange.solve.structured.uniform import compacted, expanded, is_constant, scaled
 
-Matrix = Array | sparse.csr_array | sparse.csc_array | Kronecker | KernelRows
+Matrix: TypeAlias = Array | sparse.csr_array | sparse.csc_array | Kronecker | KernelRows
 
 _MOST_SPARSE_ENTRIES = 50_000_000
 """A sum of two linear terms is written out as a sparse matrix, which may have this many entries."""
@@ -77,7 +77,7 @@ class ScaledMatrix:
     @cached_property
     def entries(self) -> Array:
         """The diagonal, given that `matrix` is None. It is one number if both scalings repeat one."""
-        return compacted(self.left) * compacted(self.right)
+        return np.asarray(compacted(self.left) * compacted(self.right))
 
     @property
     def transposed(self) -> ScaledMatrix:
@@ -119,8 +119,8 @@ class ScaledMatrix:
             return sparse.diags_array(expanded(self.entries, self.left.size), format="csr")
         if isinstance(self.matrix, KernelRows) or self.stored_entries > _MOST_SPARSE_ENTRIES:
             raise Unstructured("a linear term is too large to write out")
-        is_product = isinstance(self.matrix, Kronecker)
-        written = self.matrix.to_sparse() if is_product else sparse.csr_array(self.matrix, copy=True)
+        matrix = self.matrix
+        written = matrix.to_sparse() if isinstance(matrix, Kronecker) else sparse.csr_array(matrix, copy=True)
         left, right = compacted(self.left), compacted(self.right)
         written.data *= left if left.size == 1 else np.repeat(left, np.diff(written.indptr))
         written.data *= right if right.size == 1 else right[written.indices]

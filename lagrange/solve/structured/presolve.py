@@ -124,7 +124,7 @@ class Presolve:
         if any(np.bincount(at).max(initial=0) > 1 for at in selection.coords) or not selection.nnz:
             return False
         rows, columns = (at.astype(np.intp) for at in selection.coords)
-        aligned, entries = f"{name} as {other}", np.bincount(columns, selection.data, size)
+        aligned, entries = f"{name} as {other}", np.bincount(columns, selection.data, size).astype(float)
         unconnected = node.cost.conjugate_argmax(np.zeros(node.cost.size))
         before, graph.nodes = graph.nodes, dict(graph.nodes)
         graph.remove(name)

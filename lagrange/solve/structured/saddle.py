@@ -163,7 +163,7 @@ class SaddleProblem:
     @property
     def reduced_size(self) -> int:
         """Return the order of the Newton system that is left once u is eliminated."""
-        return self.x_cost.size + int(self.u_cost.free_linear.sum())
+        return self.x_cost.size + _free_count(self.u_cost.compacted)
 
     @property
     def swapped(self) -> SaddleProblem:
@@ -187,10 +187,7 @@ class SaddleLayout:
         sides = [[name for name in names if (name in graph.primal) == primal] for primal in (True, False)]
 
         def system_size(side: Sequence[str]) -> int:
-            return sum(
-                node.cost.size if name in side else np.count_nonzero(expanded(node.cost.free_linear, node.cost.size))
-                for name, node in nodes.items()
-            )
+            return sum(node.cost.size if name in side else _free_count(node.cost) for name, node in nodes.items())
 
         sides.sort(key=lambda side: (not set(forms) & set(side), system_size(side)))
         self.spans = [_spans({name: nodes[name].cost.size for name in side}) for side in sides]
@@ -212,6 +209,10 @@ class SaddleLayout:
             for vector, spans in zip(iterate, self.spans, strict=True)
             for name, span in spans.items()
         }
+
+
+def _free_count(cost: SeparableCost) -> int:
+    return int(np.count_nonzero(expanded(cost.free_linear, cost.size)))
 
 
 def _spans(sizes: dict[str, int]) -> dict[str, slice]:

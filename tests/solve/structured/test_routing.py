@@ -16,7 +16,9 @@ from lagrange.learn.session import Session
 from lagrange.learn.sweep import SweepSpec, run_point
 from lagrange.learn.training import Dataset, Recipe
 from lagrange.solve.options import Limits
-from lagrange.solve.structured import direct, method, proximal_newton, saddle, selection, smo
+from lagrange.solve.structured import method, saddle, selection
+from lagrange.solve.structured.algorithm import Algorithm
+from lagrange.solve.structured.dense import direct, proximal_newton, smo
 from lagrange.solve.structured.kernel_rows import KernelRows
 
 SOLVERS = ("CLARABEL", "PIQP", "HIGHS")
@@ -65,7 +67,7 @@ def test_the_data_is_copied_at_most_a_few_times(name):
 def test_a_wrong_point_fails_the_check_and_cvxpy_takes_over(any_size, monkeypatch):
     data, model = samples(100, 5), lagrange.load("ridge")
     right = model.solve(data)
-    wrong = selection.Algorithm("wrong", lambda *args: ((1.1 * x, 1.1 * u) for x, u in direct.direct_points(*args)), ())
+    wrong = Algorithm("wrong", lambda *args: ((1.1 * x, 1.1 * u) for x, u in direct.direct_points(*args)), ())
     monkeypatch.setattr(selection, "ALGORITHMS", (wrong,))
     report = model.solve(data)
     assert report.primal.solver in SOLVERS and report.primal.value == pytest.approx(right.primal.value)

@@ -3,13 +3,18 @@
 import numpy as np
 import pytest
 
-from lagrange.solve.structured import selection
+from lagrange.solve.structured import dense, selection
 from lagrange.solve.structured.costs import SeparableCost
 from lagrange.solve.structured.operators import Unstructured
 from lagrange.solve.structured.saddle import BlockMatrix, SaddleProblem
 
-FREE = SeparableCost.zero(6)
+FREE = SeparableCost.concatenate([SeparableCost.zero(6)])
 SQUARES, L1, BOX = FREE.plus(quadratic=1), FREE.plus(l1_weight=1), FREE.restricted(0, 1)
+
+
+@pytest.fixture(autouse=True)
+def only_dense_algorithms(monkeypatch):
+    monkeypatch.setattr(selection, "ALGORITHMS", dense.ALGORITHMS)
 
 
 def offered(x_cost, u_cost, matrix):
@@ -33,12 +38,12 @@ def test_each_problem_gets_its_algorithms_in_order(x_cost, u_cost, names):
 
 
 def test_every_algorithm_says_what_it_lacks(monkeypatch):
-    monkeypatch.setattr(selection, "MOST_UNKNOWNS", 5)
+    monkeypatch.setattr(dense, "MOST_UNKNOWNS", 5)
     with pytest.raises(Unstructured) as refusal:
         offered(SQUARES, BOX, np.ones((6, 6)))
-    assert all(f"{algorithm.name} needs" in str(refusal.value) for algorithm in selection.ALGORITHMS)
+    assert all(algorithm.name in str(refusal.value) for algorithm in selection.ALGORITHMS)
 
 
 def test_data_that_is_nearly_all_zeros_is_left_to_a_sparse_solver():
-    with pytest.raises(Unstructured, match="too sparse"):
+    with pytest.raises(Unstructured, match="dense data"):
         offered(SQUARES, SQUARES, np.diag([1.0, 0, 0, 0, 0, 0]))

@@ -7,7 +7,7 @@ import numpy as np
 from lagrange.evaluation.operands import Array
 from lagrange.solve.options import SolveOptions
 from lagrange.solve.structured.costs import SeparableCost
-from lagrange.solve.structured.newton_system import NewtonSystem, factored
+from lagrange.solve.structured.dense.newton_system import NewtonSystem, factored
 from lagrange.solve.structured.saddle import Iterate, SaddleProblem
 
 _RELEASE_THRESHOLD = 1e-11

@@ -12,7 +12,7 @@ import numpy as np
 
 from lagrange.solve.conic.program import Mask
 from lagrange.solve.options import SolveOptions
-from lagrange.solve.structured.interior_point import interior_points, rough_point
+from lagrange.solve.structured.dense.interior_point import interior_points, rough_point
 from lagrange.solve.structured.saddle import Iterate, SaddleProblem
 
 _LEAST_SAVING = 3

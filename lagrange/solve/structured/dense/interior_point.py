@@ -9,9 +9,9 @@ import numpy as np
 
 from lagrange.evaluation.operands import Array
 from lagrange.solve.options import SolveOptions
-from lagrange.solve.structured.active_set import active_set_solution
 from lagrange.solve.structured.costs import SeparableCost
-from lagrange.solve.structured.newton_system import LinearSolver, NewtonSystem, factored
+from lagrange.solve.structured.dense.active_set import active_set_solution
+from lagrange.solve.structured.dense.newton_system import LinearSolver, NewtonSystem, factored
 from lagrange.solve.structured.saddle import BlockMatrix, Iterate, SaddleProblem
 
 _MOST_STEPS = 150

@@ -10,7 +10,7 @@ from scipy import linalg
 from lagrange.evaluation.operands import Array
 from lagrange.solve.least_squares import diagonalize_normal_equations
 from lagrange.solve.options import SolveOptions
-from lagrange.solve.structured.newton_system import LinearSolver, NewtonSystem, factored
+from lagrange.solve.structured.dense.newton_system import LinearSolver, NewtonSystem, factored
 from lagrange.solve.structured.saddle import Iterate, SaddleProblem
 from lagrange.solve.structured.warm_start import WarmStarts, probe
 

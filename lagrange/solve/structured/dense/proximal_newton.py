@@ -8,9 +8,9 @@ import numpy as np
 
 from lagrange.evaluation.operands import Array, Positions
 from lagrange.solve.options import SolveOptions
-from lagrange.solve.structured.active_set import active_set_solution
 from lagrange.solve.structured.costs import SeparableCost
-from lagrange.solve.structured.interior_point import interior_points
+from lagrange.solve.structured.dense.active_set import active_set_solution
+from lagrange.solve.structured.dense.interior_point import interior_points
 from lagrange.solve.structured.operators import MOST_UNKNOWNS, QuadraticForm
 from lagrange.solve.structured.saddle import BlockMatrix, Iterate, SaddleProblem
 from lagrange.solve.structured.warm_start import WarmStarts, probe

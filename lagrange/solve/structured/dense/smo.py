@@ -13,8 +13,8 @@ import numpy as np
 
 from lagrange.evaluation.operands import Array, Positions
 from lagrange.solve.options import SolveOptions
-from lagrange.solve.structured.active_set import active_set_solution
 from lagrange.solve.structured.costs import SeparableCost
+from lagrange.solve.structured.dense.active_set import active_set_solution
 from lagrange.solve.structured.operators import QuadraticForm
 from lagrange.solve.structured.saddle import Iterate, SaddleProblem
 from lagrange.solve.structured.warm_start import WarmStarts

@@ -1,0 +1,36 @@
+"""An algorithm for the saddle problem, with what it needs of one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from lagrange.solve.options import SolveOptions
+from lagrange.solve.structured.saddle import Iterate, SaddleProblem
+from lagrange.solve.structured.warm_start import WarmStarts
+
+
+@dataclass(frozen=True)
+class Requirement:
+    description: str
+    """The description completes the sentence "The algorithm needs ..."."""
+    holds: Callable[[SaddleProblem], bool]
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    name: str
+    points: Callable[[SaddleProblem, SolveOptions, WarmStarts | None], Iterator[Iterate]]
+    """This yields ever better points, for as long as the check asks for more."""
+    requirements: tuple[Requirement, ...]
+    supersedes: tuple[str, ...] = ()
+    """If this algorithm applies, later ones with these names are not tried, since they could do no better."""
+    rank: int = 0
+    """Algorithms of lower rank are tried first. Those of dense linear algebra have rank 0."""
+
+    def unmet(self, saddle: SaddleProblem) -> Requirement | None:
+        """Return the first requirement that the problem fails, or None if the algorithm applies."""
+        return next((requirement for requirement in self.requirements if not requirement.holds(saddle)), None)
+
+
+SEPARABLE = Requirement("costs that are sums over entries", lambda saddle: not (saddle.x_blocks or saddle.u_blocks))

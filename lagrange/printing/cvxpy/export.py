@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from textwrap import indent
 
@@ -13,19 +14,22 @@ from lagrange.algebra.nodes import ZERO, Symbol
 from lagrange.algebra.normal import entry
 from lagrange.algebra.problem import NEGLIGIBLE_CONDITION, Problem
 from lagrange.algebra.ranges import may_be_empty
+from lagrange.algebra.sets import is_implicit
 from lagrange.analysis.facts import Evidence, Facts
 from lagrange.analysis.unproven import Unproven
 from lagrange.atoms.abstract import formula_advice
 from lagrange.duality.reductions.geometric import LogTransform
 from lagrange.errors import LagrangeError
-from lagrange.printing.cvxpy.expressions import PythonNotation, python_names
+from lagrange.printing.cvxpy.expressions import python_names
 from lagrange.printing.cvxpy.helpers import functions_with_helpers, helpers
+from lagrange.printing.cvxpy.sets import PythonSetNotation
 from lagrange.printing.cvxpy.spellings import for_cvxpy, lets_of
 from lagrange.printing.fold.notation_builder import fold_tensor
 from lagrange.syntax.constraints import refuse_strict
 from lagrange.syntax.elaborate import elaborate, values_of
 from lagrange.syntax.notation import Level
 from lagrange.syntax.traversal import declared_items, descendants, introduced_names
+from lagrange.syntax.tuples import over_members
 from lagrange.syntax.values import quote
 from lagrange.syntax.wrapping import WIDTH, wrap
 
@@ -68,9 +72,10 @@ def _enclosed(head: str, body: str, tail: str = "") -> str:
 class _Function:
     def __init__(self, document: tree.Document, problem: Problem, geometric: bool) -> None:
         self.statements, self.geometric = document.statements, geometric
-        self.symbols = {symbol.name: symbol for symbol in problem.symbols}
+        self.symbols = {symbol.name: symbol for symbol in problem.symbols if not is_implicit(symbol)}
         self.names = python_names(introduced_names(document))
-        self.notation = PythonNotation(values_of(document, functions=functions_with_helpers()), self.names, geometric)
+        values = values_of(document, functions=functions_with_helpers())
+        self.notation = PythonSetNotation(problem, values, self.names, geometric)
         self.declared = {item.name: item for item in declared_items(self.statements)}
         self.lets = {s.name: s for s in self.statements if isinstance(s, tree.Definition) and s.kind == "let"}
         self.sources = self._dim_sources()
@@ -95,7 +100,8 @@ class _Function:
     def _dim_sources(self) -> dict[str, tuple[str, int, Fraction]]:
         """Map each dim that the data shows to a param, its axis, and how much longer than the dim that axis is."""
         sources = {}
-        for dim in (s for s in self.symbols.values() if s.kind == "dim" and s.definition is None):
+        dims = (s for s in self.symbols.values() if s.kind == "dim" and s.definition is None)
+        for dim in (dim for dim in dims if dim.name not in self.notation.sets):
             for param in (s for s in self.symbols.values() if s.kind == "param" and s.definition is None):
                 for position, axis in enumerate(param.axes):
                     if dim.name not in sources and (excess := (axis.size - entry(dim)).number) is not None:
@@ -118,6 +124,8 @@ class _Function:
         return self.notation.write(default)
 
     def _declarations(self) -> Iterator[str]:
+        for dim in self.notation.sets.values():
+            yield _enclosed(f"{self.names[dim.name]} = ", self.notation.numbering(dim))
         arrays = [s for s in self.symbols.values() if s.kind == "param" and s.axes and s.definition is None]
         for kind in ("float", "int"):
             if names := ", ".join(self.names[s.name] for s in arrays if _dtype(s) == kind):
@@ -156,6 +164,7 @@ class _Function:
 
     def _variable(self, item: tree.Declared) -> Iterator[str]:
         symbol, name = self.symbols[item.name], self.names[item.name]
+        item = replace(item, shape=item.shape and over_members(item.shape, self.symbols, in_order=True))
         members, flags = symbol.values, []
         signed = symbol.lower is not None and not members and Facts().nonneg(symbol.lower)
         if len(members) > 2 and (not symbol.integer or members[-1] - members[0] >= len(members)):

@@ -25,7 +25,7 @@ from lagrange.syntax.traversal import descendants
 from lagrange.syntax.values import Value, quote
 
 _ONE = tree.Number(Fraction(1))
-_BUILTINS = {"sum", "max", "range", "int", "round", "float"}
+_BUILTINS = {"sum", "max", "range", "int", "round", "float", "len", "list", "enumerate"}
 _IN_USE = {"cp", "np", "constraints", "objective", "problem", "options", "optimum", *_BUILTINS}
 
 
@@ -55,6 +55,8 @@ class PythonNotation(Notation):
         self.known = Facts()
         self.solved = False
         """After the solve, variables stand for their values."""
+        self.bound: frozenset[str] = frozenset()
+        """The indices in scope."""
         self.lowered: frozenset[str] = frozenset()
         """The indices in scope that are 1 less than the model's."""
         self.shapes: dict[str, tuple[Index, ...]] = {}
@@ -103,19 +105,21 @@ class PythonNotation(Notation):
     def text(self, node: tree.Text) -> Written:
         return f'"{node.text}"' if node.text.isalpha() else repr(node.text), Level.ATOM
 
+    def counted_from_zero(self, term: tree.Node) -> str | None:
+        """Return the text that is 1 less than the term, if Python holds the term in that way."""
+        return self.names[term.name] if isinstance(term, tree.Name) and term.name in self.lowered else None
+
     def _raised_by(self, node: tree.Node) -> Fraction:
         """Return the constant part of an expression, counting the 1 that each lowered index lacks."""
         terms, constant = split_constant(node)
-        return constant + sum(sign for sign, term in terms if isinstance(term, tree.Name) and term.name in self.lowered)
+        return constant + sum(sign for sign, term in terms if self.counted_from_zero(term))
 
     def moved(self, node: tree.Node, by: Fraction | int = 0) -> str:
         """Return the expression plus a number, with all its constants gathered."""
         terms, _ = split_constant(node)
         text = ""
         for sign, term in shifted(tree.Sum(tuple(terms)), self._raised_by(node) + by).terms:
-            written = (
-                self.names.get(term.name, "np.inf") if isinstance(term, tree.Name) else self.write(term, Level.PRODUCT)
-            )
+            written = self.counted_from_zero(term) or self.write(term, Level.PRODUCT)
             text += (f" {'+' if sign > 0 else '-'} " if text else "" if sign > 0 else "-") + written
         return text
 
@@ -178,7 +182,7 @@ class PythonNotation(Notation):
         axes = self.value(node.base).axes
         if isinstance(node.base, tree.Name) and not axes:
             axes = self.shapes[node.base.name]
-        for index, axis in zip(node.indices, axes, strict=False):
+        for index, axis in zip(self.subscripts(node.indices, axes), axes, strict=False):
             if not isinstance(index, tree.Span):
                 indices.append(self.position(index, axis))
             elif index.lo is None or index.hi is None:
@@ -189,6 +193,10 @@ class PythonNotation(Notation):
                 stop = _not_negative(self.position(index.hi, axis, 1), self.value(index.hi).expr - axis.lo + 1)
                 indices.append(f"{'' if start == '0' else start}:{stop}")
         return f"{self.write(node.base, Level.ATOM)}[{', '.join(indices)}]", Level.ATOM
+
+    def subscripts(self, indices: Sequence[tree.Node], axes: Sequence[Index]) -> Iterator[tree.Node]:
+        """Yield one index for each axis that is subscripted."""
+        yield from indices
 
     def comparison(self, node: tree.Comparison) -> Written:
         if self.value(node).axes:
@@ -274,18 +282,24 @@ class PythonNotation(Notation):
     @contextmanager
     def within(self, loops: tree.Loops) -> Iterator[str]:
         """Yield the `for` and `if` clauses; meanwhile the indices are in scope."""
-        outer, clauses = self.lowered, []
+        outer, clauses = (self.bound, self.lowered), []
         for binding in loops.bindings:
-            assert binding.span.hi is not None
-            clauses.append(self._clause(binding.index, binding.span.lo or _ONE, binding.span.hi))
+            clause, tests = self.loop(binding)
+            clauses += [clause, *(f"if {test}" for test in tests)]
         if loops.condition is not None:
             clauses.append(f"if {self.condition(loops.condition)}")
         yield " ".join(clauses)
-        self.lowered = outer
+        self.bound, self.lowered = outer
+
+    def loop(self, binding: tree.Binding) -> tuple[str, list[str]]:
+        """Put a binding in scope. Return its `for` clause, and the tests by which it leaves out some of its range."""
+        assert binding.span.hi is not None
+        return self._clause(binding.index, binding.span.lo or _ONE, binding.span.hi), []
 
     def _clause(self, index: str | None, lo: tree.Node, hi: tree.Node) -> str:
         lowering = int(self.moved(lo) != "0")
         start, stop = _whole(self.moved(lo, -lowering)), _whole(self.moved(hi, 1 - lowering))
+        self.bound |= {index} if index else set()
         self.lowered |= {index} if index and lowering else set()
         return f"for {self.names[index] if index else '_'} in range({stop if start == '0' else f'{start}, {stop}'})"
 
@@ -296,16 +310,15 @@ class PythonNotation(Notation):
             module, rank = self.module(node.body), self.value(node).rank
             stacked = _stacked(terms, rank) if module == "cp" else f"[{terms}]"
             return f"{module}.{node.function}({stacked}{', axis=0' if rank else ''})", Level.ATOM
-        if node.loops.condition is None and all(
-            b.span.lo in (None, _ONE) and self._is_dim(b) for b in node.loops.bindings
-        ):
+        if node.loops.condition is None and not any(map(self.may_be_empty, node.loops.bindings)):
             return f"sum({terms})", Level.ATOM
         zero = self.zero(node)
         return f"sum({terms})" if zero == "0" else f"sum(({terms}), {zero})", Level.ATOM
 
-    def _is_dim(self, binding: tree.Binding) -> bool:
-        """Return whether the range ends at a size, so that it is never empty."""
-        return isinstance(binding.span.hi, tree.Name) and not self.value(binding.span.hi).expr.free
+    def may_be_empty(self, binding: tree.Binding) -> bool:
+        """Return False if the range runs from 1 to a size."""
+        ends_at_size = isinstance(binding.span.hi, tree.Name) and not self.value(binding.span.hi).expr.free
+        return not (ends_at_size and binding.span.lo in (None, _ONE))
 
     def comprehension(self, node: tree.Comprehension) -> Written:
         return self.array(node.loops, self.value(node).axes, node.body), Level.ATOM
@@ -317,19 +330,22 @@ class PythonNotation(Notation):
 
         `entry` writes the body in another way; it is called while the loops' indices are in scope.
         """
-        outer, clauses, tests = self.lowered, [], []
+        outer, clauses, conditions = (self.bound, self.lowered), [], []
         for binding, axis in zip(loops.bindings, axes, strict=False):
             lo, hi = binding.span.lo or _ONE, binding.span.hi
             assert hi is not None
             if self.value(lo).expr.free or self.value(hi).expr.free:
                 clauses.append(self._clause(binding.index, self.folded(axis.lo), self.folded(axis.hi)))
-                tests.append(tree.Comparison((lo, tree.Name(binding.index or ""), hi), ("<=", "<=")))
+                inside = tree.Comparison((lo, tree.Name(binding.index or ""), hi), ("<=", "<="))
+                conditions.append(self.condition(inside, Level.NOT))
             else:
-                clauses.append(self._clause(binding.index, lo, hi))
-        conditions = [self.condition(test, Level.NOT) for test in (*tests, *filter(None, [loops.condition]))]
+                clause, tests = self.loop(binding)
+                clauses.append(clause)
+                conditions += tests
+        conditions += [self.condition(loops.condition, Level.NOT)] if loops.condition else []
         text = self.write(body) if entry is None else entry()
         text += f" if {' and '.join(conditions)} else {self.zero(body)}" if conditions else ""
-        self.lowered = outer
+        self.bound, self.lowered = outer
         unknown = self.unknown(body)
         looped = reversed(list(zip(clauses, axes, strict=False)))
         for rank, (clause, axis) in enumerate(looped, self.value(body).rank):

@@ -13,7 +13,8 @@ from lagrange.algebra.terms import partition
 from lagrange.analysis.convexity import convex_form
 from lagrange.analysis.facts import Facts
 from lagrange.atoms.base import atom_of
-from lagrange.printing.cvxpy.expressions import NoCvxpyForm, PythonNotation, python_names
+from lagrange.printing.cvxpy.expressions import NoCvxpyForm, python_names
+from lagrange.printing.cvxpy.sets import PythonSetNotation
 from lagrange.printing.fold.notation_builder import fold_tensor
 from lagrange.syntax.elaborate import values_of
 from lagrange.syntax.traversal import descendants
@@ -22,7 +23,7 @@ from lagrange.syntax.traversal import descendants
 def for_cvxpy(document: tree.Document, problem: Problem, facts: Facts) -> tree.Document:
     """Statements that cvxpy takes as they are stay so; the others are written anew from the convex form."""
     convex = convex_form(problem, facts)
-    notation = PythonNotation(values_of(document), python_names(problem.reserved))
+    notation = PythonSetNotation(problem, values_of(document), python_names(problem.reserved))
     declared = {symbol.name for symbol in problem.symbols}
     pairs = zip(problem.constraints, convex.constraints, strict=True)
     lets = {s.name: s for s in document.statements if isinstance(s, tree.Definition) and s.kind == "let"}

@@ -28,7 +28,9 @@ class Tables:
         self.instance, self.evaluator = instance, evaluator
 
     def labelled(self, array: Any, axes: Sequence[Index], guard: Expr | None = None) -> Labelled:
-        ticks = tuple(self._ticks(axis, names) for axis, names in zip(axes, _key_names(axes), strict=True))
+        ticks = tuple(
+            self._ticks(axis, names) for axis, names in zip(axes, _key_names(axes, self.instance), strict=True)
+        )
         if guard is None or guard.number:
             return Labelled(np.array(array), ticks)
         exists = family(self.evaluator, axes, guard).exists
@@ -75,9 +77,9 @@ class Tables:
         )
 
 
-def _key_names(axes: Sequence[Index]) -> list[tuple[str, ...]]:
-    """Return the names of each axis's keys: the index, or else the dim, numbered where one would repeat."""
-    groups = [[key.letter or min(key.hi.names, default="index") for key in _keys(axis)] for axis in axes]
+def _key_names(axes: Sequence[Index], instance: Instance) -> list[tuple[str, ...]]:
+    """Return the names of each axis's keys, numbered where one would repeat."""
+    groups = [_names_along(axis, instance) for axis in axes]
     counts, numbers = Counter(chain.from_iterable(groups)), count(1)
     return [
         tuple(f"{name}_{k}" if counts[name] > 1 else name for name, k in zip(group, numbers, strict=False))
@@ -85,9 +87,13 @@ def _key_names(axes: Sequence[Index]) -> list[tuple[str, ...]]:
     ]
 
 
-def _keys(axis: Index) -> tuple[Index, ...]:
-    keys = key_axes((axis,))
-    return keys if keys[1:] else (axis,)
+def _names_along(axis: Index, instance: Instance) -> list[str]:
+    """A key is named by its index, or else by its heading in the table of a set of tuples, or else by its dim."""
+    keys, dim = key_axes((axis,)), dim_along(axis)
+    if dim is None or len(keys) == 1:
+        return [axis.letter or min(axis.hi.names, default="index")]
+    headings = instance.headings.get(dim.name) or [min(key.hi.names) for key in keys]
+    return [key.letter or str(heading) for key, heading in zip(keys, headings, strict=True)]
 
 
 def undetermined_notes(outputs: Iterable[Output], values: Table) -> Iterator[str]:

@@ -60,7 +60,7 @@ class Scope:
     def binding(self, indices: Sequence[Index], symbol: Callable[[str], Any] | None = None) -> tuple[Self, Limits]:
         scope = self
         for index in indices:
-            name = fresh_name([index.letter or "i", *"ijkl"], scope.taken, "i")
+            name = fresh_name([index.letter.replace(",", "") or "i", *"ijkl"], scope.taken, "i")
             symbols = {**scope.symbols, index: (symbol or self.index)(name)}
             scope = replace(scope, taken=scope.taken | {name}, symbols=symbols)
         return scope, tuple((scope.symbols[index], self.expr(index.lo), self.expr(index.hi)) for index in indices)
@@ -94,7 +94,7 @@ class Scope:
     def name(self, symbol: Symbol) -> Any:
         if symbol.kind == "dim":
             return sp.Symbol(symbol.name, integer=True, positive=True)
-        name = sp.Symbol(symbol.name, real=True)
+        name = sp.Symbol(sympy_name(symbol), real=True)
         return sp.IndexedBase(name, real=True) if symbol.axes else name
 
     def entry(self, ref: Ref) -> Any:
@@ -160,3 +160,14 @@ def symbolic_constraint(constraint: Constraint, reserved: frozenset[str] = froze
     return SymbolicConstraint(
         constraint.label, scope.expr(left), relation, scope.expr(right), limits, scope.expr(constraint.guard)
     )
+
+
+def sympy_name(symbol: Symbol) -> str:
+    """Return the symbol's name. A set's look-up becomes an identifier, such as LINKS_1 or CROP_rye."""
+    if symbol.component_of:
+        return symbol.name.replace(".", "_")
+    if not symbol.label_of:
+        return symbol.name
+    dim, label = symbol.label_of
+    # Other marks are spelled by their codes, so that two labels never share a name.
+    return f"{dim}_" + "".join(c if c.isalnum() else "_" if c == " " else f"_{ord(c)}_" for c in label)

@@ -14,6 +14,7 @@ from lagrange.algebra.nodes import Symbol
 from lagrange.algebra.problem import ABSTRACT_KINDS, Problem
 from lagrange.symbolic.binders import Limits
 from lagrange.symbolic.closures import function_domains, with_closures
+from lagrange.symbolic.conversion import sympy_name
 from lagrange.symbolic.writer import Writer, writer_for
 
 
@@ -75,7 +76,9 @@ def _declaration(symbol: Symbol, writer: Writer, is_spare: bool) -> Declaration:
     inner, limits = writer.family(symbol.axes)
     default = None if symbol.definition is None else inner.expr(symbol.definition)
     domain = tuple(writer.domain(symbol))
-    return Declaration(symbol.name, symbol.kind, limits, inner.condition(symbol.guard), domain, default, is_spare)
+    return Declaration(
+        sympy_name(symbol), symbol.kind, limits, inner.condition(symbol.guard), domain, default, is_spare
+    )
 
 
 def sympy_model(problem: Problem) -> SympyModel:
@@ -90,7 +93,9 @@ def sympy_model(problem: Problem) -> SympyModel:
     used = names_of([objective, *constraints])
     variables = Variables(map(writer.name, problem.variables))
     variables.declarations = tuple(
-        _declaration(symbol, writer, symbol.name not in used) for symbol in problem.symbols if symbol.kind != "let"
+        _declaration(symbol, writer, sympy_name(symbol) not in used)
+        for symbol in problem.symbols
+        if symbol.kind != "let"
     )
     params = [symbol for symbol in problem.symbols if symbol.kind in ("dim", "param")]
     outputs = ByName({output.name: writer.output(output) for output in problem.outputs})

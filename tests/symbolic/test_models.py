@@ -191,3 +191,14 @@ def test_sympify_and_pickle_take_them_all():
         assert sp.latex(result)
     assert pickle.loads(pickle.dumps(model.lagrangian())).sympy() == model.lagrangian().sympy()
     assert pickle.loads(pickle.dumps(model.sympy())).variables.declarations
+
+
+def test_a_model_over_sets_comes_back_from_sympy_with_its_optimum():
+    model = lagrange.parse(
+        'set N; set E within N * N; param c[E]; var x[N]; maximize x["far end"];'
+        'x["start"] == 0; x[j] - x[i] <= c[i, j] for (i, j) in E'
+    )
+    written = model.sympy()
+    back = lagrange.from_sympy(written.objective, written.constraints, variables=written.variables, sense=written.sense)
+    data = {"N": 3, "E_1": [1, 2, 1], "E_2": [2, 3, 3], "c": [1, 2, 5], "N_start": 1, "N_far_end": 3}
+    assert back.solve(data).primal.value == pytest.approx(3)

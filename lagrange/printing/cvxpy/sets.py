@@ -39,7 +39,7 @@ class PythonSetNotation(PythonNotation):
     ) -> None:
         super().__init__(values, names, geometric)
         self.sets = listed_sets(problem)
-        self.declared = {symbol.name: symbol for symbol in problem.symbols}
+        self.by_name = {symbol.name: symbol for symbol in problem.symbols}
 
     def numbering(self, dim: Symbol) -> str:
         """Return the dict that a list of members becomes."""
@@ -89,7 +89,7 @@ class PythonSetNotation(PythonNotation):
         relation, (left, right, *others) = node.relations[0], node.sides
         if relation in ("in", "not in"):
             assert isinstance(right, tree.Name)
-            dim = self.declared[right.name]
+            dim = self.by_name[right.name]
             members = self.names[dim.name] if dim.within else f"range({self.write(right)})"
             return f"{_joined(self._places(self._keys(left), key_dims(dim)))} {relation} {members}", Level.COMPARISON
         keys = self._keys(left), self._keys(right)
@@ -107,7 +107,7 @@ class PythonSetNotation(PythonNotation):
             return super().loop(binding)
         letters, tests = list[str](), []
         for key, of in zip(binding.keys, key_dims(dim), strict=True):
-            if isinstance(key, tree.Name) and key.name not in self.bound and key.name not in self.declared:
+            if isinstance(key, tree.Name) and key.name not in self.bound and key.name not in self.by_name:
                 letters.append(self.names[key.name])
                 self.bound, self.lowered = self.bound | {key.name}, self.lowered | {key.name}
                 continue
@@ -124,7 +124,7 @@ class PythonSetNotation(PythonNotation):
         return bool(dim and dim.within) or super().may_be_empty(binding)
 
     def _set_named(self, node: tree.Node | None) -> Symbol | None:
-        symbol = self.declared.get(node.name) if isinstance(node, tree.Name) else None
+        symbol = self.by_name.get(node.name) if isinstance(node, tree.Name) else None
         return symbol if symbol and symbol.kind == "dim" else None
 
     def _is_place_in(self, node: tree.Node, dim: Symbol | None) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import lsmr
 
 from lagrange.evaluation.operands import Array
 from lagrange.solve import highs
@@ -22,6 +23,7 @@ _SLOPE_ROUNDING = 1e-13
 _MOST_IDLE_STEPS = 15
 """A cut that has not been tight for this many steps is left out of the proximal problem, until it is violated."""
 _TIGHT = 1e-6
+_MOST_PROJECTIONS = 4
 _LARGEST_SLACK = 1e6
 """A larger slack, in the proximal problem's units, is cut to this. It would only cost the solver its accuracy."""
 
@@ -113,4 +115,17 @@ class Bundle:
             tight = self._at(trial)[1] <= _TIGHT * step_size
             self._idle[tight] = 0
             if not (tight & ~chosen).any():
-                return np.asarray(trial)
+                return self._onto_feasibility_cuts(trial, units)
+
+    def _onto_feasibility_cuts(self, trial: Array, units: Array) -> Array:
+        """Project onto the cuts that the solver's tolerance let the point cross, as the function is infinite there."""
+        crossed = np.zeros(self.size, bool)
+        for _ in range(_MOST_PROJECTIONS):
+            values = self.constants + self.slopes @ trial
+            if not (violated := (self.blocks == FEASIBILITY) & (values < 0)).any():
+                break
+            crossed |= violated
+            free = (trial > self.lower) / units
+            step = lsmr(self.slopes[crossed] @ sparse.diags_array(free), -values[crossed], atol=0, btol=0, conlim=0)[0]
+            trial = np.maximum(trial + free * step, self.lower)
+        return trial

@@ -281,12 +281,14 @@ class Model:
         from lagrange.data.instance import Instance
         from lagrange.explain.sensitivity import Gradients
         from lagrange.solve.inner import with_inner_problems_checked
+        from lagrange.solve.search.fixed_integers import solve_with_fixed_integers
 
         limits = Limits(solver, tol, time_limit)
         instance = data if isinstance(data, Instance) else self.bind(data)
         model = self.specialize(instance)
         asked = replace(limits, requests=Requests(apart, ranges, fix_integers, bound_only, mip_gap, jobs, scheduler))
-        report = solve(model.problem, instance, asked, relax=relax, exact=exact, progress=progress, as_printed=True)
+        method = solve_with_fixed_integers if fix_integers else solve
+        report = method(model.problem, instance, asked, relax=relax, exact=exact, progress=progress, as_printed=True)
         report = model._with_printed_dual_checked(report, instance, tol) if relax is None else report
         report = with_inner_problems_checked(report, model.inner_problems, instance, limits)
         return model._with_notes(replace(report, _gradients=Gradients(model, instance)))

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 
 from lagrange.algebra import cycles, ranges
+from lagrange.algebra.expansion import MOST_PRODUCT_TERMS, check_expansion, too_many_terms
 from lagrange.algebra.nodes import (
     ONE,
     UNIT,
@@ -30,8 +31,6 @@ from lagrange.algebra.nodes import (
     total,
 )
 from lagrange.errors import LagrangeError
-
-MOST_TERMS = 200_000
 
 Substitution = Mapping[Index, Expr]
 
@@ -194,15 +193,22 @@ def times(left: Expr, right: Expr) -> Expr:
             if number in (0, 1):
                 return other if number else ZERO
             return Expr({term: weight * number for term, weight in other.terms.items()})
-    if len(left.terms) * len(right.terms) > MOST_TERMS:
-        raise LagrangeError(
-            f"this product has more than {MOST_TERMS:,} terms when it is multiplied out",
-            "write it with arrays, or name a part that holds no variable with let",
-        )
-    return total(_term_product(a, b, u * v) for a, u in left.terms.items() for b, v in right.terms.items())
+    if min(len(left.terms), len(right.terms)) == 1:
+        return total(_term_product(a, b, u * v) for a, u in left.terms.items() for b, v in right.terms.items())
+    check_expansion((left, right))
+    parts, unlike = [], set[Term]()
+    for (a, u), (b, v) in itertools.product(left.terms.items(), right.terms.items()):
+        parts.append(_term_product(a, b, u * v))
+        unlike.update(parts[-1].terms)
+        if len(unlike) > MOST_PRODUCT_TERMS:
+            raise too_many_terms()
+    return total(parts)
 
 
 def product(operands: Iterable[Expr]) -> Expr:
+    operands = list(operands)
+    if len(operands) > 2:
+        check_expansion(operands)
     result = ONE
     for operand in operands:
         result = times(result, operand)

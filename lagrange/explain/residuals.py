@@ -17,12 +17,14 @@ from lagrange.algebra.rewrite import multiply_out, replace, rewrite, walk
 from lagrange.atoms import POS, POWER
 from lagrange.data.instance import Instance
 from lagrange.duality.lagrangian import multiplier_of
+from lagrange.duals import derive
 from lagrange.errors import LagrangeError
 from lagrange.evaluation.evaluate import Evaluator
+from lagrange.evaluation.evidence import DataEvidence
 from lagrange.explain.known_slopes import CLEARANCE, known_slopes
 from lagrange.explain.optimality import GROUPS, SLACKNESS, STATIONARITY, Optimality, PricedBound
-from lagrange.solve import solve
-from lagrange.solve.methods import CONIC_ONLY
+from lagrange.solve.conic.side_solver import Candidate, SideSolver
+from lagrange.solve.conic.solvers import QUICK_SIZE
 from lagrange.solve.options import Limits
 from lagrange.solve.report.record import Report
 
@@ -107,15 +109,17 @@ def _best_choice(
     # true ones, so each choice is measured at the point as it is, and the best counts.
     names = {symbol.name for symbol in optimality.auxiliaries} - point.keys()
     choices = []
-    for found in _solves(search, point, instance):
-        if names <= found.primal.variables.keys():
-            whole = point | {name: np.asarray(found.primal[name], float) + known_parts.get(name, 0) for name in names}
-            choices.append((whole, _measured(optimality, whole, instance)))
-            least = found.dual.value if found.duality == "strong" and found.dual.value is not None else 0.0
-            if _worst(choices[-1][1]) <= least + _FEASIBILITY * (1 + least):
-                break
+    for found in _candidates(search, point, instance):
+        whole = point | {name: found.checked.point[name] + known_parts.get(name, 0) for name in names}
+        choices.append((whole, _measured(optimality, whole, instance)))
+        least = max(0.0, found.checked.value - found.suboptimality)
+        if _worst(choices[-1][1]) <= least + _FEASIBILITY * (1 + least):
+            break
     if not choices:
-        raise LagrangeError("no subgradients were found for the KKT conditions at this point", found.reason)
+        raise LagrangeError(
+            "no subgradients were found for the KKT conditions at this point",
+            "they need a point at which each function has a finite slope",
+        )
     return min(choices, key=lambda choice: _worst(choice[1]))
 
 
@@ -132,25 +136,28 @@ def _worst(measured: Mapping[str, float]) -> float:
     return max(measured[STATIONARITY], measured[SLACKNESS])
 
 
-def _solves(search: Problem, point: Mapping[str, Any], instance: Instance) -> Iterator[Report]:
+def _candidates(search: Problem, point: Mapping[str, Any], instance: Instance) -> Iterator[Candidate]:
     """Solve the search at the point without its rounding errors, and then at the point as it is."""
     noise = _ZERO_ROUNDING * max(np.abs(value).max(initial=0.0) for value in point.values())
     cleaned = {name: np.where(np.abs(value) < noise, 0.0, value) for name, value in point.items()}
     if any((cleaned[name] != value).any() for name, value in point.items()):
         # An exact 0 may be where a derivative has no value.
         with suppress(LagrangeError):
-            yield solve(
-                search,
-                dataclasses.replace(instance, values={**instance.values, **cleaned}),
-                Limits(tol=_SEARCH_TOLERANCE),
-                methods=CONIC_ONLY,
-            )
-    yield solve(
-        search,
-        dataclasses.replace(instance, values={**instance.values, **point}),
-        Limits(tol=_SEARCH_TOLERANCE),
-        methods=CONIC_ONLY,
-    )
+            yield from _attempts(search, {**instance.values, **cleaned})
+    yield from _attempts(search, {**instance.values, **point})
+
+
+def _attempts(search: Problem, values: Mapping[str, Any]) -> Iterator[Candidate]:
+    """Yield the points that the solvers find in turn. Each is measured anew, so the dual is never solved."""
+    options = Limits(tol=_SEARCH_TOLERANCE).start()
+    side = SideSolver("subgradients", derive(search, DataEvidence(values)).primal, Evaluator(values), options)
+    if side.program.size >= QUICK_SIZE:
+        # The simplex method would take a step for each entry, and every row holds the worst residual.
+        side.options = dataclasses.replace(options, solver="CLARABEL")
+    while side.has_attempts_left and not options.out_of_time:
+        known = len(side.candidates)
+        side.try_next()
+        yield from side.candidates[known:]
 
 
 def _point(optimality: Optimality, report: Report, instance: Instance) -> dict[str, Any]:

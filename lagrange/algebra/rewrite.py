@@ -76,7 +76,7 @@ def replace(expr: Expr, values: Mapping[str, Tensor]) -> Expr:
             return values[factor.symbol.name].at(*(replace(index, values) for index in factor.indices))
         return None
 
-    return rewrite(expr, rule, lambda node: not node.names.isdisjoint(values))
+    return rewrite(expr, rule, lambda node: not values.keys().isdisjoint(node.names))
 
 
 def inline_lets(expr: Expr) -> Expr:

@@ -37,9 +37,10 @@ def product_of(powers: Collection[tuple[Factor, int]]) -> Expr:
 
 def factor_terms(expr: Expr, among: Collection[str] | None = None) -> Iterator[FactoredTerm]:
     """Factor each term; the unknown factors are those that hold a variable, or one of the names `among`."""
+    names = None if among is None else frozenset(among)
 
     def moves(node: Node) -> bool:
-        return bool(node.variables) if among is None else not node.names.isdisjoint(among)
+        return bool(node.variables) if names is None else not node.names.isdisjoint(names)
 
     for term, weight in expr.terms.items():
         steady = tuple(item for item in term.factors if not moves(item[0]))
@@ -57,10 +58,11 @@ def is_affine(expr: Expr) -> bool:
 
 def partition(expr: Expr, among: Collection[str] | None = None) -> tuple[Expr, Expr]:
     """Return the terms that hold a variable, or one of the names `among`, and the others."""
+    names = None if among is None else frozenset(among)
     inside = {
         term: weight
         for term, weight in expr.terms.items()
-        if (term.variables if among is None else not term.names.isdisjoint(among))
+        if (term.variables if names is None else not term.names.isdisjoint(names))
     }
     return Expr(inside), Expr({term: weight for term, weight in expr.terms.items() if term not in inside})
 

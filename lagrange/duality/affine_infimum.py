@@ -37,7 +37,7 @@ def by_variable(affine: Expr, variables: Sequence[Symbol]) -> dict[str, Expr]:
     """Gather the terms that hold each variable."""
     found: dict[str, list[Expr]] = {variable.name: [] for variable in variables}
     for part in affine.parts():
-        for name in part.variables.intersection(found):
+        for name in part.variables & found.keys():
             found[name].append(part)
     return {name: total(parts) for name, parts in found.items()}
 
@@ -50,9 +50,9 @@ def minimize_over(affine: Expr, variables: Sequence[Symbol], state: DualState) -
     for variable in variables:
         axes = lettered_axes(variable, terms[variable.name])
         slope = adjoint(terms[variable.name], variable, axes)
-        earlier = len(state.constraints)
+        earlier = state.rows.end
         values.append(_infimum(on_axes(variable, axes), slope, state))
-        state.constraints[earlier:] = [row.attributed_to(variable.name) for row in state.constraints[earlier:]]
+        state.attribute_rows(earlier, variable.name)
     state.objective = tidied(total(values), state.facts)
 
 

@@ -67,7 +67,7 @@ class _Conjugation:
         self.guard, self.weight = atom.guard, atom.weight
         self.parts = parts_of(self.call, lettered=any(index.letter for index in self.family))
         self.made: list[str] = []
-        self.first_constraint = len(state.constraints)
+        self.first_constraint = state.rows.end
         self.role: Role = "auxiliary"
 
     @property
@@ -140,7 +140,7 @@ class _Conjugation:
                 )
         value = total(pairing) - self._penalty(found, curvature)
         self._keep_points(found, self.weight * curvature)
-        conditions = tuple(self.state.constraints[self.first_constraint :])
+        conditions = tuple(self.state.rows.since(self.first_constraint))
         self.state.conjugate_domains += conditions
         left, right = (summed(self.guard * side, self.family) for side in (written, value))
         self.state.note("{}", Equals(Tensor(left), Tensor(right), tuple(self.made), conditions))

@@ -74,7 +74,7 @@ def initial_state(primal: Problem, facts: Facts, kept: Collection[str]) -> DualS
     state.named = frozenset(multiplier_of(row).name for row in primal.constraints if row.named)
     for constraint in primal.constraints:
         state.declare(multiplier_of(constraint), "auxiliary" if constraint.label in kept else "multiplier")
-    state.constraints += dual_cone_rows(primal)
+    state.constraints = dual_cone_rows(primal)
     return state
 
 

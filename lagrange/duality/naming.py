@@ -112,7 +112,7 @@ class Renaming:
             entry = factor_expr(Ref(self.symbol(factor.symbol), factor.indices))
             return -entry if factor.symbol.name in self.flipped else entry
 
-        return rewrite(expr, rule, lambda node: not node.variables.isdisjoint(self.names))
+        return rewrite(expr, rule, lambda node: not self.names.keys().isdisjoint(node.variables))
 
     def symbol(self, symbol: Symbol) -> Symbol:
         if symbol.name not in self.names:

@@ -19,7 +19,7 @@ from lagrange.duality.state import DualState, SaddleEquation
 
 def recover(variables: Sequence[Symbol], state: DualState) -> dict[str, Output]:
     """Find each variable that the saddle-point equations fix entry by entry, and where its formula holds."""
-    found = _substituted_back(variables, state.recovery, state.facts, {})
+    found = _substituted_back(variables, state.recovery.items, state.facts, {})
     short = {x.name: _as_scalars(x) for x in variables if x.name not in found and positions(x.axes)}
     if short:
         stacks = {name: stack for name, (stack, _) in short.items()}
@@ -70,7 +70,8 @@ def _substituted_back(
 
 
 def _solved_for(variable: Symbol, row: SaddleEquation, found: Mapping[str, Output], facts: Facts) -> Output | None:
-    solved = isolate(_replaced(row.equation, _values(found)), variable, facts)
+    known = {name: found[name].value for name in row.equation.expr.variables if name in found}
+    solved = isolate(_replaced(row.equation, known), variable, facts)
     inherited = _inherited_conditions(row.equation, found)
     if solved is None or solved.spare or inherited is None:
         return None

@@ -15,10 +15,15 @@ from lagrange.duality.state import DualState
 
 BUDGET = 12_000
 """The forms that one search tries hold this many symbols in all, which takes about half a second."""
+LARGEST_SCAN = 100_000
+"""At each unknown and each row a rule may read every term. A dual that needs more readings is left as it is."""
 
 
 def cheapest(state: DualState) -> DualState:
     """Return the cheapest form that is found, which is `state` itself if there is none cheaper. It is not changed."""
+    terms = len(state.objective.terms) + sum(len(row.expr.terms) for row in state.constraints)
+    if (len(state.unknowns) + len(state.rows)) * terms > LARGEST_SCAN:
+        return state
     search = _Search()
     while (better := search.improvement(state)) is not None:
         state = better

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import copy
 import dataclasses
 from collections.abc import Callable, Iterable
@@ -17,6 +16,7 @@ from lagrange.algebra.terms import common_guard, is_affine, partition
 from lagrange.analysis.collecting import collect
 from lagrange.analysis.convexity import tidied
 from lagrange.analysis.facts import Evidence, Facts
+from lagrange.duality.incidence import IndexedList, IndexedSum
 
 Role = Literal["multiplier", "bound", "auxiliary", "scale"]
 """An unknown is the multiplier of a constraint or of a declared bound; or an auxiliary, such as the argument of a
@@ -100,13 +100,21 @@ def domain_conditions(symbol: Symbol, value: Expr) -> list[Constraint]:
     return [made for expr, cone in rows if (made := condition(expr, cone, symbol.axes, guard))]
 
 
+def _names_in_row(row: Constraint) -> frozenset[str]:
+    return row.expr.names
+
+
+def _names_in_saddle(saddle: SaddleEquation) -> frozenset[str]:
+    return saddle.equation.expr.names | saddle.weight.names
+
+
 class DualState:
     """The dual maximizes `objective` over `unknowns`, within their domains, subject to `constraints`."""
 
     def __init__(self, evidence: Evidence | None) -> None:
         self.unknowns: dict[str, Symbol] = {}
-        self.objective = ZERO
-        self.constraints: list[Constraint] = []
+        self.terms = IndexedSum(ZERO)
+        self.rows = IndexedList(_names_in_row)
         self.roles: dict[str, Role] = {}
         """Every unknown has a role, even after it is eliminated."""
         self.named: frozenset[str] = frozenset()
@@ -121,16 +129,33 @@ class DualState:
         """Each eliminated unknown has a formula in those that are left."""
         self.definitions: dict[str, Tensor] = {}
         """Each unknown that a rule introduced has a formula in those that there were before."""
-        self.recovery: list[SaddleEquation] = []
+        self.recovery = IndexedList(_names_in_saddle)
         self.reversible: set[str] = set()
         """The sign of these unknowns is a matter of taste."""
         self.kept: frozenset[str] = frozenset()
         """The user asked to keep these unknowns, so no rule may eliminate them."""
         self.checked_rows: dict[int, Constraint] = {}
         """These rows, by identity, have been tested for being redundant or a mere bound."""
+        self._affine_rows: dict[int, tuple[Constraint, bool]] = {}
         self.steps: list[Step] = []
         self.stage: Stage = "conjugate"
         self.facts = Facts(evidence, self.unknowns)
+
+    @property
+    def objective(self) -> Expr:
+        return self.terms.expr
+
+    @objective.setter
+    def objective(self, expr: Expr) -> None:
+        self.terms = IndexedSum(expr)
+
+    @property
+    def constraints(self) -> tuple[Constraint, ...]:
+        return self.rows.items
+
+    @constraints.setter
+    def constraints(self, rows: Iterable[Constraint]) -> None:
+        self.rows = IndexedList(_names_in_row, rows)
 
     def copy(self) -> DualState:
         """Return a state that can be changed apart from this one."""
@@ -168,7 +193,12 @@ class DualState:
 
     def require(self, constraint: Constraint | None) -> None:
         if constraint is not None:
-            self.constraints.append(constraint)
+            self.rows.append(constraint)
+
+    def attribute_rows(self, since: int, variable: str) -> None:
+        """Name a variable as the origin of the rows that were required after `rows.end` had this value."""
+        for row in self.rows.since(since):
+            self.rows.replace(row, row.attributed_to(variable))
 
     def note(self, sentence: str, *subjects: Subject | Expr) -> None:
         self.steps.append(Step(self.stage, sentence, tuple(Tensor(s) if isinstance(s, Expr) else s for s in subjects)))
@@ -188,17 +218,23 @@ class DualState:
 
     @property
     def is_linear(self) -> bool:
-        return is_affine(self.objective) and all(is_affine(row.expr) for row in self.constraints)
+        return is_affine(self.objective) and all(map(self.is_affine, self.constraints))
+
+    def is_affine(self, row: Constraint) -> bool:
+        """The answer is kept, since each unknown in a long row asks for it."""
+        if id(row) not in self._affine_rows:
+            self._affine_rows[id(row)] = row, is_affine(row.expr)
+        return self._affine_rows[id(row)][1]
 
     def has_row(self, row: Constraint) -> bool:
-        return any(other is row for other in self.constraints)
+        return row in self.rows
 
     def rows_with(self, name: str) -> list[Constraint]:
-        return [row for row in self.constraints if name in row.expr.names]
+        return self.rows.holding(name)
 
     def loss(self, name: str) -> Expr:
         """Return minus the terms of the objective that hold an unknown."""
-        return Expr({term: -weight for term, weight in self.objective.terms.items() if name in term.variables})
+        return -self.terms.holding(name)
 
     def scales(self) -> set[str]:
         """Name the unknowns that scale a perspective."""
@@ -229,23 +265,30 @@ class DualState:
             with_unknown, rest = partition(expr, [name])
             return rest + tidied(replace(with_unknown, {name: value}), self.facts) if with_unknown else expr
 
-        self.restate(name, in_expr)
+        if before := self.terms.holding(name):
+            self.terms.add(-before)
+            self.terms.add(in_expr(before))
+        self._restate_conditions(name, in_expr)
 
     def restate(self, name: str, in_expr: Callable[[Expr], Expr]) -> None:
         """Change every formula that holds an unknown."""
+        self.objective = in_expr(self.objective)
+        self._restate_conditions(name, in_expr)
 
+    def _restate_conditions(self, name: str, in_expr: Callable[[Expr], Expr]) -> None:
         def in_row(row: Constraint) -> Constraint:
             return (
                 dataclasses.replace(row, expr=assume(in_expr(row.expr), row.guard)) if name in row.expr.names else row
             )
 
-        self.objective = in_expr(self.objective)
-        self.constraints = [in_row(row) for row in self.constraints]
-        equations, self.recovery = self.recovery, []
-        for saddle in equations:
-            # A formula that now divides by zero says that the optimum is not reached.
-            with contextlib.suppress(UndefinedValue):
-                self.recovery.append(SaddleEquation(in_row(saddle.equation), in_expr(saddle.weight)))
+        for row in self.rows.holding(name):
+            self.rows.replace(row, in_row(row))
+        for saddle in self.recovery.holding(name):
+            try:
+                self.recovery.replace(saddle, SaddleEquation(in_row(saddle.equation), in_expr(saddle.weight)))
+            except UndefinedValue:
+                # A formula that now divides by zero says that the optimum is not reached.
+                self.recovery.replace(saddle)
         for other, formula in self.formulas.items():
             if name in formula.names:
                 self.formulas[other] = formula.with_entry(in_expr(formula.expr))

@@ -83,7 +83,7 @@ class BlockMinimizer:
     def _worked_out(self, block: Block, convex: bool) -> bool:
         """Minimize by the first method that applies; one that does not leaves the state as it was."""
         state = self.state
-        unknowns, rows, weakenings = len(state.unknowns), len(state.constraints), len(self.weakenings)
+        unknowns, rows, weakenings = len(state.unknowns), state.rows.end, len(self.weakenings)
         methods = [lambda part: self._by_entry(part, convex), self._by_corners]
         if not convex:
             methods += [self._as_quadratic, self._by_sum_of_squares]
@@ -95,10 +95,10 @@ class BlockMinimizer:
             return False
         self.values.append(value)
         if len(block.variables) == 1:
-            state.constraints[rows:] = [row.attributed_to(block.variables[0].name) for row in state.constraints[rows:]]
+            state.attribute_rows(rows, block.variables[0].name)
         state.stage = "exact" if len(self.weakenings) == weakenings else "bound"
         new = tuple(state.unknowns)[unknowns:]
-        result = Equals(Tensor(block.lagrangian), Tensor(value), new, tuple(state.constraints[rows:]))
+        result = Equals(Tensor(block.lagrangian), Tensor(value), new, tuple(state.rows.since(rows)))
         state.note("", *block.variables, result)
         return True
 

@@ -59,6 +59,9 @@ from lagrange.duality.rules.shortening import objective_and_rows
 from lagrange.duality.rules.unroll import UNROLLING
 from lagrange.duality.state import DualState
 
+_FEW_UNKNOWNS = 50
+"""With more unknowns, starting over after each rewrite would make the work grow as their square."""
+
 
 @dataclass(frozen=True)
 class Pass:
@@ -67,7 +70,7 @@ class Pass:
     sites: Callable[[DualState], Iterable[Site]]
     rules: tuple[Rule[Any], ...]
     once: bool = False
-    """The pass stops at its first rewrite, so that earlier passes can take up what that opens."""
+    """Among few unknowns the pass stops at its first rewrite, so that earlier passes can take up what that opens."""
 
     def run(self, state: DualState) -> bool:
         """Apply the rules, and say whether anything changed."""
@@ -78,7 +81,7 @@ class Pass:
                     rule.apply(rewrite, state)
                     changed = True
                     break
-            if changed and self.once:
+            if changed and self.once and len(state.unknowns) <= _FEW_UNKNOWNS:
                 break
         return changed
 

@@ -44,7 +44,7 @@ def defining_equations(state: DualState) -> Iterator[Site]:
         if not linear and equation.expr.variables == {name}:
             return True
         signed = symbol.lower is not None or bool(symbol.definite)
-        return signed and symbol.upper is None and row_count[name] == 1 and name not in state.objective.names
+        return signed and symbol.upper is None and row_count[name] == 1 and not state.loss(name)
 
     def preference(name: str) -> tuple[bool, bool, int, int, int]:
         symbol = state.unknowns[name]
@@ -133,7 +133,7 @@ def may_leave_a_domain(unknown: Symbol, value: Expr, state: DualState) -> bool:
         return False
     name, facts = unknown.name, state.facts
     formula = {name: Tensor(value, unknown.axes)}
-    for expr in (state.objective, *(row.expr for row in state.rows_with(name))):
+    for expr in (state.terms.holding(name), *(row.expr for row in state.rows_with(name))):
         for call in walk(partition(expr, [name])[0]):
             if isinstance(call, Apply) and name in call.names and has_hidden_domain(factor_expr(call)):
                 restricted = atom_of(call).restricted and not any(arg.variables - {name} for arg in call.args)

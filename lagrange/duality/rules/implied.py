@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from lagrange.algebra import ranges
 from lagrange.algebra.nodes import ONE, Expr, Ref, Tensor
@@ -78,7 +78,7 @@ def _consequences(row: Constraint, facts: Facts) -> Iterator[Tensor]:
                 yield Tensor(expr - part.expr + summand, (*row.axes, *part.bound))
 
 
-def _follows(claim: Tensor, rows: list[Constraint], facts: Facts) -> bool:
+def _follows(claim: Tensor, rows: Sequence[Constraint], facts: Facts) -> bool:
     """Prove from one of the rows that every entry of an array is at most 0."""
     related = (row for row in rows if claim.variables <= row.expr.variables and len(row.expr.terms) <= _LONGEST_ROW)
     for known in (known for row in related for known in _consequences(row, facts)):

@@ -15,13 +15,15 @@ from lagrange.duality.rules.separable import has_no_twin, linear_coefficient, sp
 from lagrange.duality.state import DualState
 
 
-def scalars_in_sums(state: DualState) -> list[Site]:
-    """List the scalars inside a sum of functions in the objective. The dual function keeps them all."""
+def scalars_in_sums(state: DualState) -> Iterator[Site]:
+    """Yield the scalars inside a sum of functions in the objective. The dual function keeps them all."""
     if state.stage != "problem":
-        return []
+        return
     sums = (term for term in factor_terms(state.objective) if term.bound and isinstance(term.single, Apply))
     names = {name for term in sums for name in term.expr.variables}
-    return [Site(unknown) for unknown in state.unknowns.values() if unknown.name in names and not unknown.axes]
+    for name in [name for name, unknown in state.unknowns.items() if name in names and not unknown.axes]:
+        if name in state.unknowns:
+            yield Site(state.unknowns[name])
 
 
 def _normalized(state: DualState, site: Site) -> Iterator[Rewrite]:

@@ -34,9 +34,11 @@ class Fixing(Rewrite):
     """The domain may stop it sooner than the row."""
 
 
-def unknowns_by_rank(state: DualState) -> list[Site]:
-    """List the unknowns with the most axes first, as eliminating those needs no maximum."""
-    return [Site(unknown) for unknown in sorted(state.unknowns.values(), key=lambda symbol: len(symbol.axes))[::-1]]
+def unknowns_by_rank(state: DualState) -> Iterator[Site]:
+    """Yield the unknowns with the most axes first, as eliminating those needs no maximum."""
+    for name in sorted(state.unknowns, key=lambda name: len(state.unknowns[name].axes))[::-1]:
+        if name in state.unknowns:
+            yield Site(state.unknowns[name])
 
 
 def _dual_fixings(state: DualState, site: Site) -> Iterator[Fixing]:
@@ -70,7 +72,7 @@ def _may_be_fixed(state: DualState, site: Site) -> bool:
     name = site.unknown.name
     if not state.is_multiplier(name):
         return True
-    return state.stage == "problem" and not all(is_affine(row.expr) for row in state.rows_with(name))
+    return state.stage == "problem" and not all(map(state.is_affine, state.rows_with(name)))
 
 
 def _fixing_reads_better(state: DualState, fixing: Fixing) -> bool:
@@ -149,7 +151,7 @@ def _fixing(unknown: Symbol, row: Constraint | None, value: Expr, direction: int
 
 def _relaxed_equality(state: DualState, site: Site) -> Iterator[Rewrite]:
     unknown = site.unknown
-    if unknown is None or unknown.upper is not None or unknown.symmetric or unknown.name in state.objective.names:
+    if unknown is None or unknown.upper is not None or unknown.symmetric or state.loss(unknown.name):
         return
     name, rows = unknown.name, state.rows_with(unknown.name)
     equations = [row for row in rows if row.cone != "<="]

@@ -72,7 +72,7 @@ class Rule(Generic[Change]):
             yield from (rewrite for rewrite in allowed if self.reads_better(state, rewrite))
 
     def apply(self, rewrite: Change, state: DualState) -> None:
-        state.constraints = _rows_after(rewrite, state.constraints)
+        _change_rows(rewrite, state)
         if rewrite.objective is not None:
             state.objective = rewrite.objective
         if rewrite.narrowed is not None:
@@ -91,18 +91,16 @@ class Rule(Generic[Change]):
             state.note(Template(self.sentence).substitute(rewrite.words), *rewrite.subjects)
 
 
-def _rows_after(rewrite: Rewrite, rows: Iterable[Constraint]) -> list[Constraint]:
+def _change_rows(rewrite: Rewrite, state: DualState) -> None:
     """A replaced row passes its origin on: to its successors, and to the rows that take up what it said."""
     origins = {row.origin for row, _ in rewrite.replaced if row.origin}
     origin = origins.pop() if len(origins) == 1 else ""
-    eliminated = {unknown.name for unknown, _ in rewrite.eliminated}
-    successors = {id(row): [new.attributed_to(row.origin) for new in news] for row, news in rewrite.replaced}
-    kept = (new for row in rows for new in successors.get(id(row), (row,)))
+    for row, successors in rewrite.replaced:
+        state.rows.replace(row, *(new.attributed_to(row.origin) for new in successors))
     # The blocks of a matrix inequality come from several variables, so no one of them is its origin.
-    return [
-        *(
-            row if row.cone == "<<" or eliminated.isdisjoint(row.expr.variables) else row.attributed_to(origin)
-            for row in kept
-        ),
-        *(row if row.cone == "<<" else row.attributed_to(origin) for row in rewrite.added),
-    ]
+    for unknown, _ in rewrite.eliminated:
+        for row in state.rows_with(unknown.name):
+            if row.cone != "<<":
+                state.rows.replace(row, row.attributed_to(origin))
+    for row in rewrite.added:
+        state.rows.append(row if row.cone == "<<" else row.attributed_to(origin))

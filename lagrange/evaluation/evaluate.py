@@ -144,6 +144,9 @@ class Evaluator:
         return spread(self.operand(expr, supports.scope_at(self, points, scope)), {POINT: points.count})
 
     def term(self, term: Term, weight: float, scope: Scope, absolute: bool = False) -> Operand:
+        if not term.free and not term.bound and (entries := self._entries(term)) is not None:
+            value = weight * math.prod(entries) if all(entries) else 0
+            return scalar(abs(value) if absolute else value)
         summed, scope = self.box_of(term.bound), scope.without(term.bound)
         if not volume(summed):
             return scalar(0)
@@ -164,6 +167,26 @@ class Evaluator:
         if weight != 1 and len(operands) > 1:
             return contract([scalar(weight), *operands], present - summed.keys())
         return scaled(contract(operands, present - summed.keys()), weight)
+
+    def _entries(self, term: Term) -> list[float] | None:
+        """Return the factors of a product of single entries, such as the terms of a row that is written out."""
+        entries = []
+        for factor, power in term.factors:
+            if not isinstance(factor, Ref) or power != 1 or (at := self.position(factor)) is None:
+                return None
+            if not isinstance(stored := self.stored(factor.symbol), np.ndarray):
+                return None
+            entries.append(float(stored[at]))
+        return entries
+
+    def position(self, entry: Ref) -> tuple[int, ...] | None:
+        """Return the position of an entry whose subscripts are whole numbers within their ranges."""
+        position = []
+        for at, axis in zip(entry.indices, entry.symbol.axes, strict=True):
+            if at.number is None or at.number.denominator != 1 or int(at.number) not in (span := self.span(axis)):
+                return None
+            position.append(int(at.number) - span.start)
+        return tuple(position)
 
     def factors(self, powers: Sequence[tuple[Factor, int]], scope: Scope) -> list[Operand]:
         """Return operands with the same product. Brackets and sparse data come first, so that their zeros save work."""

@@ -79,7 +79,7 @@ def _keyed(
     naming = {first: f"first {first.range_key}", second: f"second {second.range_key}"}
     name = ", ".join(side.key(naming) for both in sides for side in both)
     entries = (
-        evaluator.look_up(f"{naming[index]} of {name}", half + 1.0, index)
+        evaluator.look_up(f"{naming[index]} of {name}", half.astype(float) + 1, index)
         for index, half in zip((first, second), halves, strict=True)
     )
     return key, [Bracket(entry - key.expr, "==") for entry in entries]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,6 +30,11 @@ class RunningSum:
     outer: Term
     box: Box
     """This is the box of `inner`, with the index first."""
+
+    @property
+    def pattern(self) -> Hashable:
+        """Running sums with one pattern differ only in what they add up."""
+        return self.index.range_key, self.upwards, self.end, self.outer, self.outer.bound, tuple(self.box)[1:]
 
     def read(self, evaluator: Evaluating, totals: NDArray[Any], scope: Scope) -> Dense:
         """Read the totals at the end; `totals[k]` is the sum of the first k entries, in the order of adding."""

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from lagrange.algebra.nodes import Bracket, Expr, Factor, Ref, Term
+from lagrange.algebra.ranges import isolate
 from lagrange.evaluation.interface import Evaluating
 from lagrange.evaluation.joins import join_keys
 from lagrange.evaluation.memory import MOST_SPARSE_ENTRIES, require_entries
@@ -102,6 +103,8 @@ def _filtered(evaluator: Evaluating, points: Sparse, test: Bracket, scope: Scope
 def _satisfying(evaluator: Evaluating, tests: Sequence[Bracket], box: Box, scope: Scope) -> Sparse:
     """Return ones at the points of the box where all the tests hold. The points gain one axis at a time."""
     pending = {test: set(evaluator.box(test, scope)) for test in tests}
+    if len(tests) == 1 and (point := _only_point(evaluator, tests[0], scope)) is not None:
+        return point
     points = _seed(evaluator, tests, scope)
     while True:
         for test in [test for test, axes in pending.items() if axes <= points.box.keys()]:
@@ -138,6 +141,19 @@ def _seed(evaluator: Evaluating, tests: Sequence[Bracket], scope: Scope) -> Spar
             if isinstance(entries, Sparse):
                 return entries.with_values(np.ones(entries.count))
     return Sparse(np.ones(1), {}, {})
+
+
+def _only_point(evaluator: Evaluating, test: Bracket, scope: Scope) -> Sparse | None:
+    """Return where a test such as `i == 7` holds, without visiting the rest of the range."""
+    if test.relation != "==" or len(test.free) != 1 or not test.free.isdisjoint(scope.values):
+        return None
+    (index,) = test.free
+    solved = isolate(test.expr, index)
+    if solved is None or solved[1].number is None or solved[1].number.denominator != 1:
+        return None
+    span, value = evaluator.span(index), int(solved[1].number)
+    positions = np.array([value - span.start] if value in span else [], np.intp)
+    return Sparse(np.ones(positions.size), {index: positions}, evaluator.box_of([index]))
 
 
 def _limits(

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import operator
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -71,8 +74,8 @@ class _AffineSum:
 
     def add_rows(self, weights: Sparse, rows: Affine, which: Positions) -> None:
         at = weights.flat(tuple(self.box))
-        operator = sparse.csr_array((weights.values, (at, which)), shape=(self.offset.size, rows.size))
-        product = (operator @ rows.matrix).tocoo()
+        mix = sparse.csr_array((weights.values, (at, which)), shape=(self.offset.size, rows.size))
+        product = (mix @ rows.matrix).tocoo()
         self.entries.append((product.row, product.col, product.data))
         self.offset += np.bincount(at, times(weights.values, rows.offset.ravel()[which]), self.offset.size)
 
@@ -106,12 +109,24 @@ class Linearizer:
     def affine(self, expr: Expr, box: Box, scope: Scope) -> Affine:
         """Return the expression over a box that holds its axes; an atom becomes epigraph columns, bounded by cones."""
         result = _AffineSum(box)
-        for term, weight in expr.terms.items() if volume(box) else ():
-            if not term.variables:
-                result.add_constant(self.evaluator.term(term, as_float(weight), scope))
-            elif volume(self.evaluator.box_of(term.bound)):
-                renamed = rename_bound(term, frozenset(index for index in term.bound if index in box))
-                self._add(result, renamed, as_float(weight), scope.without(renamed.bound))
+        running: dict[Hashable, list[tuple[RunningSum, Term, float]]] = {}
+        for written, fraction in expr.terms.items() if volume(box) else ():
+            if not volume(self.evaluator.box_of(written.bound)):
+                continue
+            term, weight = rename_bound(written, frozenset(i for i in written.bound if i in box)), as_float(fraction)
+            inside = scope.without(term.bound)
+            if (found := running_sum(self.evaluator, term, inside)) and self._may_accumulate(found, term, inside):
+                running.setdefault(found.pattern, []).append((found, term, weight))
+            elif term.variables:
+                self._add(result, term, weight, inside)
+            else:
+                result.add_constant(self.evaluator.term(term, weight, scope))
+        for alike in running.values():
+            if any(term.variables for _, term, _ in alike):
+                self._add_running(result, [(found, weight) for found, _, weight in alike], scope)
+            else:
+                for _, term, weight in alike:
+                    result.add_constant(self.evaluator.term(term, weight, scope))
         return result.total(self.cones.width)
 
     def argument(self, tensor: Tensor, batch: Batch) -> Affine:
@@ -150,11 +165,15 @@ class Linearizer:
 
     def _add(self, result: _AffineSum, term: Term, weight: float, scope: Scope) -> None:
         unknown = unknown_of(term)
-        running = running_sum(self.evaluator, term, scope)
-        if running and running.inner.variables and not has_domain(unknown):
-            self._add_running(result, running, weight, scope)
-            return
         if isinstance(unknown, Ref):
+            if (
+                not result.box
+                and len(term.factors) == 1
+                and not term.bound
+                and (at := self.evaluator.position(unknown)) is not None
+            ):
+                result.add_columns(Sparse(np.full(1, weight), {}, {}), self.columns[unknown.symbol.name][at].reshape(1))
+                return
             keyed = through_keys(self.evaluator, term)
             if self._add_in_stages(result, keyed or term, weight, scope, unknown.free if keyed else frozenset()):
                 return
@@ -192,9 +211,24 @@ class Linearizer:
         scale = ones if call.scale is None else self.argument(Tensor(call.scale), batch)
         return atom.lower(self.cones, scale, *unknowns, *data)
 
-    def _add_running(self, result: _AffineSum, running: RunningSum, weight: float, scope: Scope) -> None:
-        """Add a running sum through columns for its totals, each the one before it plus an entry."""
-        entries = self.affine(Expr({running.inner: Fraction(1)}), running.box, scope)
+    def _may_accumulate(self, running: RunningSum, term: Term, scope: Scope) -> bool:
+        """Tell whether equations can define the totals: they would impose a domain everywhere, and hold no infinity."""
+        if term.variables:
+            return bool(running.inner.variables) and not has_domain(unknown_of(term))
+        return bool(np.isfinite(spread(self.evaluator.term(running.inner, 1, scope), running.box)).all())
+
+    def _add_running(self, result: _AffineSum, alike: Sequence[tuple[RunningSum, float]], scope: Scope) -> None:
+        """Add running sums of one pattern through columns for their totals, each the one before it plus an entry.
+
+        So cumsum(x) - cumsum(d) becomes a stock, which stays small where each sum alone grows without end.
+        """
+        running, weight = next(item for item in alike if item[0].inner.variables)
+        scope = scope.without(running.outer.bound)
+        parts = (
+            self.affine(Expr({each.inner: Fraction(share / weight)}), each.box, scope.without([each.index]))
+            for each, share in alike
+        )
+        entries, scope = reduce(operator.add, parts), scope.without([running.index])
         totals = concatenate([np.zeros((1, *entries.shape[1:])), self.cones.unknown(entries.shape)])
         self.cones.zero(totals[:-1] + (entries if running.upwards else entries[::-1]) - totals[1:])
         which = running.read(self.evaluator, np.arange(totals.size).reshape(totals.shape), scope)

@@ -28,7 +28,8 @@ def market_by_hand(book, on=None):
     )
     rows = [
         balance,
-        cp.abs(flow) <= column(lines, "rating"),
+        flow <= column(lines, "rating"),
+        flow >= -column(lines, "rating"),
         made >= cp.multiply(column(units, "least"), on),
         made <= cp.multiply(column(units, "most"), on),
         start >= on - on @ np.eye(periods, k=1),

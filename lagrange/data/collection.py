@@ -21,6 +21,7 @@ from lagrange.data.keys import KeyedTable
 from lagrange.data.label_order import rising_orders
 from lagrange.data.member_tables import members_in, read_members
 from lagrange.data.numerals import MISSING, is_numeral
+from lagrange.data.paths import split_sheet
 from lagrange.data.ranges import looks_up
 from lagrange.data.scalars import read_scalars, runs_across
 from lagrange.data.sections import Section
@@ -89,7 +90,8 @@ class TableReader:
             return self._named_for_dim(grid, name, symbol)
         if self._has_column_among_others(grid, symbol):
             return self.columns(grid)
-        may_be_chance = name != symbol.name or (bool(grid.letters) and len(key_axes(symbol.axes)) < 2)
+        is_sheet = split_sheet(grid.path)[1] == name
+        may_be_chance = name != symbol.name or (is_sheet and len(key_axes(symbol.axes)) < 2)
         if may_be_chance and len(grid.rows) > 2 and self._header(grid)[1] and not self._is_wide(grid, symbol):
             found = self.unnamed(grid)
             if name != symbol.name or sum(finding.value is not None for finding in found) > 1:
@@ -117,9 +119,11 @@ class TableReader:
         """Tell whether a param has a column of its own in a table that holds more than it and its labels."""
         line, names = self._header(grid)
         rank = len(key_axes(symbol.axes))
-        if symbol.name not in names or not rank or (len(grid.rows) < 3 and is_numeral([*grid.rows.values()][-1][0])):
+        if symbol.name not in names or not rank:
             return False
-        header = grid.rows[line]
+        header, below = grid.rows[line], self._below(grid, line)
+        if len(below) < 2 and (is_numeral(below[0][0]) or not all(cell in self.params for cell in header[rank:])):
+            return False  # The table may be a vector that is written across.
         at = [cell.casefold() for cell in header].index(symbol.name.casefold())
         is_among_others = len(names) > 1 if at < rank else sum(map(bool, header)) > rank + 1
         is_label = rank > 1 and (at < rank or all(is_numeral(row[1]) for row in self._below(grid, line) if row[1:]))
@@ -200,6 +204,8 @@ class TableReader:
         top = grid.top(_HEADER_ROWS)
         for line, row in top.items():
             meant = meant_names(row, self.params)
+            if row[0] in meant and any(map(is_numeral, row[1:2])):
+                continue  # This is a label beside its value.
             below = self._below(grid, line)
             shift = int(bool(below) and len(below[0]) == len(row) + 1)  # R writes no heading over its row names.
             names = [

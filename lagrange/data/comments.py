@@ -12,6 +12,8 @@ _BELOW = re.compile(r"#+( |$)")
 
 def comment_lines(lines: list[str]) -> tuple[list[int], list[int]]:
     """Return the numbers of the comment lines above the table, and of those below it."""
+    if not any("#" in line for line in lines):
+        return [], []
     filled = {number: line.strip(" ") for number, line in enumerate(lines, 1) if line.strip()}
     above = list(takewhile(lambda number: _ABOVE.match(filled[number]), filled))
     below = list(takewhile(lambda number: _BELOW.match(filled[number]), reversed(filled)))

@@ -37,7 +37,7 @@ def _reader(lines: Iterable[str], delimiter: str) -> Any:
 
 
 def _filled(rows: Iterable[tuple[int, list[str]]]) -> Rows:
-    stripped = ((line, [cell.strip() for cell in row]) for line, row in rows)
+    stripped = ((line, list(map(str.strip, row))) for line, row in rows)
     return {line: row for line, row in stripped if any(row)}
 
 

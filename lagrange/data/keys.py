@@ -84,7 +84,12 @@ class KeyedTable:
         is_key = heading in shared and len(symbol.axes) == 1 and len(self.params) > 1 and not looks_up(symbol)
         is_key &= heading.casefold() in KEY_HEADINGS or names_axis(heading, symbol.axes)
         is_key &= not any(other in shared for other in self.params if other != heading)  # Not a copy of the table.
-        return is_key and cells.is_unique and all(_shape(other) == _shape(symbol) for other in self.params.values())
+        return (
+            is_key
+            and cells.is_unique
+            and bool(cells.str.isdecimal().all())
+            and all(_shape(other) == _shape(symbol) for other in self.params.values())
+        )
 
     def _named_for(self, axis: Index) -> list[str]:
         free = [heading for heading in self.headings if heading not in self.params]

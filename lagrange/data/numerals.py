@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import math
 import re
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from lagrange.errors import LagrangeError
@@ -29,6 +32,7 @@ def _pattern(mark: str, grouping: str) -> re.Pattern[str]:
 
 
 _AMOUNT = re.compile(rf"(-?){CURRENCY.pattern}\s?(.+)|(.*\d)\s?{CURRENCY.pattern}")
+_PLAIN_DECIMALS = re.compile(r"[-+.;0-9eE]*")
 _SPELLINGS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 _PLAIN = {
     mark: str.maketrans({mark: ".", "\u2212": "-", **dict.fromkeys(f"{grouping}' \u00a0\u202f")})
@@ -57,6 +61,14 @@ def to_number(cell: str, mark: str) -> float:
     if isinstance(cell, StoredNumber):
         return float(cell)
     return float(cell.translate(_PLAIN[mark])) if _SPELLINGS[mark].fullmatch(cell) else math.nan
+
+
+def to_numbers(cells: list[str], mark: str) -> Any:
+    """Return `to_number` of each cell, in one step if all are plain decimals."""
+    if mark == "." and _PLAIN_DECIMALS.fullmatch(";".join(cells)):
+        with suppress(ValueError):
+            return np.array(cells, object).astype(float)
+    return np.array([to_number(cell, mark) for cell in cells], float)
 
 
 def decimal_mark(cells: pd.DataFrame, delimiter: str, path: Path) -> str:

@@ -34,6 +34,9 @@ def read_scalars(grid: Grid, declared: Mapping[str, Symbol], layout: Layout) -> 
         named |= {line: entry for line, row in rows.items() if (entry := _entry(row[at], declared))}
         # A header such as  budget,rate  names a second param where a value would be.
         named = {line: symbol for line, symbol in named.items() if rows[line][at + 1] not in scalars}
+        named = {
+            line: s for line, s in named.items() if s.kind == "param" or any(map(is_numeral, rows[line][at + 1 :]))
+        }
         if named and _lists_scalars(rows, at, named, declared) and (column := _value_column(grid, rows, at, named)):
             return _values(grid, rows, (at, column), named, layout)
     return {}

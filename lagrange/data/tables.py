@@ -24,7 +24,7 @@ from lagrange.data.delimited import (
     split_lines,
     tabbed_header,
 )
-from lagrange.data.numerals import MISSING, decimal_mark, is_numeral, to_number
+from lagrange.data.numerals import MISSING, decimal_mark, is_numeral, to_numbers
 from lagrange.data.paths import SPREADSHEETS, split_sheet, suffix_of
 from lagrange.data.sheets import Workbook
 from lagrange.data.totals import adds_up, named_totals
@@ -157,10 +157,15 @@ class Table:
 
     def numbers(self, column: str) -> Any:
         """Return a column as floats, with NaN where a cell is missing or holds text."""
-        return np.array([to_number(cell, self.decimal) for cell in self.cells[column].tolist()], float)
+        cells = self.cells[column].to_numpy(object)
+        # In a sheet, a stored number and a text that look alike may differ in value.
+        codes, distinct = pd.factorize(cells) if self.grid.delimiter else (slice(None), cells)
+        return to_numbers(distinct.tolist(), self.decimal)[codes]
 
     def values(self, column: str) -> Any:
         """Return numbers if every cell that is filled holds one, and text otherwise."""
+        if any(cell not in MISSING and not is_numeral(cell) for cell in self.cells[column].iloc[:1]):
+            return self.cells[column].to_numpy(object)
         numbers = self.numbers(column)
         texts = np.isnan(numbers) & ~self.missing(column)
         return self.cells[column].to_numpy(object) if texts.any() else numbers
@@ -377,8 +382,8 @@ def _frame(rows: Rows, has_header: bool, path: Path) -> tuple[pd.DataFrame, dict
     if not body:
         raise LagrangeError(f"{path} has a header, but no rows")
     width = _width(body.values())
-    named_rows = {row[0] for row in body.values() if any(row[width - 1 :])}
-    if has_header and len(header) == width - 1 and len(named_rows) == len(body):
+    row_names = (row[0] for row in body.values() if any(row[width - 1 :]))
+    if has_header and len(header) == width - 1 and len(set(row_names)) == len(body):
         header = ["", *header]  # R writes no heading over its row names
     width = len(header) or width
     for line, row in body.items():
@@ -388,7 +393,8 @@ def _frame(rows: Rows, has_header: bool, path: Path) -> tuple[pd.DataFrame, dict
                 "give every row the same cells, and put quotes around a cell that holds the delimiter",
             )
     names = ["" if _UNNAMED.fullmatch(name) else name for name in header] or [""] * width
-    cells = pd.DataFrame([row[:width] + [""] * (width - len(row)) for row in body.values()], list(body), dtype=object)
+    padded = [row if len(row) == width else row[:width] + [""] * (width - len(row)) for row in body.values()]
+    cells = pd.DataFrame(padded, list(body), dtype=object)
     kept = [k for k in range(width) if names[k] or (cells[k] != "").any()]
     columns = pd.Index([names[k] or ("" if has_header and at == 0 else str(at + 1)) for at, k in enumerate(kept)])
     if columns.has_duplicates:

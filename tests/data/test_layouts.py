@@ -179,6 +179,20 @@ def test_the_members_of_a_subset(saved, tables):
     assert (instance.labels["VEG"], listed(instance, "hard")) == (("a", "c"), [[1, 2, 3]])
 
 
+@pytest.mark.parametrize(
+    "tables",
+    [
+        {"items": "item,b|a,1|b,2|rate,3"},
+        {"items": "n,b|a,1|b,2|rate,3"},
+        {"b": "a,1|b,2|rate,3"},
+        {"b": "name,a,b,rate|value,1,2,3"},
+    ],
+)
+def test_labels_that_are_spelt_like_params_stay_labels(saved, tables):
+    instance = bound("dim n; param b[n], rate = 7", saved(tables))
+    assert (listed(instance, "b", "rate"), instance.labels) == ([[1, 2, 3], 7], {"n": ("a", "b", "rate")})
+
+
 def test_a_sheet_by_name(tmp_path):
     book = save_book(tmp_path / "b.xlsx", PLAIN | {"Next year": "plant,N,C,T|S,2,2,2|D,3,3,3"})
     assert listed(bound(TRANSPORT, book, f"cost={book}:next year"), "cost") == [[[2, 2, 2], [3, 3, 3]]]

@@ -1,6 +1,6 @@
 """From a model's text to the solver's input, beside vectorized hand-written cvxpy: python benchmarks/indexed.py
 
-Both end with cvxpy's get_problem_data for Clarabel. Times are processor seconds, the best of nine; memory is the peak
+Both end with the matrices that Clarabel takes. Times are processor seconds, the best of nine; memory is the peak
 that tracemalloc sees. Growth is from a problem with a tenth of the entries.
 """
 
@@ -9,13 +9,14 @@ import tracemalloc
 
 import cvxpy as cp
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 import lagrange
 from lagrange.duals import derive
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.solve.conic.lowering import lower
-from lagrange.solve.conic.through_cvxpy import as_cvxpy
+from lagrange.solve.conic.through_cvxpy import prepared
 
 TRANSPORT = """
 dim plants, markets
@@ -45,6 +46,16 @@ minimize sum(cost[e]*f[e] for e in E)
 subject to
   sum(f[e] for e in E if tail[e] == v) - sum(f[e] for e in E if head[e] == v) == supply[v]  for v in V
   f[e] <= cap[e]  for e in E
+"""
+FLOW_ON_A_SET = """
+set NODES
+set ARCS within NODES * NODES
+param cost[ARCS], cap[ARCS], supply[NODES]
+var f[ARCS] >= 0
+minimize sum(cost[i, j]*f[i, j] for (i, j) in ARCS)
+subject to
+  sum(f[k, j] for (k, j) in ARCS) - sum(f[i, k] for (i, k) in ARCS) == supply[k]  for k in NODES
+  f[i, j] <= cap[i, j]  for (i, j) in ARCS
 """
 
 
@@ -82,10 +93,32 @@ def flow(tail, head, cost, cap, supply):
     return cp.Problem(cp.Minimize(cost @ f), [incidence @ f == supply, f <= cap])
 
 
+def labelled_flow_data(entries, random):
+    """Return series that are keyed by the names of the nodes."""
+    nodes = entries // 10
+    names = pd.Index([f"node {number}" for number in range(nodes)])
+    tail, head = np.divmod(random.choice(nodes**2, entries, replace=False), nodes)
+    arcs = pd.MultiIndex.from_arrays([names[tail], names[head]])
+    supply = np.bincount(tail, minlength=nodes) - np.bincount(head, minlength=nodes)
+    return {
+        "cost": pd.Series(random.random(entries), arcs),
+        "cap": pd.Series(2.0, arcs),
+        "supply": pd.Series(supply, names),
+    }
+
+
+def labelled_flow(cost, cap, supply):
+    arcs = cost.index
+    tail, head = (
+        supply.index.get_indexer(names)[codes] + 1 for names, codes in zip(arcs.levels, arcs.codes, strict=True)
+    )
+    return flow(tail, head, cost.to_numpy(), cap.reindex(arcs).to_numpy(), supply.to_numpy())
+
+
 def from_text(text, data):
     model = lagrange.parse(text)
     lowered = lower(derive(model.problem).primal, Evaluator(model.bind(data).values))
-    return as_cvxpy(lowered.program)[0].get_problem_data("CLARABEL")
+    return prepared(lowered.program, "CLARABEL", {})
 
 
 def by_hand(build, data):
@@ -125,6 +158,7 @@ def main():
         ("transportation, 300 x 300", TRANSPORT, transport, transport_data, 90_000),
         ("lot sizing, T = 100,000", LOT_SIZING, lot_sizing, lot_sizing_data, 100_000),
         ("flow, 200,000 arcs", FLOW, flow, flow_data, 200_000),
+        ("flow on a set of arcs", FLOW_ON_A_SET, labelled_flow, labelled_flow_data, 200_000),
     ):
         small, large = (make_data(size, np.random.default_rng(0)) for size in (entries // 10, entries))
         ours, theirs, tenth = seconds((from_text, text, large), (by_hand, build, large), (from_text, text, small))

@@ -11,6 +11,7 @@ import numpy as np
 
 from lagrange.errors import LagrangeError
 from lagrange.evaluation.operands import Array, Positions
+from lagrange.solve.conic.native import prepared_natively
 from lagrange.solve.conic.program import Cones, Program, Solution
 
 _STATUSES = {
@@ -27,6 +28,20 @@ _STATUSES = {
 
 def prepared(program: Program, solver: str, options: dict[str, Any]) -> Callable[[], Solution]:
     """Build the solver's input, and return a function that runs the solver on it."""
+    run = prepared_natively(program, solver, options) or prepared_by_cvxpy(program, solver, options)
+
+    def solved() -> Solution:
+        try:
+            return run()
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException:  # A panic in Clarabel is no Exception.
+            return Solution("failed")
+
+    return solved
+
+
+def prepared_by_cvxpy(program: Program, solver: str, options: dict[str, Any]) -> Callable[[], Solution]:
     problem, x = as_cvxpy(program)
     with warnings.catch_warnings(action="ignore"):
         try:
@@ -37,13 +52,8 @@ def prepared(program: Program, solver: str, options: dict[str, Any]) -> Callable
             ) from None
 
     def solved() -> Solution:
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                problem.unpack_results(chain.solve_via_data(problem, data, solver_opts=options), chain, inverse)
-        except (KeyboardInterrupt, SystemExit):
-            raise
-        except BaseException:  # A panic in Clarabel is no Exception.
-            return Solution("failed")
+        with warnings.catch_warnings(action="ignore"):
+            problem.unpack_results(chain.solve_via_data(problem, data, solver_opts=options), chain, inverse)
         status = _STATUSES.get(problem.status, "failed")
         if x.value is None or not np.isfinite(x.value).all():
             return Solution("failed" if status in ("optimal", "inaccurate") else status)

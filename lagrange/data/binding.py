@@ -47,13 +47,15 @@ def bind(problem: Problem, data: Mapping[str, Any], notes: Iterable[str] = ()) -
     """Check the data against the problem. `notes` on how it was read are kept, before those that binding adds."""
     declared = inputs(problem)
     formulas = {symbol.name: data[symbol.name] for symbol in problem.abstract if symbol.name in data}
-    implicit = {symbol.name for symbol in problem.symbols if is_implicit(symbol)}
+    # The values of another instance hold the look-ups of its sets and labels.
+    implicit = [symbol.name for symbol in problem.symbols if is_implicit(symbol)]
+    looked_up = {name: data[name] for name in implicit if isinstance(data.get(name), np.ndarray)}
     entries = _entries(declared, data)
-    apart = {*formulas, *implicit, *(entry for named in entries.values() for entry in named)}
+    apart = {*formulas, *looked_up, *(entry for named in entries.values() for entry in named)}
     whole = {name: value for name, value in data.items() if name not in apart}
     notes = [*notes, *_undeclared(declared, whole)]
     dims = {symbol: whole[name] for name, symbol in declared.items() if symbol.kind == "dim" and name in whole}
-    arranged = arrange(problem, dims, _params(declared, whole), is_numbered(problem, data))
+    arranged = arrange(problem, dims, _params(declared, whole), is_numbered(problem, looked_up))
     sizes = _Sizes()
     for name, size in arranged.sizes.items():
         sizes.fix(name, size, "the data gives it")
@@ -75,7 +77,7 @@ def bind(problem: Problem, data: Mapping[str, Any], notes: Iterable[str] = ()) -
         if symbol.kind == "dim":
             sizes.check_dim(symbol, instance)
         elif name in implicit:
-            array = np.asarray(data[name], float) if name in data else arranged.look_up(symbol, instance)
+            array = looked_up[name] if name in looked_up else arranged.look_up(symbol, instance)
             sizes.values[name] = checked(symbol, array, instance)
         elif symbol.kind == "param":
             sizes.values[name], blanks = _value(symbol, arranged, entries.get(name, {}), instance)

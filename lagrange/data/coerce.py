@@ -69,7 +69,11 @@ def _labels(keys: Iterable[object], symbol: Symbol) -> list[str]:
 
 def label_column(keys: pd.Series[Any], symbol: Symbol) -> Any:
     """Return an array with the label of each key, which is worked out once for keys that repeat."""
-    codes, distinct = pd.factorize(keys)
+    try:
+        codes, distinct = pd.factorize(keys)
+    except TypeError:
+        cause = f"the data for {symbol.name} has a list or a mapping in place of a label"
+        raise LagrangeError(cause, "give text, a number or a date", symbol.place) from None
     labels = np.array([*map(label_of, distinct.tolist()), ""], object)[codes]
     if (blanks := np.flatnonzero(labels == "")).size:
         raise _unlabelled(symbol, int(blanks[0]))

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
+from lagrange.algebra.members import label_in
 from lagrange.algebra.nodes import ZERO, Apply, Bracket, Expr, Factor, Index, Ref
 from lagrange.algebra.problem import Problem
 from lagrange.algebra.rewrite import children
@@ -33,7 +34,8 @@ class OrderDependence:
         """Position p of a range is position p + shift of each range that it is linked to, by key and shift."""
         self._given = {axis.range_key for symbol in problem.symbols if symbol.kind == "param" for axis in symbol.axes}
         for expr in expressions(problem):
-            self._read_number(expr)
+            if label_in(expr) is None:  # A label that is a look-up's default serves as no number.
+                self._read_number(expr)
 
     def matters(self, axis: Index) -> bool:
         """Follow the range as a block through every range that it is linked to, until something breaks it up."""

@@ -40,7 +40,7 @@ class _Table:
     def __post_init__(self) -> None:
         keyed, names = keyed_symbol(self.symbol), self.data.axis_names
         self.dims = [dim_of(axis) for axis in keyed.axes][: len(self.data.labels)]
-        has_names = len(names) == len(keyed.axes)
+        has_names = len(names) == len(keyed.axes) == len(self.data.labels)
         self.order = tuple(axis_order(names, keyed)) if has_names else self.as_written
         self.is_named = has_names and any(
             name in axis.hi.names or names_axis(name, [axis]) for name in names if name for axis in keyed.axes

@@ -12,10 +12,12 @@ import pandas as pd
 
 from lagrange.algebra.nodes import ONE, Index, Symbol
 from lagrange.algebra.sets import key_axes, size_of
-from lagrange.data.axis_names import labels_first, with_key_axes
-from lagrange.data.coerce import Labels, dense_array, is_text, label_column, leaves, numbers_rows
-from lagrange.data.ranges import looks_up
+from lagrange.data.axis_names import labels_first, names_axis, with_key_axes
+from lagrange.data.coerce import Labels, dense_array, is_text, label_column, label_of, leaves, numbers_rows
+from lagrange.data.ranges import dim_of, looks_up
 from lagrange.errors import LagrangeError
+
+_ENDS = ("from", "to", "origin", "destination", "tail", "head", "source", "target")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +47,17 @@ def keyed_symbol(symbol: Symbol) -> Symbol:
 
 
 def as_members(raw: Any, members: Symbol) -> Records:
-    """Read a list of labels or tuples, the keys of a mapping, a pandas index, or a frame with a column for each key."""
+    """Read a list of labels or tuples, a mapping, a mask, a pandas index, or a frame with a column for each key."""
     keyed = keyed_symbol(members)
     width = len(keyed.axes)
     if isinstance(raw, pd.MultiIndex):
         raw = _key_frame(raw)
     if isinstance(raw, list) and raw and all(isinstance(row, Mapping) for row in raw):
         raw = pd.DataFrame(raw)
+    if isinstance(raw, Mapping) and len(raw) == width > 1 and all(_heads_keys(key, keyed) for key in raw):
+        raw = pd.DataFrame({heading: pd.Series(_listed(column, members)) for heading, column in raw.items()})
+    if isinstance(raw, Mapping | pd.Series) and all(isinstance(flag, bool | np.bool_) for _, flag in raw.items()):
+        raw = [key for key, flag in raw.items() if flag]
     if isinstance(raw, pd.DataFrame):
         frame = raw.iloc[:, labels_first(list(raw.columns), keyed)]
         if frame.shape[1] != width:
@@ -66,6 +72,10 @@ def as_members(raw: Any, members: Symbol) -> Records:
     return _from_columns(
         pd.DataFrame(rows, columns=range(width), dtype=object), width, np.zeros((len(rows), 0)), members
     )
+
+
+def _heads_keys(heading: object, keyed: Symbol) -> bool:
+    return str(heading).casefold() in _ENDS or (isinstance(heading, str) and names_axis(heading, keyed.axes))
 
 
 def _listed(raw: Any, members: Symbol) -> list[Any]:
@@ -86,10 +96,10 @@ def _as_tuple(member: Any, width: int) -> tuple[Any, ...]:
 
 
 def _wrong_width(symbol: Symbol, found: int, width: int) -> LagrangeError:
-    dims = ", ".join(", ".join(sorted(axis.hi.names)) or "its range" for axis in keyed_symbol(symbol).axes)
+    dims = " * ".join(dim_of(axis) or "its range" for axis in keyed_symbol(symbol).axes)
     return LagrangeError(
         f"the data for {symbol.name} has {found} {'label' if found == 1 else 'labels'} in an entry, and needs {width}",
-        f"give a label for each of {dims}",
+        f"give a label for each factor of {dims}",
         symbol.place,
     )
 
@@ -101,7 +111,7 @@ def as_records(raw: Any, symbol: Symbol) -> Records | None:
     if isinstance(raw, Mapping):
         return _from_mapping(raw, symbol)
     if isinstance(raw, pd.Series):
-        if raw.index.name is None and raw.index.equals(pd.RangeIndex(len(raw))):
+        if _is_counted(raw.index):
             return None
         if raw.index.nlevels == 1:
             return _from_mapping(raw, symbol)
@@ -112,7 +122,10 @@ def as_records(raw: Any, symbol: Symbol) -> Records | None:
     if isinstance(raw, list | tuple) and raw and all(isinstance(row, list | tuple) for row in raw):
         has_keys = len(symbol.axes) == 1 or any(isinstance(cell, str) for cell in raw[0][:-1])
         if has_keys and {len(row) for row in raw} == {width + 1}:
-            return _from_frame(pd.DataFrame(list(raw), dtype=object), symbol)
+            return _long(pd.DataFrame(list(raw), dtype=object), symbol)
+    if len(symbol.axes) < getattr(raw, "ndim", 0) == width and 1 not in raw.shape:
+        cause = f"{symbol.name} has an entry for each member of a set, but its data is a full array with no labels"
+        raise LagrangeError(cause, "give its entries by their keys, or in the order of the members", symbol.place)
     return None
 
 
@@ -150,11 +163,41 @@ def _from_mapping(mapping: Any, symbol: Symbol) -> Records:
     return _from_columns(pd.DataFrame(rows, columns=range(width), dtype=object), width, values, symbol)
 
 
+def _is_counted(index: pd.Index[Any]) -> bool:
+    return index.name is None and index.equals(pd.RangeIndex(len(index)))
+
+
+def _long(frame: pd.DataFrame, symbol: Symbol) -> Records:
+    return _from_columns(frame, frame.shape[1] - 1, frame.iloc[:, -1].to_numpy(), symbol)
+
+
+def _has_no_row_labels(frame: pd.DataFrame, symbol: Symbol) -> bool:
+    """Tell whether a frame with the default index has a column for each member of a subset, and no others."""
+    axes = key_axes(symbol.axes)
+    if len(axes) != 2 or axes[0] != symbol.axes[0] or symbol.name in frame or _is_counted(frame.columns):
+        return False
+    keys = frame.iloc[:, :2]
+    may_be_long = frame.shape[1] == 3 and (
+        is_text(keys.iloc[:, 1]) or (keys.map(label_of).stack().str.isdecimal().all())
+    )
+    return not (may_be_long or is_text(frame.iloc[:, 0]) or names_axis(frame.columns[0], axes))
+
+
 def _from_frame(frame: pd.DataFrame, symbol: Symbol) -> Records | None:
     keyed = with_key_axes(symbol)
     width, index = len(keyed.axes), frame.index
-    is_counted = index.name is None and index.equals(pd.RangeIndex(len(frame)))
-    has_key_columns = frame.shape[1] > width and (symbol.name in frame or is_text(frame.iloc[:, 0]))
+    is_counted = _is_counted(index)
+    if is_counted and not frame.empty and _has_no_row_labels(frame, symbol):
+        return _from_wide(frame.set_axis(range(1, len(frame) + 1)), symbol)
+    if (
+        not is_counted
+        and _is_counted(frame.columns)
+        and index.nlevels == width - 1
+        and keyed.axes[-1] == symbol.axes[-1]
+    ):
+        return _from_columns(_key_frame(index), width - 1, frame.to_numpy(), symbol)
+    is_square = len({axis.range_key for axis in keyed.axes}) == 1 and is_text(pd.Series(list(frame.columns)))
+    has_key_columns = frame.shape[1] > width and (is_square or symbol.name in frame or is_text(frame.iloc[:, 0]))
     if not is_counted and not (numbers_rows(index) and has_key_columns):
         holds_values = not frame.shape[1] or bool(looks_up(symbol)) or not is_text(frame.iloc[:, 0])
         if index.nlevels + frame.columns.nlevels == width and holds_values and symbol.name not in frame:
@@ -167,7 +210,7 @@ def _from_frame(frame: pd.DataFrame, symbol: Symbol) -> Records | None:
         others = [at for at, heading in enumerate(frame.columns) if heading != symbol.name]
         frame = frame.iloc[:, [*others[:width], list(frame.columns).index(symbol.name)]]
     if frame.shape[1] == width + 1:
-        return _from_columns(frame, width, frame.iloc[:, width].to_numpy(), symbol)
+        return _long(frame, symbol)
     if frame.shape[1] <= width or width == 1:
         raise _wrong_width(symbol, frame.shape[1] - 1, width)
     return _from_wide(frame.set_index(list(frame.columns[: width - 1])), symbol)

@@ -63,7 +63,16 @@ def test_every_form_gives_the_same_arcs(cost, listed):
 
 @pytest.mark.parametrize(
     "members",
-    [list(COST), COST.keys(), pd.Series(COST).index, LONG[["from", "to"]], [list(arc) for arc in COST], iter(COST)],
+    [
+        list(COST),
+        COST.keys(),
+        pd.Series(COST).index,
+        LONG[["from", "to"]],
+        [list(arc) for arc in COST],
+        iter(COST),
+        LONG[["from", "to"]].to_dict("list"),
+        dict.fromkeys(COST, True) | {("c", "a"): False},
+    ],
 )
 def test_an_array_with_no_keys_follows_the_members(members):
     assert by_member(bind(ARCS, {"E": members, "cost": [1, 2, 4]}), "cost", "E") == COST
@@ -84,6 +93,8 @@ def test_tables_with_the_same_headings_are_matched_by_them():
         ({"cost": pd.concat([LONG, LONG])}, "cost repeats the label a, b"),
         ({"cost": {("a", "b", "c"): 1}}, "has 3 labels in an entry, and needs 2"),
         ({"cost": {("a", None): 1}}, "no label for its entry 1"),
+        ({"E": [[["a"], "b"]], "cost": [1]}, "a list or a mapping in place of a label"),
+        ({"E": list(COST), "cost": np.eye(3)}, "a full array with no labels"),
         ({"cost": [1, 2]}, "the members of E are not known"),
         ({"E": 3, "cost": [1, 2, 3]}, "the set E is given as 3"),
         ({"E": list(COST), "cost": [1, 2]}, "cost has 2 entries, but should have 3"),
@@ -104,6 +115,14 @@ def test_sets_of_sets_take_their_members_from_a_param():
     assert instance.members["E"] == [("a", "b"), ("b", "a")]
     assert [instance.values[name].tolist() for name in ("R.1", "R.2")] == [[1, 2, 1], [1, 1, 2]]
     assert instance.values["time"].tolist() == [[1, 2], [3, 4], [5, 6]]
+
+
+@pytest.mark.parametrize("axes", ["T, U", "U, T"])
+def test_a_frame_over_a_subset_needs_no_labels_along_another_dim(axes):
+    frame = pd.DataFrame({"g": [1.5, 2], "h": [3, 4], "k": [5, 6]})
+    frame = frame if axes == "T, U" else frame.T
+    instance = bind(f"set G; dim T; set U within G; param d[T], p[{axes}]", {"d": [1, 1], "p": frame})
+    assert (instance.labels["U"], instance.values["p"].tolist()) == (("g", "h", "k"), frame.to_numpy().tolist())
 
 
 def test_a_subset_may_be_empty():

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from lagrange.algebra.nodes import Index, Symbol
-from lagrange.algebra.sets import dim_along, key_axes
+from lagrange.algebra.sets import dim_along, key_axes, key_dims
 
 KEY_HEADINGS = ("hour", "day", "week", "month", "quarter", "year", "period", "time", "step", "id")
 """Whole numbers under these headings are often labels."""
@@ -41,6 +41,12 @@ def arc_ends(headings: Sequence[str]) -> list[str]:
 def is_over_set(symbol: Symbol) -> bool:
     """Tell whether a param runs over a subset or a set of tuples, so that it has only some combinations of labels."""
     return any(dim.within for axis in symbol.axes if (dim := dim_along(axis)))
+
+
+def is_over_arcs(symbol: Symbol) -> bool:
+    """Tell whether a set, or one that a param runs over, has two components from the same dim."""
+    sets = [symbol] if symbol.is_set else [dim for axis in symbol.axes if (dim := dim_along(axis))]
+    return any(len(set(dims := key_dims(members))) < len(dims) for members in sets)
 
 
 def with_key_axes(symbol: Symbol) -> Symbol:

@@ -148,7 +148,8 @@ class TableReader:
     def columns(self, grid: Grid, members: Symbol | None = None) -> list[Finding]:
         """Read each column that is headed by a param's name, and the `members` of a set from the labels."""
         line, names = self._header(grid)
-        table = param_table(grid.from_line(line) if names and grid.letters else grid, self.layout, self.params.values())
+        headed = grid.from_line(line) if names and (grid.letters or self._is_under_captions(grid, line)) else grid
+        table = param_table(headed, self.layout, self.params.values())
         lists_set = members is not None and members.is_set
         others = {cell for other in self.grids if other.path != grid.path for cell in self._top_cells(other)}
         keyed = KeyedTable(table.without_total() if lists_set else table, self.declared, others, self.given)
@@ -179,6 +180,12 @@ class TableReader:
                 raise
             found = [Finding(name, grid.path, fault=error) for name in names]
         return [replace(finding, is_secondary=True) for finding in found] if section.is_secondary else found
+
+    def _is_under_captions(self, grid: Grid, line: int) -> bool:
+        """Tell whether rows of words stand over the header, such as one that groups the columns."""
+        above = [cell for number, row in grid.top(_HEADER_ROWS).items() if number < line for cell in row]
+        is_text = not any(map(is_numeral, (*above, *grid.rows[line])))
+        return "" in above and is_text and not meant_names(above, self.params) and self.layout.header is None
 
     def _top_cells(self, grid: Grid) -> list[str]:
         line, names = self._header(grid)

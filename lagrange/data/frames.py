@@ -8,7 +8,8 @@ from typing import Any
 import pandas as pd
 
 from lagrange.algebra.nodes import Symbol
-from lagrange.data.axis_names import meant_names, names_axis
+from lagrange.algebra.sets import key_axes
+from lagrange.data.axis_names import arc_ends, is_over_arcs, is_over_set, meant_names, names_axis
 from lagrange.data.coerce import label_of, numbers_rows
 from lagrange.data.collection import is_unsorted, unsorted_warning
 from lagrange.data.label_order import rising_orders
@@ -28,6 +29,13 @@ def frame_columns(data: pd.DataFrame, declared: Mapping[str, Symbol]) -> tuple[d
 def _indexed(frame: pd.DataFrame, declared: Mapping[str, Symbol]) -> pd.DataFrame:
     """As in a file, a first column that is no param labels the rows, if it is headed by a dim or holds dates."""
     is_numbered = numbers_rows(frame.index) or frame.index.equals(pd.RangeIndex(len(frame)))
+    meant = meant_names(map(str, frame.columns), declared)
+    params = [declared[name] for name in meant.values() if declared[name].kind == "param"]
+    if is_numbered and params and all(map(is_over_set, params)):
+        keys = [heading for heading in frame if declared.get(meant.get(str(heading), "")) not in params]
+        if len(keys) >= (width := len(key_axes(params[0].axes))):
+            ends = arc_ends([key for key in keys if isinstance(key, str)])
+            return frame.set_index(ends if ends and width == 2 and is_over_arcs(params[0]) else keys[:width])
     if frame.shape[1] < 2 or not is_numbered or not frame.iloc[:, 0].is_unique:
         return frame
     heading, first = str(frame.columns[0]), frame.iloc[:, 0]

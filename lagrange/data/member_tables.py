@@ -19,7 +19,7 @@ from lagrange.errors import LagrangeError
 
 _MEMBER_HEADINGS = ("name", "member", "members", "label", "id")
 _MARK_HEADINGS = ("member", "in", "include", "included", "active", "selected", "value")
-_MARKS = {**TRUTHS, "1": "1", "x": "1", "y": "1", "0": "0", "n": "0", "": "0"}
+_MARKS = {**TRUTHS, "1": "1", "1.0": "1", "x": "1", "y": "1", "0": "0", "0.0": "0", "n": "0", "": "0"}
 
 
 def are_marks(cells: Iterable[str]) -> bool:

@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 
 from lagrange.algebra.nodes import Symbol
+from lagrange.data.annotations import REMARKS
 from lagrange.data.axis_names import axis_order, is_over_set, names_axis, with_key_axes
-from lagrange.data.columns import Column, labels_in, read_column
+from lagrange.data.columns import Column, is_formatted, labels_in, read_column
 from lagrange.data.numerals import MISSING, is_numeral
 from lagrange.data.ranges import looks_up
 from lagrange.data.tables import Grid, Layout, Table
@@ -48,8 +49,8 @@ def read_pivot(grid: Grid, symbol: Symbol, layout: Layout) -> tuple[Column, list
     keyed = with_key_axes(symbol)
     if len(keyed.axes) < (2 if is_over_set(symbol) else 3) or layout.header is False:
         return None
-    width = max(map(len, grid.rows.values()))
-    rows = {line: row + [""] * (width - len(row)) for line, row in grid.rows.items()}
+    grid = _without_last_remarks(grid.part(grid.rows))
+    rows, width = grid.rows, len(next(iter(grid.rows.values())))
     pivot = _find(rows, keyed)
     if pivot is None or (width == pivot.side + 2 and len(pivot.header) == 1 and _is_long(pivot, grid, rows, symbol)):
         return None
@@ -57,6 +58,15 @@ def read_pivot(grid: Grid, symbol: Symbol, layout: Layout) -> tuple[Column, list
     cells = pd.DataFrame([rows[line] for line in pivot.lines], pivot.lines, headings, dtype=object)
     table = grid.with_cells(cells, pivot.side, layout).with_repeated_labels(headings[: pivot.side])
     return _entries(table, pivot, symbol)
+
+
+def _without_last_remarks(grid: Grid) -> Grid:
+    heading, *cells = [row[-1] for row in grid.rows.values() if row[-1]]
+    width = len(next(iter(grid.rows.values())))
+    if heading.casefold() not in REMARKS or any(map(is_formatted, cells)) or width < 2:
+        return grid
+    note = f"{grid.path.name}: the text under {heading} is left out."
+    return replace(grid.part(grid.rows, range(width - 1)), notes=(*grid.notes, note))
 
 
 def _find(rows: dict[int, list[str]], keyed: Symbol) -> _Pivot | None:
@@ -89,7 +99,7 @@ def _fitted(rows: dict[int, list[str]], lines: list[int], depth: int, keyed: Sym
     if len(set(across)) < len(across) or not all(map(all, across)):
         return None
     first_column = [rows[line][side] for line in lines if rows[line][side] not in MISSING]
-    holds_values = all(2 * sum(map(is_numeral, cells)) >= len(cells) for cells in (values, first_column))
+    holds_values = all(2 * sum(map(is_formatted, cells)) >= len(cells) for cells in (values, first_column))
     return pivot if holds_values or looks_up(keyed) else None
 
 

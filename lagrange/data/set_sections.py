@@ -8,9 +8,10 @@ from dataclasses import replace
 
 from lagrange.algebra.nodes import Symbol
 from lagrange.algebra.sets import dim_along, key_dims
-from lagrange.data.axis_names import arc_ends, meant_names
+from lagrange.data.axis_names import arc_ends, is_over_arcs, meant_names
 from lagrange.data.member_tables import are_marks, is_marked
 from lagrange.data.sections import HEADER_ROWS, Section
+from lagrange.data.totals import named_totals
 
 
 def origins_first(section: Section, declared: Mapping[str, Symbol]) -> Section:
@@ -18,7 +19,7 @@ def origins_first(section: Section, declared: Mapping[str, Symbol]) -> Section:
     grid = section.grid
     for line, row in grid.top(HEADER_ROWS).items():
         symbols = [section.symbol, *(declared[name] for name in meant_names(row, declared).values())]
-        if not any(symbol is not None and _is_over_arcs(symbol) for symbol in symbols):
+        if not any(symbol is not None and is_over_arcs(symbol) for symbol in symbols):
             continue
         corner = [part.strip() for part in re.split(r"[\\/]", row[0])]
         headings = corner if len(corner) == 2 else row
@@ -28,11 +29,6 @@ def origins_first(section: Section, declared: Mapping[str, Symbol]) -> Section:
             note = f"{grid.path.name}: each pair is read as ({', '.join(ends)})."
             return replace(section, grid=replace(turned, notes=(*turned.notes, note)))
     return section
-
-
-def _is_over_arcs(symbol: Symbol) -> bool:
-    sets = [symbol] if symbol.is_set else [dim for axis in symbol.axes if (dim := dim_along(axis))]
-    return any(len(set(dims := key_dims(members))) < len(dims) for members in sets)
 
 
 def set_columns(section: Section, sets: Mapping[str, Symbol], params: Mapping[str, Symbol]) -> list[Section]:
@@ -56,13 +52,15 @@ def _marked_subsets(section: Section, columns: Mapping[int, Symbol], params: Map
     grid = section.grid
     (top, header), *body = grid.rows.items()
     values = meant_names(header, params)
+    if named_totals(body[-1][1][:1]) and not are_marks(body[-1][1][at] for at in columns):
+        body.pop()  # It counts the marks.
     keyed_by = {dim_along(axis) for name in values.values() for axis in params[name].axes}
     marks = {
         at: subset
         for at, subset in columns.items()
-        if at and subset.within and subset not in keyed_by and are_marks(row[at] for _, row in body)
+        if subset.within and subset not in keyed_by and are_marks(row[at] for _, row in body)
     }
-    if not marks:
+    if not marks or len(marks) == len(header):
         return []
     rest = [at for at in range(len(header)) if at not in marks]
     keys = [at for at in rest if header[at] not in values] or rest

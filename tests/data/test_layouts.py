@@ -70,6 +70,7 @@ def test_layouts_of_a_transportation_problem(saved, layout):
     "table",
     [
         "product,region,Jan,Feb|a,N,1,2|,S,3,4|b,N,5,6|,S,7,8|!A2:A3|!A4:A5",
+        "product,region,Jan,Feb,Remarks,|a,N,$1,$2,checked,|,S,$3,$4,,|b,N,$5,$6,,|,S,$7,$8,,",
         "region,product,Jan,Feb|N,a,1,2|N,b,5,6|S,a,3,4|S,b,7,8",
         ",N,,S,|product,Jan,Feb,Jan,Feb|a,1,2,3,4|b,5,6,7,8|!B1:C1|!D1:E1",
         "Sum of d,,month,,|product,region,Jan,Feb,Grand Total|a,N,1,2,3|,S,3,4,7|a Total,,4,6,10|b,N,5,6,11|,S,7,8,15"
@@ -143,6 +144,7 @@ def test_a_second_copy_of_a_table_does_not_turn_its_first_column_into_labels(tmp
     [
         {"links": "from,to,cost|P,Q,1|Q,R,2"},
         {"lines": "line,from_bus,to_bus,cost|L1,P,Q,1|L2,Q,R,2"},
+        {"lines": "Route,,Values|from,to,cost|P,Q,1|Q,R,2"},
         {"lines": "to,from,cost|Q,P,1|R,Q,2"},
         {"lines": "cost,origin,destination|1,P,Q|2,Q,R"},
         {"cost": ",P,Q,R|P,,1,|Q,,,2"},
@@ -167,6 +169,7 @@ def test_the_members_of_a_set_of_arcs(saved, tables):
         {"VEG": "a,c"},
         {"VEG": "oil,member|a,yes|b,no|c,yes"},
         {"oils": "oil,hard,VEG|a,1,1|b,2,0|c,3,1"},
+        {"oils": "oil,hard,VEG|a,1,1.0|b,2,0.0|c,3,1.0|Total,6,2"},
         {"oils": "oil,veg,hard|a,x,1|b,,2|c,x,3"},
         {"sets": "OILS,VEG|a,a|b,c|c,"},
         {"sets": "OILS,VEG|a,1|b,0|c,1"},
@@ -191,6 +194,12 @@ def test_the_members_of_a_subset(saved, tables):
 def test_labels_that_are_spelt_like_params_stay_labels(saved, tables):
     instance = bound("dim n; param b[n], rate = 7", saved(tables))
     assert (listed(instance, "b", "rate"), instance.labels) == ([[1, 2, 3], 7], {"n": ("a", "b", "rate")})
+
+
+def test_one_frame_gives_the_params_over_arcs():
+    frame = pd.DataFrame({"id": ["L1", "L2"], "to": ["Q", "R"], "from": ["P", "Q"], "cost": [1, 2]})
+    instance = lagrange.parse("set C; set L within C * C; param cost[L]; var z; minimize z^2").bind(frame)
+    assert (list(instance.members["L"]), listed(instance, "cost")) == ([("P", "Q"), ("Q", "R")], [[1, 2]])
 
 
 def test_a_sheet_by_name(tmp_path):

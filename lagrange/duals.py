@@ -131,4 +131,6 @@ def separation(problem: Problem) -> str:
     if index is None:
         return ""
     lo, hi = (format_expr(Tensor(end)) for end in (index.lo, index.hi))
-    return f"separates over {index.letter or 'i'} in {hi if lo == '1' else f'{lo}..{hi}'}"
+    letters = (index.letter or "i").split(",")
+    named = f"({', '.join(letters)})" if letters[1:] else letters[0]
+    return f"separates over {named} in {hi if lo == '1' else f'{lo}..{hi}'}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -95,7 +96,9 @@ def _sheets(kind: str, columns: Mapping[str, Table]) -> list[tuple[str, list[Row
         alike = {heading: item for heading, item in items.items() if item.array.shape == first.array.shape}
         if first.axes:
             frame = first.frame("").drop(columns="")
-            arrays.append((name, _rows(frame.assign(**{key: item.entries for key, item in alike.items()}))))
+            # Of a family that is relaxed in part, only some rows have multipliers.
+            entries = {key: replace(item, exists=first.exists).entries for key, item in alike.items()}
+            arrays.append((name, _rows(frame.assign(**entries))))
         else:
             scalars[name] = {heading: item.array.item() for heading, item in alike.items()}
     if not scalars:

@@ -4,6 +4,7 @@ import itertools
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,6 +12,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 import lagrange
+from lagrange.app.workbook import write_workbook
 from lagrange.solve.search.knapsack import Knapsack
 from lagrange.solve.search.unimodularity import has_integral_corners
 
@@ -147,6 +149,14 @@ def test_a_pattern_means_rows_before_families_and_must_match(tmp_path):
         model.solve(relax=["task*"])
     with pytest.raises(lagrange.LagrangeError, match="only in solving"):
         model.dual(relax=["job*"])
+
+
+def test_a_workbook_has_the_rows_that_were_relaxed(tmp_path):
+    report = lagrange.parse(ASSIGNMENT).solve(DATA, relax=["assign[2]", "assign[4]"])
+    write_workbook(report, tmp_path / "results.xlsx")
+    sheet = pd.read_excel(tmp_path / "results.xlsx", "assign")
+    assert (list(sheet["j"]), list(sheet["active"])) == ([2, 4], [True, True])
+    assert list(sheet["multiplier"]) == pytest.approx(report.multipliers["assign"][[1, 3]])
 
 
 def test_workers_give_the_same_bound_and_multipliers():

@@ -21,7 +21,7 @@ from lagrange.data.label_matching import positions_in, unknown_labels
 from lagrange.data.labels import Alignment
 from lagrange.data.members import Members, find_members, over_members, parts_of
 from lagrange.data.orientation import axis_orders
-from lagrange.data.records import Records, as_members, as_records
+from lagrange.data.records import Records, as_members, as_records, distinct_in
 from lagrange.errors import LagrangeError
 
 
@@ -49,7 +49,7 @@ class Arranged:
         assert factor is not None
         if factor.within:
             return by_name[factor.name][1].require(part, factor) + 1.0
-        codes, distinct = pd.factorize(part.keys[0])
+        codes, distinct = pd.factorize(part.keys[0])[0], np.array(distinct_in(part.keys[0]), object)
         holder, axis = f"{name if rows.source is dim else rows.source.name} has", Index(ONE, size_of(factor))
         known = self.labels.get(factor.name) or tuple(map(str, instance.span(axis)))
         if ((found := positions_in(known, distinct.tolist())) >= 0).all():
@@ -83,7 +83,7 @@ def arrange(problem: Problem, dims: Mapping[Symbol, Any], params: Mapping[Symbol
         alignment.notes += _notes_on_order(dim, rows, tables)
         for factor, part in parts_of(dim, rows):
             if factor is not None and not factor.within:
-                mentions.setdefault(factor.name, []).append(Mention(dim, tuple(pd.unique(part.keys[0]))))
+                mentions.setdefault(factor.name, []).append(Mention(dim, distinct_in(part.keys[0])))
     arrays = {
         symbol: over_members(symbol, table, members) if isinstance(table, Records) else table
         for symbol, table in tables.items()
@@ -117,7 +117,7 @@ def _notes_on_order(dim: Symbol, rows: Members, tables: Mapping[Symbol, Given | 
 def _stated_size(symbol: Symbol, raw: Any, alignment: Alignment) -> int:
     """A dim is given as a number, or as the list of its labels."""
     is_collection = pd.api.types.is_list_like(raw) and not hasattr(raw, "shape") and not isinstance(raw, list | tuple)
-    stated = as_members(raw, replace(symbol, within=(symbol,))).keys[0] if is_collection else np.asarray(raw, object)
+    stated = np.asarray(as_members(raw, replace(symbol, within=(symbol,))).keys[0] if is_collection else raw, object)
     if stated.ndim == 2 and 1 in stated.shape:
         stated = stated.ravel()
     if stated.ndim == 1:

@@ -60,21 +60,33 @@ def label_of(key: object) -> str:
     return unicodedata.normalize("NFC", str(key)).replace("\u00a0", " ").strip()
 
 
+def _labels_of(keys: Iterable[object]) -> list[str]:
+    listed: list[Any] = keys.astype(object).tolist() if isinstance(keys, pd.Index | pd.Series) else list(keys)
+    is_plain = set(map(type, listed)) == {str} and "".join(listed).isascii()
+    return [key.strip() for key in listed] if is_plain else list(map(label_of, listed))
+
+
 def _labels(keys: Iterable[object], symbol: Symbol) -> list[str]:
-    labels = [label_of(key) for key in (keys.tolist() if isinstance(keys, pd.Index | pd.Series) else keys)]
+    labels = _labels_of(keys)
     if "" in labels:
         raise _unlabelled(symbol, labels.index(""))
     return labels
 
 
-def label_column(keys: pd.Series[Any], symbol: Symbol) -> Any:
-    """Return an array with the label of each key, which is worked out once for keys that repeat."""
+def categorical(labels: Any) -> pd.Categorical:
+    """Return labels as codes, so that their text is hashed only once."""
+    codes, distinct = pd.factorize(np.asarray(labels, object))
+    return pd.Categorical.from_codes(codes, pd.Index(distinct, dtype=object))
+
+
+def label_column(keys: pd.Series[Any], symbol: Symbol) -> pd.Categorical:
+    """Return the label of each key, which is worked out once for keys that repeat."""
     try:
         codes, distinct = pd.factorize(keys)
     except TypeError:
         cause = f"the data for {symbol.name} has a list or a mapping in place of a label"
         raise LagrangeError(cause, "give text, a number or a date", symbol.place) from None
-    labels = np.array([*map(label_of, distinct.tolist()), ""], object)[codes]
+    labels = categorical([*_labels_of(distinct), ""])[codes]
     if (blanks := np.flatnonzero(labels == "")).size:
         raise _unlabelled(symbol, int(blanks[0]))
     return labels

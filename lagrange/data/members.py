@@ -12,9 +12,9 @@ import pandas as pd
 
 from lagrange.algebra.nodes import Symbol
 from lagrange.algebra.sets import dim_along, key_dims
-from lagrange.data.coerce import Given, Labels, repeated_label
+from lagrange.data.coerce import Given, Labels, categorical, repeated_label
 from lagrange.data.label_matching import listed, respelt, suggestion, unknown_labels
-from lagrange.data.records import Records
+from lagrange.data.records import Records, distinct_in
 from lagrange.errors import LagrangeError
 from lagrange.evaluation.memory import require_room
 from lagrange.evaluation.operands import Positions
@@ -37,7 +37,7 @@ class Members:
 
     @cached_property
     def tuples(self) -> list[tuple[str, ...]]:
-        return list(zip(*(column.tolist() for column in self.keys), strict=True))
+        return list(zip(*(np.asarray(column).tolist() for column in self.keys), strict=True))
 
     @cached_property
     def labels(self) -> Labels:
@@ -58,13 +58,12 @@ class Members:
             return Members(columns, self.source, known.headings).written_as(known)
         keys = []
         for column, theirs in zip(self.keys, known.keys, strict=True):
-            codes, labels = pd.factorize(column)
-            keys.append(np.array(respelt(tuple(labels), tuple(pd.unique(theirs))), object)[codes])
+            keys.append(categorical(respelt(distinct_in(column), distinct_in(theirs)))[pd.factorize(column)[0]])
         return Members(tuple(keys), self.source, self.headings)
 
     def positions_of(self, rows: Members) -> Positions:
         """Return the position of each row from 0, or -1."""
-        if rows.headings == self.headings and all(map(np.array_equal, rows.keys, self.keys)):
+        if rows.headings == self.headings and all(map(_are_equal, rows.keys, self.keys)):
             return np.arange(len(self.keys[0]))
         return self.index.get_indexer(rows.written_as(self).index)
 
@@ -83,6 +82,10 @@ class Members:
             f"{suggestion(f'({strays[0]})', near)}the members are those in the data for {self.source.name}",
             holder.place,
         )
+
+
+def _are_equal(one: pd.Categorical, other: pd.Categorical) -> bool:
+    return one is other or (np.array_equal(one.codes, other.codes) and one.categories.equals(other.categories))
 
 
 def _split(rows: Members, dims: Sequence[Symbol | None]) -> Iterator[Members]:
@@ -145,7 +148,7 @@ def _union(parts: Sequence[Members]) -> Members:
     whole, *others = parts
     for part in others:
         columns = zip(whole.keys, part.written_as(whole).keys, strict=True)
-        whole = Members(tuple(map(np.concatenate, columns)), whole.source, whole.headings)
+        whole = Members(tuple(categorical(np.concatenate(pair)) for pair in columns), whole.source, whole.headings)
     return whole.distinct()
 
 
@@ -165,10 +168,9 @@ def over_members(symbol: Symbol, records: Records, members: Mapping[Symbol, Memb
             shape.append(len(by_name[dim.name].keys[0]))
             labels.append(None)
         else:
-            codes, distinct = pd.factorize(part.keys[0])
-            positions.append(codes)
+            positions.append(pd.factorize(part.keys[0])[0])
+            labels.append(distinct := distinct_in(part.keys[0]))
             shape.append(len(distinct))
-            labels.append(tuple(distinct))
     trailing = records.values.shape[1:]
     require_room(symbol.name, (*shape, *trailing), symbol.place)
     if len(records.values) and (repeats := pd.Index(np.ravel_multi_index(positions, shape)).duplicated()).any():

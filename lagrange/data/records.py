@@ -23,7 +23,7 @@ _ENDS = ("from", "to", "origin", "destination", "tail", "head", "source", "targe
 @dataclass(frozen=True, eq=False)
 class Records:
     keys: tuple[Any, ...]
-    """Each key is an array with a label for each row."""
+    """Each key is a categorical array with a label for each row."""
     values: Any
     """Each row has an entry, or an array of them along the last axes. A set's rows have none."""
     axis_names: tuple[object, ...] = ()
@@ -31,7 +31,7 @@ class Records:
     @cached_property
     def labels(self) -> tuple[Labels, ...]:
         """These are the distinct labels of each key."""
-        return tuple(tuple(pd.unique(column)) for column in self.keys)
+        return tuple(distinct_in(column) for column in self.keys)
 
     def transposed(self, order: Sequence[int]) -> Records:
         names = tuple(self.axis_names[at] for at in order) if self.axis_names else ()
@@ -39,6 +39,11 @@ class Records:
 
     def only(self, rows: Any) -> Records:
         return replace(self, keys=tuple(column[rows] for column in self.keys), values=self.values[rows])
+
+
+def distinct_in(column: pd.Categorical) -> Labels:
+    """Return the labels in the order in which they first occur."""
+    return tuple(np.asarray(column.unique()).tolist())
 
 
 def keyed_symbol(symbol: Symbol) -> Symbol:
@@ -135,7 +140,9 @@ def _from_columns(frame: pd.DataFrame, width: int, values: Any, symbol: Symbol) 
 
 
 def _key_frame(index: pd.Index[Any]) -> pd.DataFrame:
-    levels = {at: index.get_level_values(at) for at in range(index.nlevels)}
+    levels: dict[int, Any] = {0: index}
+    if isinstance(index, pd.MultiIndex):
+        levels = dict(enumerate(map(pd.Categorical.from_codes, index.codes, index.levels)))
     return pd.DataFrame(levels).set_axis(list(index.names), axis="columns")
 
 

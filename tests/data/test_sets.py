@@ -196,3 +196,12 @@ def test_random_data_has_members_and_the_labels_that_the_model_names(given):
     assert "a" in instance.labels["V"]
     assert {label for arc in instance.members["E"] for label in arc} <= set(instance.labels["V"])
     assert "cost" not in given or by_member(instance, "cost", "E") == COST
+
+
+def test_series_over_arcs_match_in_any_order_and_spelling():
+    model = lagrange.parse("set C; set L within C * C; param a[L], b[L]; var z; minimize z^2")
+    arcs = pd.MultiIndex.from_tuples([("unused", "P"), ("P", 7), ("Q", "P"), (7, "Q")])[1:]
+    others = pd.MultiIndex.from_tuples([("7", " Q"), ("P", 7.0), ("Q ", "P")])
+    instance = model.bind({"a": pd.Series([1, 2, 3], arcs), "b": pd.Series([30, 10, 20], others)})
+    assert list(instance.members["L"]) == [("P", "7"), ("Q", "P"), ("7", "Q")]
+    assert (instance.values["b"].tolist(), set(instance.labels["C"])) == ([10, 20, 30], {"P", "Q", "7"})

@@ -28,7 +28,16 @@ def _declaration(statement: tree.Declaration) -> str:
         cut = max((k + 1 for k, item in enumerate(statement.items) if not item.attributes), default=0)
         lines = [statement.items[:cut], statement.items[cut:]]
     head = statement.kind + " "
-    return "\n".join(wrap(head + ", ".join(map(write_declared, items)), len(head)) for items in lines if items)
+    return "\n".join(_listed(head, [*map(write_declared, items)]) for items in lines if items)
+
+
+def _listed(head: str, items: Sequence[str]) -> str:
+    """A long list breaks between its items, and inside one only if that is too long for a line."""
+    lines = [head + items[0]]
+    for item in items[1:]:
+        fits = len(f"{lines[-1]}, {item}") <= WIDTH
+        lines[-1:] = [f"{lines[-1]}, {item}"] if fits else [f"{lines[-1]},", " " * len(head) + item]
+    return "\n".join(wrap(line, len(head)) for line in lines)
 
 
 def _commented(text: str, statement: tree.Statement) -> str:

@@ -101,8 +101,13 @@ def test_latex_declares_sets_and_escapes_labels():
             "sum(x[i, j, k] for (i, j, k) in R) <= u[i, j] for (i, j) in A dual p",
             ["p[i, j] >= w[i, j, k] for (i, j, k) in R"],
         ),
+        (
+            "dim T\nparam d[N, T], w[A]\nvar v[N, T]\nminimize sum(d .* v)\n"
+            "w[i, j]*(v[i, h] - v[j, h]) <= 1 for (i, j) in A, h in T dual p",
+            ["sum(w[j, i]*p[j, i, h] for (j, i) in A) - sum(w[i, j]*p[i, j, h] for (i, j) in A) == d[i, h]"],
+        ),
     ],
-    ids=["labels", "recovery", "subset of arcs", "slice by a subset", "slice by a key", "triples"],
+    ids=["labels", "recovery", "subset of arcs", "slice by a subset", "slice by a key", "triples", "arcs by period"],
 )
 def test_duals_read_as_by_hand(body, expected):
     printed = on_one_line(lagrange.parse(NETWORK + body).dual())

@@ -100,6 +100,13 @@ def test_long_sums_are_broken_where_the_parser_reads_on():
     assert parse_document(text) == document
 
 
+def test_a_long_declaration_is_broken_between_its_items():
+    items = [f"a_rather_long_name_{k}[n, n] >= 0" for k in range(7)]
+    written = write_document(parse_document("var " + ", ".join(items)))
+    assert max(map(len, written.splitlines())) <= WIDTH
+    assert all(item in written for item in items)
+
+
 def test_a_leading_minus_never_continues_the_statement_above():
     for above in ("let u = x", "output u = x", "param c >= 1", "minimize x"):
         document = parse_document(f"var x\nsubject to x <= 1\n{above}; -x <= 2")

@@ -17,6 +17,7 @@ from lagrange.algebra.normal import common_factor, monomial, rename_bound, subst
 from lagrange.algebra.terms import product_of, sign_balance
 from lagrange.analysis.definedness import is_defined_everywhere
 from lagrange.atoms.printed import BRACKETS, bracketed
+from lagrange.printing.fold.set_notation import selections
 
 _MOST_SHARED_INDICES = 3
 _SIZE_OF_A_WRITTEN_SUM = 5
@@ -125,6 +126,8 @@ def _factored(members: Sequence[Member], known: Sequence[Expr]) -> Expr | None:
         return None
     if inside.has_bracket and not all(is_defined_everywhere(*item) for item in common if item not in filters):
         return None
+    if any(_selects_members(factor, shared) for term in inside.terms for factor, _ in term.factors):
+        return None
     if not inside.free.union(*(factor.free for factor, _ in common)).issuperset(shared):
         return None
     scale = common_factor(inside) if len(set(map(abs, inside.terms.values()))) == 1 else Fraction(1)
@@ -139,6 +142,11 @@ def _factored(members: Sequence[Member], known: Sequence[Expr]) -> Expr | None:
     factors = (*(item for item in common if item not in calls), *group.factors, *calls)
     (first,) = members[0][0].terms
     return Expr({Term(factors, tuple(index for index in first.bound if index in shared)): scale})
+
+
+def _selects_members(factor: Factor, summed_over: Sequence[Index]) -> bool:
+    """Say whether a condition picks a slice of a set, which reads better as a sum of its own, such as a node's arcs."""
+    return isinstance(factor, Bracket) and any(selections(index, [factor]) for index in summed_over)
 
 
 def _opposite_difference(factors: Powers) -> Powers:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable, Collection, Sequence
 from string import ascii_letters
 from typing import Any
@@ -41,7 +42,10 @@ def times(a: Any, b: Any) -> Array:
 
 
 def scaled(operand: Operand, weight: float) -> Operand:
-    return operand if weight == 1 else mapped(operand, lambda values: times(values, weight))
+    if weight == 1:
+        return operand
+    multiply = np.multiply if weight and math.isfinite(weight) else times
+    return mapped(operand, lambda values: multiply(values, weight))
 
 
 def contract(operands: Sequence[Operand], kept: Collection[Axis]) -> Operand:
@@ -135,7 +139,7 @@ def _dense_dense(a: Dense, b: Dense, kept: set[Axis]) -> Dense:
     if len(axes) == len(box):
         return Dense(times(a.aligned(axes), b.aligned(axes)), axes)
     shared = [axis for axis in a.axes if axis in b.axes]
-    if kept.isdisjoint(shared):
+    if kept.isdisjoint(shared) and not _is_strided_product(a, b, shared):
         along = [a.axes.index(axis) for axis in shared], [b.axes.index(axis) for axis in shared]
         return Dense(_safely(lambda u, v: np.tensordot(u, v, along), a.array, b.array), axes)
     left, right, out = (
@@ -144,6 +148,15 @@ def _dense_dense(a: Dense, b: Dense, kept: set[Axis]) -> Dense:
     # Planning pays only for a batch of true matrix products, and may copy its operands.
     plan = len(shared) < min(len(left), len(right))
     return Dense(_safely(lambda u, v: np.einsum(f"{left},{right}->{out}", u, v, optimize=plan), a.array, b.array), axes)
+
+
+def _is_strided_product(a: Dense, b: Dense, shared: Sequence[Axis]) -> bool:
+    """Return whether a large array meets a vector along axes that lie apart, so that `tensordot` would copy it."""
+    large, small = (a, b) if a.count >= b.count else (b, a)
+    if large.count <= _SLAB or len(small.axes) > len(shared):
+        return False
+    in_memory = [large.axes[k] in shared for k in np.argsort(large.array.strides)]
+    return len(list(itertools.groupby(in_memory))) > 2
 
 
 def _sparse_dense(a: Sparse, b: Dense, kept: set[Axis]) -> Operand:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from scipy import sparse
@@ -53,9 +53,12 @@ from lagrange.evaluation.operands import (
 )
 from lagrange.evaluation.reading import Run, Subscript, read_dense, read_sparse
 from lagrange.evaluation.running import running_sum
+from lagrange.evaluation.subranges import on_subrange
 
 Values = Mapping[str, Any]
 """Dims, params and variables by name: numbers, arrays or scipy's sparse arrays. Position 0 is an axis's `lo`."""
+
+Found = TypeVar("Found")
 
 DOMAIN_SLACK = 1e-7
 """A solver may leave a point this far outside a domain; it is then evaluated at the nearest point inside."""
@@ -84,11 +87,16 @@ class Evaluator:
         self._stored: dict[str, Any] = {}
         self._spans: dict[Index, range] = {}
         self._calls: dict[tuple[str, tuple[Tensor, ...]], Array] = {}
+        self._at_point: dict[tuple[Apply, tuple[Axis, ...], str], Any] | None = None
 
-    def at(self, point: Values, slack: float = DOMAIN_SLACK, literal: bool = False) -> Evaluator:
-        """Return an evaluator at this point. If `literal`, no positive scale is taken for a rounded 0."""
+    def at(self, point: Values, slack: float = DOMAIN_SLACK, literal: bool = False, cached: bool = False) -> Evaluator:
+        """Return an evaluator at this point. If `literal`, no positive scale is taken for a rounded 0.
+
+        If `cached`, each atom is evaluated once and kept, so the point's arrays must not change.
+        """
         other = copy.copy(self)
         other._point, other.slack, other.literal = {**self._point, **point}, slack, literal
+        other._at_point = {} if cached else None
         return other
 
     def array(self, tensor: Tensor) -> Array:
@@ -150,6 +158,8 @@ class Evaluator:
         summed, scope = self.box_of(term.bound), scope.without(term.bound)
         if not volume(summed):
             return scalar(0)
+        if term.has_bracket and (padded := on_subrange(self, term, weight, scope, absolute)):
+            return padded
         if summed and term.has_bracket and (keyed := through_keys(self, term)):
             return self.term(keyed, weight, scope, absolute)
         if summed and (running := running_sum(self, term, scope)):
@@ -279,7 +289,8 @@ class Evaluator:
             if not sparse.issparse(value):
                 return np.asarray(value, dtype=float)
             entries = sparse.coo_array(value, dtype=float)
-            entries.sum_duplicates()
+            if value.format != "csr" or not value.has_canonical_format:
+                entries.sum_duplicates()
             return entries
         if symbol.definition is None:
             raise LagrangeError(f"{symbol.name} has no value", "give it one in the data", symbol.place)
@@ -293,16 +304,36 @@ class Evaluator:
         count = self.term(Term(product.factors, others), 1, scope)
         return distinct(repeated(nonzeros(count), box), box)[0]
 
-    def batched(self, tensor: Tensor, batch: Box, scope: Scope) -> Array:
-        """Return an atom's argument, with one leading axis for the batch."""
+    def batched(self, tensor: Tensor, batch: Box, scope: Scope, absolute: bool = False) -> Array:
+        """Return an atom's argument, or its `magnitude`, with one leading axis for the batch."""
         if not batch.keys().isdisjoint(tensor.axes):
             tensor = tensor.fresh()
         box = self.box_of(tensor.axes)
-        entries = self.operand(tensor.expr, scope.without(tensor.axes)) if volume(box) else scalar(0)
+        evaluated = self.magnitude if absolute else self.operand
+        entries = evaluated(tensor.expr, scope.without(tensor.axes)) if volume(box) else scalar(0)
         return spread(entries, {**batch, **box}).reshape((volume(batch), *box.values()))
 
     def measure(self, call: Apply, batch: Box, scope: Scope) -> tuple[Array, Array]:
         """Return the atom's value at a nearby point of its domain, and the distance to it."""
+        return self._once(self._measure, call, batch, scope)
+
+    def _once(self, work: Callable[[Apply, Box, Scope], Found], call: Apply, batch: Box, scope: Scope) -> Found:
+        if self._at_point is None or scope.values:
+            return work(call, batch, scope)
+        key = call, tuple(batch), work.__name__
+        if key not in self._at_point:
+            self._at_point[key] = work(call, batch, scope)
+        return cast(Found, self._at_point[key])
+
+    def _value(self, call: Apply, batch: Box, scope: Scope) -> Array:
+        atom = atom_of(call)
+        args = [self.batched(arg, batch, scope) for arg in atom.numeric_arguments(call)]
+        values = np.asarray(atom.value(*args), dtype=float)
+        if not any(arg.variables for arg in call.args):
+            atom.check_data(values, *args)
+        return values
+
+    def _measure(self, call: Apply, batch: Box, scope: Scope) -> tuple[Array, Array]:
         scale = None if call.scale is None else self.batched(Tensor(call.scale), batch, scope)
         atom = atom_of(call)
         args = [self.batched(arg, batch, scope) for arg in atom.numeric_arguments(call)]
@@ -323,14 +354,11 @@ class Evaluator:
             return scalar(0)
         if call.scale is not None or (atom.restricted and call.variables and not call.indices):
             values, distance = self.measure(call, batch, scope)
-            values = np.where(distance > self.slack, np.nan, values)
+            values = values if self.slack == math.inf else np.where(distance > self.slack, np.nan, values)
         elif key in self._calls:
             values = self._calls[key]
         else:
-            args = [self.batched(arg, batch, scope) for arg in atom.numeric_arguments(call)]
-            values = np.asarray(atom.value(*args), dtype=float)
-            if not inputs.variables:
-                atom.check_data(values, *args)
+            values = self._once(self._value, call, batch, scope)
             if not inputs.free and not inputs.variables:
                 self._calls[key] = values
         values = values.reshape((*batch.values(), *values.shape[1:]))

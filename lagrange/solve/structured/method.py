@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
 from lagrange.algebra.nodes import Symbol
 from lagrange.algebra.normal import symbol_array
@@ -103,7 +104,7 @@ def _size(task: Task) -> int:
 
 def _multiplies_dense_data(task: Task) -> bool:
     """Return whether a large dense matrix joins a variable to a multiplier."""
-    large = _large_matrices(task.instance).keys()
+    large = {name for name, matrix in _large_matrices(task.instance).items() if isinstance(matrix, np.ndarray)}
     return any(len(term.variables) > 1 and not large.isdisjoint(term.names) for term in task.derivation.affine.terms)
 
 
@@ -116,7 +117,9 @@ def _is_curved_or_wide(task: Task) -> bool:
 
 
 def _large_matrices(instance: Instance) -> dict[str, Matrix]:
-    arrays = {name: array for name, array in instance.values.items() if isinstance(array, np.ndarray)}
+    arrays = {
+        name: array for name, array in instance.values.items() if isinstance(array, np.ndarray | sparse.csr_array)
+    }
     return {name: array for name, array in arrays.items() if array.ndim == 2 and array.size >= FEWEST_ENTRIES}
 
 

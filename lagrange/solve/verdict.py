@@ -19,6 +19,7 @@ from lagrange.solve.conic.checking import Checked
 from lagrange.solve.conic.dual_point import dual_candidate
 from lagrange.solve.conic.limit_points import farther_points, rounded_points
 from lagrange.solve.conic.side_solver import Candidate, Qualification, SideSolver
+from lagrange.solve.conic.slater import is_slater_point
 from lagrange.solve.conic.solvers import QUICK_SIZE
 from lagrange.solve.conic.strict import never_inside
 from lagrange.solve.options import SolveOptions
@@ -36,6 +37,7 @@ ONE_SOLVE_SIZE = 20_000
 _SPARE_SECONDS = 2
 """Once the tolerance is met, further attempts get this long, or as long again as the earlier ones took."""
 _CENTRING_HINT = "Centre the data: take a starting value from timestamps and the like, before any powers of them."
+_SLATER = "The problem is convex and Slater's condition holds: a strictly feasible point was found."
 _ILL_CONDITIONED = (
     "The data is too ill-conditioned: some of it is so nearly a combination of the rest that rounding hides the "
     f"difference, which could be worth any amount. {_CENTRING_HINT}"
@@ -238,6 +240,8 @@ class GapChecker:
                 "Allow the bound, or relax a constraint."
             )
             return VerdictResult("unknown", reason, ("failed", "local"))
+        if not (self.primal.solver_statuses or self.primal.polyhedral) and (found := self._without_lowering(pair)):
+            return found
         qualification = self.primal.qualification
         lacking = self._lack_of_qualification()
         if qualification == "affine":
@@ -245,7 +249,7 @@ class GapChecker:
             reason = f"The problem is convex and its constraints are {kind}."
             reason = reason if self.primal.problem.constraints else "The problem is convex and has no constraints."
         elif qualification == "slater":
-            reason = "The problem is convex and Slater's condition holds: a strictly feasible point was found."
+            reason = _SLATER
         elif not pair.primal.checked.violation and not pair.dual.checked.violation:
             reason = f"{lacking}, but both points are exactly feasible, so weak duality alone closes the gap."
         elif self._established(self.primal) and self._established(self.dual):
@@ -265,6 +269,19 @@ class GapChecker:
             )
             return VerdictResult("unknown", reason, ("local", "local"), pair)
         return VerdictResult("strong", reason, ("optimal", "optimal"), pair, qualification)
+
+    def _without_lowering(self, pair: PrimalDualPair) -> VerdictResult | None:
+        """Return `strong` if the points alone prove it. A cone program can cost far more than finding them did."""
+        primal, dual = pair.primal.checked, pair.dual.checked
+        if is_slater_point(self.primal.checker, primal):
+            return VerdictResult("strong", _SLATER, ("optimal", "optimal"), pair, "slater")
+        if not primal.violation and not dual.violation:
+            reason = "Both points are exactly feasible, so weak duality alone closes the gap."
+        elif self.dual.polyhedral or is_slater_point(self.dual.checker, dual):
+            reason = "The problem is convex and a constraint qualification holds for its dual, which rules out a gap."
+        else:
+            return None
+        return VerdictResult("strong", reason, ("optimal", "optimal"), pair)
 
     def _mismatch_with_model(self, pair: PrimalDualPair) -> str:
         """Return why the convex form was not confirmed by the model as it is written, or "" if it was."""

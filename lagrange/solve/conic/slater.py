@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
+from lagrange.analysis.convexity import is_piecewise_affine
+from lagrange.evaluation.domains import is_inside_domains
 from lagrange.evaluation.operands import Array
+from lagrange.solve.conic.checking import Checked, Checker
 from lagrange.solve.conic.cones import inside, interior_direction, rotation
 from lagrange.solve.conic.program import Program
 from lagrange.solve.conic.retry_plan import has_costly_matrix
@@ -68,6 +73,24 @@ def stepped_inside(restrictions: Program, scaling: Scaling, x: Array, z: Array) 
         ):
             return np.asarray(point * scaling.columns)
     return None
+
+
+def is_slater_point(checker: Checker, checked: Checked) -> bool:
+    """Return whether a point violates nothing, and is well inside each curved constraint and each domain."""
+    problem, margin = checker.problem, LEAST_SLATER_MARGIN
+    if checked.violation:
+        return False
+    for variable in problem.variables:
+        value = checked.point[variable.name]
+        if variable.definite and value.size and np.linalg.eigvalsh(value).min() <= margin * np.abs(value).max():
+            return False
+    here = checker.evaluator.at(checked.point, slack=math.inf)
+    for row, points, residual in zip(problem.constraints, checker.families, checked.residuals, strict=True):
+        if row.cone == "<<" or not is_piecewise_affine(row.expr):
+            slack = residual.excess < -margin * residual.scale
+            if not (slack.all() and is_inside_domains(here, row.expr, margin, points.scope)):
+                return False
+    return is_inside_domains(here, problem.objective, margin)
 
 
 def _linear_violations(program: Program, rows: Array) -> Array:

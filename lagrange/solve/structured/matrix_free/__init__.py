@@ -1,5 +1,28 @@
 """The algorithms that need only products with the matrix."""
 
-from lagrange.solve.structured.algorithm import Algorithm
+from __future__ import annotations
 
-ALGORITHMS: tuple[Algorithm, ...] = ()
+from lagrange.solve.structured.algorithm import SEPARABLE, Algorithm, Requirement
+from lagrange.solve.structured.kronecker import Kronecker
+from lagrange.solve.structured.matrix_free.sinkhorn import is_scalable, is_transport, transport_points
+from lagrange.solve.structured.matrix_free.smooth_side import SmoothSide, newton_cg_points
+
+_MATRIX_ONLY = Requirement(
+    "a matrix between the two sides and no quadratic form",
+    lambda saddle: saddle.form is None and bool(saddle.design.blocks) and not saddle.nearly_dependent,
+)
+_TRANSPORT = Requirement("a strictly convex cost of an array, and terms in its marginals", is_transport)
+_ENTROPY = Requirement("an entropy of one weight", is_scalable)
+_SMOOTH_SIDE = Requirement("a strictly convex cost on one side", lambda saddle: SmoothSide.of(saddle) is not None)
+_SLICES = Requirement(
+    "one matrix that is applied to each slice of an array",
+    lambda saddle: any(isinstance(block.matrix, Kronecker) for *_, block in saddle.design.blocks),
+)
+
+ALGORITHMS = (
+    Algorithm("Sinkhorn", transport_points, (SEPARABLE, _MATRIX_ONLY, _TRANSPORT, _ENTROPY), ("Newton-CG",), rank=-2),
+    Algorithm("Newton-CG", transport_points, (SEPARABLE, _MATRIX_ONLY, _TRANSPORT), ("Newton-CG",), rank=-2),
+    # Dense linear algebra would write out a copy of the matrix for each slice.
+    Algorithm("Newton-CG", newton_cg_points, (SEPARABLE, _MATRIX_ONLY, _SLICES, _SMOOTH_SIDE), ("Newton-CG",), rank=-1),
+    Algorithm("Newton-CG", newton_cg_points, (SEPARABLE, _MATRIX_ONLY, _SMOOTH_SIDE), rank=5),
+)

@@ -1,0 +1,97 @@
+"""Newton-CG on the side of the problem that is smooth once the other side is eliminated in closed form."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from lagrange.evaluation.operands import Array
+from lagrange.solve.options import SolveOptions
+from lagrange.solve.structured.costs import SeparableCost
+from lagrange.solve.structured.matrix_free.budget import Budget
+from lagrange.solve.structured.matrix_free.newton import NewtonCG, Point
+from lagrange.solve.structured.matrix_free.normal_matrix import NormalMatrix
+from lagrange.solve.structured.matrix_free.simplex import Simplices
+from lagrange.solve.structured.matrix_free.smooth_functions import conjugate, smooth_part, with_remainder
+from lagrange.solve.structured.saddle import Iterate, SaddleProblem
+from lagrange.solve.structured.scalar_functions import Function
+from lagrange.solve.structured.warm_start import WarmStarts, probe
+
+GAP_SHARES = (1e-3, 1e-5, 1e-7)
+"""Points are proposed at these shares of the tolerance. The later ones serve if the model's value is much smaller."""
+_LEAST_VALUE = 1e-3
+"""A gap is relative to the objective's value, or to this if that is less."""
+
+
+def is_smooth_in_x(saddle: SaddleProblem) -> bool:
+    """Return whether eliminating u leaves a differentiable function of x, apart from bounds and an l1 term."""
+    return saddle.x_cost.functions <= {Function.EXPONENTIAL} and bool(saddle.u_cost.compacted.strictly_convex.all())
+
+
+def has_kinks(cost: SeparableCost) -> bool:
+    return cost.is_bounded or cost.has_l1
+
+
+def gap_error(cost: SeparableCost, tol: float, point: Point, gradient: Array) -> float:
+    """Return the factor by which the gradient must shrink for a relative duality gap of `tol`.
+
+    Where x's cost is flat, a gradient makes u infeasible, and is priced at the largest entry of x.
+    """
+    target, curvature = tol * max(abs(point.value), _LEAST_VALUE), cost.curvature(point.x)
+    curved = np.where(curvature > 0, gradient**2 / curvature, 0).sum() / 2
+    flat = np.where(curvature > 0, 0, np.abs(gradient)).sum() * (np.abs(point.x).max() or 1)
+    return float(np.max([math.sqrt(curved / target), flat / target])) if math.isfinite(point.value) else math.inf
+
+
+def converged_points(newton: NewtonCG, cost: SeparableCost, x: Array, options: SolveOptions) -> Iterator[Point]:
+    """Yield ever more accurate minimizers, and the last point if it may pass or the time is over."""
+    for share in GAP_SHARES:
+        point, error = newton.minimize(x, partial(gap_error, cost, share * options.tol))
+        if error <= 1 / share or options.out_of_time:
+            yield point
+        if not error <= 1:
+            return
+        x = point.x
+
+
+@dataclass(frozen=True)
+class SmoothSide:
+    """The problem with the smooth side as x."""
+
+    saddle: SaddleProblem
+    swapped: bool
+
+    @staticmethod
+    def of(saddle: SaddleProblem) -> SmoothSide | None:
+        """Return the smooth side. If both are, it is one without kinks, or else the smaller."""
+        sides = [SmoothSide(saddle, False), SmoothSide(saddle.swapped, True)]
+        return min(
+            (side for side in sides if is_smooth_in_x(side.saddle)),
+            key=lambda side: (has_kinks(side.saddle.x_cost), side.saddle.x_cost.size),
+            default=None,
+        )
+
+
+def newton_cg_points(saddle: SaddleProblem, options: SolveOptions, warm_starts: WarmStarts | None) -> Iterator[Iterate]:
+    side = SmoothSide.of(saddle)
+    assert side is not None
+    simplices = Simplices.of(side.saddle)
+    reduced = simplices.eliminated(side.saddle) if simplices else side.saddle
+    cost, matrix = reduced.x_cost, NormalMatrix(reduced.design)
+    loss = with_remainder(
+        reduced.u_cost.size,
+        [(simplices.marginal.rows, simplices.conjugate)] if simplices else [],
+        lambda span: conjugate(reduced.u_cost.take(span)),
+    )
+    newton = NewtonCG(matrix, smooth_part(cost), loss, Budget(matrix, options), cost if has_kinks(cost) else None)
+    key = warm_starts.key("Newton-CG", probe(cost.size), matrix.scores(probe(cost.size))) if warm_starts else b""
+    start = cost.clip((warm_starts and warm_starts.recall(key) or [np.zeros(cost.size)])[0])
+    for point in converged_points(newton, cost, start, options):
+        if warm_starts:
+            warm_starts.keep(key, point.x)
+        x, u = simplices.restored(point.x, point.scores) if simplices else point.x, point.loss.gradient
+        yield (u, x) if side.swapped else (x, u)

@@ -10,11 +10,14 @@ import numpy as np
 from scipy import sparse
 
 from lagrange.evaluation.operands import Array, Positions
+from lagrange.solve.structured.diagonals import Diagonals
 from lagrange.solve.structured.kernel_rows import KernelRows
 from lagrange.solve.structured.kronecker import Kronecker
 from lagrange.solve.structured.uniform import compacted, expanded, is_constant, scaled
 
-Matrix: TypeAlias = Array | sparse.csr_array | sparse.csc_array | Kronecker | KernelRows
+Matrix: TypeAlias = Array | sparse.csr_array | sparse.csc_array | Kronecker | Diagonals | KernelRows
+_Implicit = Kronecker | Diagonals
+"""These matrices are not stored entry by entry, and can write themselves out."""
 
 _MOST_SPARSE_ENTRIES = 50_000_000
 """A sum of two linear terms is written out as a sparse matrix, which may have this many entries."""
@@ -34,6 +37,9 @@ def is_same_matrix(first: Matrix | None, second: Matrix | None) -> bool:
     if isinstance(first, Kronecker) and isinstance(second, Kronecker):
         alike = (first.rows, first.columns) == (second.rows, second.columns)
         return alike and is_same_matrix(first.factor, second.factor)
+    if isinstance(first, Diagonals) and isinstance(second, Diagonals):
+        alike = first.shape == second.shape and first.entries.keys() == second.entries.keys()
+        return alike and all((compacted(one) == compacted(second.entries[k])).all() for k, one in first.entries.items())
     if isinstance(first, sparse.sparray) and isinstance(second, sparse.sparray):
         alike = (first.format, first.shape) == (second.format, second.shape)
         return alike and is_same_matrix(first.data, second.data) and is_same_matrix(first.indices, second.indices)
@@ -79,6 +85,13 @@ class ScaledMatrix:
         """The diagonal, given that `matrix` is None. It is one number if both scalings repeat one."""
         return np.asarray(compacted(self.left) * compacted(self.right))
 
+    @cached_property
+    def diagonals(self) -> Diagonals | None:
+        """The matrix with its scalings multiplied in, if it is stored by diagonals."""
+        if self.matrix is None:
+            return Diagonals(self.shape, {0: expanded(self.entries, self.left.size)})
+        return self.matrix.scaled(self.left, self.right) if isinstance(self.matrix, Diagonals) else None
+
     @property
     def transposed(self) -> ScaledMatrix:
         return ScaledMatrix(self.right, None if self.matrix is None else self.matrix.T, self.left)
@@ -99,6 +112,8 @@ class ScaledMatrix:
     def __add__(self, other: ScaledMatrix) -> ScaledMatrix:
         if self.matrix is None and other.matrix is None:
             return ScaledMatrix.diagonal(self.entries + other.entries, self.left.size)
+        if self.diagonals and other.diagonals:
+            return ScaledMatrix.of(self.diagonals + other.diagonals)
         if is_same_matrix(self.matrix, other.matrix):
             if (ratio := _ratio(other.right, self.right)) is not None:
                 return ScaledMatrix(self.left + ratio * other.left, self.matrix, self.right)
@@ -120,7 +135,7 @@ class ScaledMatrix:
         if isinstance(self.matrix, KernelRows) or self.stored_entries > _MOST_SPARSE_ENTRIES:
             raise Unstructured("a linear term is too large to write out")
         matrix = self.matrix
-        written = matrix.to_sparse() if isinstance(matrix, Kronecker) else sparse.csr_array(matrix, copy=True)
+        written = matrix.to_sparse() if isinstance(matrix, _Implicit) else sparse.csr_array(matrix, copy=True)
         left, right = compacted(self.left), compacted(self.right)
         written.data *= left if left.size == 1 else np.repeat(left, np.diff(written.indptr))
         written.data *= right if right.size == 1 else right[written.indices]
@@ -132,12 +147,12 @@ class ScaledMatrix:
         if self.matrix is None:
             part = sparse.csr_array((np.ones(rows.size), (np.arange(rows.size), rows)), (rows.size, self.right.size))
         else:
-            part = self.matrix.sparse_rows(rows) if isinstance(self.matrix, Kronecker) else self._indexable[rows]
+            part = self.matrix.sparse_rows(rows) if isinstance(self.matrix, _Implicit) else self._indexable[rows]
         return ScaledMatrix(self.left[rows], part, self.right).to_sparse()
 
     def equals(self, other: ScaledMatrix) -> bool:
-        if self.matrix is None and other.matrix is None:
-            return bool((self.entries == other.entries).all())
+        if self.diagonals and other.diagonals:
+            return is_same_matrix(self.diagonals, other.diagonals)
         if not is_same_matrix(self.matrix, other.matrix):
             return False
         ratio = _ratio(other.right, self.right)
@@ -145,7 +160,7 @@ class ScaledMatrix:
 
     @cached_property
     def _indexable(self) -> Any:
-        return self.matrix.to_sparse() if isinstance(self.matrix, Kronecker) else self.matrix
+        return self.matrix.to_sparse() if isinstance(self.matrix, _Implicit) else self.matrix
 
     def write(self, out: Array, rows: Positions | slice, columns: Positions | slice, weights: Array) -> None:
         """Write the submatrix of these rows and columns to `out`, with each row times its weight."""

@@ -72,7 +72,7 @@ def minimize(
     if program.integer.any():
         slack += _rounding_of(program.b, tolerance)
     scaled, low, high = scaling.applied(program), low / scaling.columns, high / scaling.columns
-    highs = _solver(
+    highs = configured_solver(
         time_limit=max(deadline - time.monotonic(), _LEAST_SECONDS),
         presolve="choose" if presolve else "off",
         mip_rel_gap=gap,
@@ -98,7 +98,7 @@ class WarmProgram:
 
     def __init__(self, program: Program, lower: Array, upper: Array) -> None:
         tolerances = {f"{kind}_feasibility_tolerance": _FEASIBILITY_TOLERANCE for kind in ("primal", "dual")}
-        self._highs = _solver(presolve="off", **tolerances)
+        self._highs = configured_solver(presolve="off", **tolerances)
         continuous = replace(program, integer=np.zeros_like(program.integer))
         taken = self._highs.passModel(_model(continuous, np.zeros(program.b.size), lower, upper))
         self._unchanged = taken == highspy.HighsStatus.kOk
@@ -118,7 +118,7 @@ def basic_solution(
     program: Program, tolerance: float, tight: NDArray[np.bool_] | bool = False
 ) -> tuple[Array, Array] | None:
     """Return an optimal vertex and its rows' multipliers, with the `tight` rows as equations. It proves no bound."""
-    highs, free = _solver(primal_feasibility_tolerance=tolerance), np.full(program.q.size, np.inf)
+    highs, free = configured_solver(primal_feasibility_tolerance=tolerance), np.full(program.q.size, np.inf)
     model = _model(program, np.zeros(program.b.size), -free, free)
     model.row_upper_ = np.where(tight, -program.b, model.row_upper_)
     highs.passModel(model)
@@ -129,7 +129,7 @@ def basic_solution(
     return np.array(solution.col_value), np.array(solution.row_dual)
 
 
-def _solver(**options: object) -> highspy.Highs:
+def configured_solver(**options: object) -> highspy.Highs:
     highs = highspy.Highs()
     for name, value in {"output_flag": False, **HIGHS_LIMITS, **options}.items():
         highs.setOptionValue(name, value)

@@ -1,5 +1,81 @@
 """The algorithms for linear programs with far more columns than rows."""
 
-from lagrange.solve.structured.algorithm import Algorithm
+from __future__ import annotations
 
-ALGORITHMS: tuple[Algorithm, ...] = ()
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from lagrange.solve.options import SolveOptions
+from lagrange.solve.structured.algorithm import Algorithm, Requirement
+from lagrange.solve.structured.linear.network import NetworkMaster, NotANetwork, is_network
+from lagrange.solve.structured.linear.pricing import first_columns, priced_points
+from lagrange.solve.structured.linear.program import LinearProgram, is_linear
+from lagrange.solve.structured.linear.simplex import SimplexMaster
+from lagrange.solve.structured.saddle import Iterate, SaddleProblem
+from lagrange.solve.structured.warm_start import WarmStarts
+
+_WIDE = 20
+"""With fewer columns than this for each row, the first master would hold most of them."""
+_MOST_DENSE_ROWS = 8
+"""A program with more dense rows suits the interior-point method."""
+FEWEST_NODES = 600
+"""HiGHS solves a smaller network in a fraction of the time that POT takes to import."""
+
+_Points = Callable[[LinearProgram, SolveOptions], Iterator[Iterate]]
+
+
+def _wide(saddle: SaddleProblem) -> SaddleProblem:
+    """Return the problem with its longer side as u."""
+    return saddle if saddle.u_cost.size >= saddle.x_cost.size else saddle.swapped
+
+
+def _on_wide_side(points: _Points) -> Callable[[SaddleProblem, SolveOptions, WarmStarts | None], Iterator[Iterate]]:
+    def oriented(saddle: SaddleProblem, options: SolveOptions, _: WarmStarts | None) -> Iterator[Iterate]:
+        wide = _wide(saddle)
+        for x, u in points(LinearProgram(wide), options):
+            yield (x, u) if wide is saddle else (u, x)
+
+    return oriented
+
+
+def _simplex_points(program: LinearProgram, options: SolveOptions) -> Iterator[Iterate]:
+    return priced_points(program, SimplexMaster, options)
+
+
+def _network_points(program: LinearProgram, options: SolveOptions) -> Iterator[Iterate]:
+    try:
+        yield from priced_points(program, NetworkMaster, options)
+    except NotANetwork:
+        yield from _simplex_points(program, options)
+
+
+def _is_sparse(saddle: SaddleProblem) -> bool:
+    design = _wide(saddle).design
+    dense_rows = sum(scaled.shape[1] for *_, scaled in design.blocks if isinstance(scaled.matrix, np.ndarray))
+    return dense_rows <= _MOST_DENSE_ROWS and dense_rows < design.shape[1]
+
+
+def _is_large_network(saddle: SaddleProblem) -> bool:
+    program = LinearProgram(_wide(saddle))
+    return program.rows >= FEWEST_NODES and is_network(program, program.columns(first_columns(program)))
+
+
+_LINEAR = Requirement("a linear program", is_linear)
+_SPARSE = Requirement("sparse constraints", _is_sparse)
+_NETWORK = Requirement("the balances of a large network", _is_large_network)
+_MANY_COLUMNS = Requirement(
+    f"{_WIDE} variables for each constraint, or the reverse",
+    lambda saddle: max(saddle.design.shape) >= _WIDE * min(saddle.design.shape),
+)
+
+ALGORITHMS = (
+    Algorithm(
+        "network simplex",
+        _on_wide_side(_network_points),
+        (_LINEAR, _SPARSE, _NETWORK),
+        supersedes=("column generation",),
+        rank=-20,
+    ),
+    Algorithm("column generation", _on_wide_side(_simplex_points), (_LINEAR, _SPARSE, _MANY_COLUMNS), rank=-20),
+)

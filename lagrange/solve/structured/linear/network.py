@@ -1,0 +1,109 @@
+"""The master of a linear program whose rows can be scaled and combined into the balances of a network."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from lagrange.evaluation.operands import Array, Positions
+from lagrange.solve.options import SolveOptions
+from lagrange.solve.structured.linear.min_cost_flow import Network
+from lagrange.solve.structured.linear.program import Columns, LinearProgram, MasterSolution
+
+_ROUNDING = 1e-12
+"""A column's two coefficients cancel if their sum is within this share of either."""
+
+
+class NotANetwork(Exception):
+    """A column has turned up that is no arc."""
+
+
+class NetworkMaster:
+    def __init__(self, program: LinearProgram, columns: Columns) -> None:
+        self._sides, self._slacks = program.sides, program.slacks.cost.size
+        self._columns = program.slacks + columns
+        self._balances = sparse.eye_array(program.rows, format="csr")
+
+    def add(self, columns: Columns) -> None:
+        self._columns += columns
+
+    def keep(self, which: Positions) -> None:
+        self._columns = self._columns.take(np.append(np.arange(self._slacks), which + self._slacks))
+
+    def solve(self, options: SolveOptions) -> MasterSolution | None:
+        columns = self._columns
+        if (incidence := _incidence(columns.matrix, self._balances)) is None:
+            self._balances = balances(columns.matrix, self._slacks)
+            incidence = _incidence(columns.matrix, self._balances)
+        if incidence is None:
+            raise NotANetwork
+        # A column with one coefficient leads to or from a further node, the root.
+        root, entries = self._sides.size, incidence.tocoo()
+        ends, units = np.full((2, columns.cost.size), root), np.ones(columns.cost.size)
+        ends[(entries.data < 0).astype(int), entries.row] = entries.col
+        units[entries.row] = np.abs(entries.data)
+        supplies = self._sides @ self._balances
+        supplies = np.append(supplies, -supplies.sum())
+        found = Network(ends[0], ends[1], columns.cost / units, columns.capacity * units, supplies).solve()
+        if found is None:
+            return None
+        flows, potentials = found
+        values = None if flows is None else np.minimum(flows / units, columns.capacity)[self._slacks :]
+        return MasterSolution(values, self._balances @ (potentials[:root] - potentials[root]))
+
+
+def is_network(program: LinearProgram, columns: Columns) -> bool:
+    matrix = (program.slacks + columns).matrix
+    return _incidence(matrix, balances(matrix, program.slacks.cost.size)) is not None
+
+
+def balances(matrix: sparse.csr_array, slacks: int) -> sparse.csr_array:
+    """Return the combinations of the program's rows that make every column an arc, if there are such.
+
+    A row that totals the flows of a bipartite network is no node's balance, until the senders' rows are taken from it.
+    """
+    combinations, arcs = sparse.eye_array(matrix.shape[1], format="csr"), matrix[slacks:]
+    if arcs.nnz and (np.diff(arcs.indptr) == 3).all():
+        is_total = np.arange(matrix.shape[1]) == np.bincount(arcs.indices).argmax()
+        scales = _scales(arcs @ sparse.diags_array(1.0 - is_total)) * ~is_total
+        senders = np.where(scales * (np.ones(arcs.shape[0]) @ arcs) > 0, scales, 0)
+        if sent := (arcs[:1] @ senders)[0]:
+            weights = senders * (arcs[:1] @ is_total)[0] / sent
+            combinations -= sparse.csr_array(weights[:, None]) @ sparse.csr_array(is_total[None])
+    return sparse.csr_array(combinations @ sparse.diags_array(_scales(_product(matrix, combinations))))
+
+
+def _product(matrix: sparse.csr_array, combinations: sparse.csr_array) -> sparse.csr_array:
+    """Return the product, without the entries that cancel to within rounding."""
+    product = matrix @ combinations
+    if combinations.nnz > combinations.shape[0]:
+        product = product.multiply(abs(product) > _ROUNDING * (abs(matrix) @ abs(combinations)))
+    return sparse.csr_array(product)
+
+
+def _incidence(matrix: sparse.csr_array, combinations: sparse.csr_array) -> sparse.csr_array | None:
+    """Return the columns' coefficients in the combined rows, if each has two that cancel, or fewer."""
+    incidence = _product(matrix, combinations)
+    counts = np.diff(incidence.indptr)
+    first = incidence.indptr[:-1][counts == 2]
+    cancel = np.abs(incidence.data[first] + incidence.data[first + 1]) <= _ROUNDING * np.abs(incidence.data[first])
+    return incidence if (counts <= 2).all() and cancel.all() else None
+
+
+def _scales(matrix: sparse.csr_array) -> Array:
+    """Return scales for the program's rows, under which the columns of a spanning forest have opposite coefficients."""
+    count, first = matrix.shape[1], matrix.indptr[:-1][np.diff(matrix.indptr) == 2]
+    one, other = np.append(first, first + 1), np.append(first + 1, first)
+    keys, distinct = np.unique(matrix.indices[one].astype(np.int64) * count + matrix.indices[other], return_index=True)
+    ratios = -matrix.data[one[distinct]] / matrix.data[other[distinct]]
+    graph = sparse.csr_array((np.ones(keys.size), np.divmod(keys, count)), shape=(count, count))
+    roots = np.unique(csgraph.connected_components(graph)[1], return_index=True)[1]
+    parents = csgraph.dijkstra(graph, indices=roots, return_predecessors=True, min_only=True)[1].astype(np.int64)
+    children, scales = np.flatnonzero(parents >= 0), np.ones(count)
+    scales[children] = ratios[np.searchsorted(keys, parents[children] * count + children)]
+    parents[roots] = roots
+    # Each pass doubles the length of the paths whose ratios have been multiplied.
+    for _ in range(count.bit_length()):
+        scales, parents = scales * scales[parents], parents[parents]
+    return scales

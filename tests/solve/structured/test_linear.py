@@ -1,0 +1,106 @@
+"""Column generation and the network simplex method, against the general path."""
+
+import numpy as np
+import pytest
+from scipy.optimize import linear_sum_assignment
+
+import lagrange
+from lagrange.solve.structured import linear
+from lagrange.solve.structured.linear import pricing
+
+NETWORK, GENERAL = "network simplex", "column generation"
+M, N = 44, 50
+PLAN = "dim m, n; param C[m, n], D[m, n], a[m], b[n]; var P[m, n] >= 0\n"
+COST, SENT, GOT = "minimize sum(C .* P)", "P*ones(n)", "P'*ones(m)"
+OPEN = f"{PLAN}{COST}; subject to; supply: {SENT} <= a; demand: {GOT} >= b"
+BALANCED = f"{PLAN}{COST}; subject to; supply: {SENT} == a; demand: {GOT} == b"
+MODELS = {
+    "inequalities": (NETWORK, OPEN),
+    "maximized": (NETWORK, f"{PLAN}maximize sum((0.1 - C) .* P); subject to; {SENT} <= a; {GOT} <= b"),
+    "partial": (NETWORK, f"{PLAN}{COST}; subject to; {SENT} <= a; {GOT} <= b; sum(P) == 0.7"),
+    "capacities": (NETWORK, OPEN.replace("n] >= 0", "n] in [0.00001, 0.002]")),
+    "forbidden pairs": (NETWORK, f"{OPEN}; P[i, j] == 0 for i in m, j in n if D[i, j] > 0.7"),
+    "relaxed marginals": (NETWORK, f"{PLAN}{COST} + 0.02*norm({SENT} - a, 1) + 0.03*norm({GOT} - b, 1)"),
+    "shares of demands": (NETWORK, f"{PLAN}{COST}; subject to; P*b <= a; {GOT} == 1"),
+    "side constraint": (GENERAL, f"{OPEN}; sum(D .* P) <= 0.2"),
+    "gains": (GENERAL, f"{PLAN}{COST}; subject to; (D .* P)*ones(n) <= a/3; {GOT} == b"),
+}
+
+
+@pytest.fixture(autouse=True)
+def many_rounds(any_size, monkeypatch):
+    """Small networks go to POT, and the first master is too small to be feasible."""
+    monkeypatch.setattr(linear, "FEWEST_NODES", 0)
+    for name, value in {"_SAMPLED": 2, "_ADDED": 2, "_KEPT": 2, "_FEWEST_ROWS": 1}.items():
+        monkeypatch.setattr(pricing, name, value)
+
+
+def plan_data(supply=1.3):
+    random = np.random.default_rng(0)
+    a, b = random.uniform(0.1, 1, M), random.uniform(0.1, 1, N)
+    C = ((random.random((M, 1, 2)) - random.random((N, 2))) ** 2).sum(2)
+    return {"C": C, "D": random.random((M, N)), "a": supply * a / a.sum(), "b": b / b.sum()}
+
+
+def solved_both_ways(text, data, algorithm):
+    model = lagrange.parse(text)
+    report, general = model.solve(data), model.solve(data, solver="CLARABEL", tol=1e-8)
+    assert (report.duality, report.primal.solver) == ("strong", algorithm)
+    assert report.primal.value == pytest.approx(general.primal.value, rel=1e-6)
+    return report, general
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_plans_and_prices_agree_with_the_general_path(name):
+    algorithm, text = MODELS[name]
+    report, general = solved_both_ways(text, plan_data(), algorithm)
+    assert report.primal.variables["P"] == pytest.approx(general.primal.variables["P"], abs=1e-4)
+    for label, prices in general.shadow_prices.items():
+        # The price of a forbidden pair is not unique.
+        if np.size(prices) <= N:
+            assert report.shadow_prices[label] == pytest.approx(prices, abs=1e-5)
+    if name != "forbidden pairs":
+        assert report.reduced_costs["P"] == pytest.approx(general.reduced_costs["P"], abs=1e-5)
+
+
+@pytest.mark.parametrize("nodes", [0, 1000])
+def test_empty_marginals_and_prohibitive_costs_leave_prices_of_the_size_of_the_costs(nodes, monkeypatch):
+    monkeypatch.setattr(linear, "FEWEST_NODES", nodes)
+    data = plan_data()
+    data["a"][::4], data["b"][::5] = 0, 0
+    data["a"] *= data["b"].sum() / data["a"].sum()
+    data["C"][data["D"] > 0.6] = 1e9
+    report = lagrange.parse(BALANCED).solve(data)
+    assert (report.duality, report.primal.solver) == ("strong", GENERAL if nodes else NETWORK)
+    supply, demand = report.shadow_prices["supply"], report.shadow_prices["demand"]
+    assert max(np.abs(supply).max(), np.abs(demand).max()) < 5
+    assert (supply[:, None] + demand <= data["C"] + 1e-9).all()
+    assert supply @ data["a"] + demand @ data["b"] == pytest.approx((data["C"] * report.primal.variables["P"]).sum())
+
+
+def test_an_assignment_is_exactly_a_permutation():
+    C = np.random.default_rng(0).normal(size=(N, N))
+    report = lagrange.parse(BALANCED.replace("n] >= 0", "n] in [0, 1]")).solve(
+        {"C": C, "D": C, "a": np.ones(N), "b": np.ones(N)}
+    )
+    assert report.primal.solver == NETWORK
+    assert np.array_equal(report.primal.variables["P"], np.eye(N)[linear_sum_assignment(C)[1]])
+
+
+def test_flows_pass_through_nodes_in_either_direction():
+    random = np.random.default_rng(0)
+    text = "dim n; param C[n, n], s[n]; var F[n, n]; minimize sum(C .* abs(F)); subject to F*ones(n) - F'*ones(n) == s"
+    s = random.normal(size=N)
+    report, general = solved_both_ways(text, {"C": random.uniform(0.01, 1, (N, N)), "s": s - s.mean()}, NETWORK)
+    assert report.primal.variables["F"] == pytest.approx(general.primal.variables["F"], abs=1e-4)
+
+
+@pytest.mark.parametrize("nodes", [0, 1000])
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [(OPEN, "infeasible"), (f"{PLAN}maximize sum(C .* P); subject to; {SENT} >= a; {GOT} >= b", "unbounded")],
+)
+def test_a_program_with_no_optimum_is_handed_on(text, verdict, nodes, monkeypatch):
+    monkeypatch.setattr(linear, "FEWEST_NODES", nodes)
+    report = lagrange.parse(text).solve(plan_data(supply=0.9))
+    assert report.primal.status == verdict and (GENERAL if nodes else NETWORK) in report.why_not_structured

@@ -12,7 +12,7 @@ from lagrange.testing import assert_strong_duality, random_data
 
 PUBLIC = {
     "lagrange": "LagrangeError Model Report conjugate from_cvxpy from_sympy load parse",
-    "lagrange.learn": "Classifier Regressor RidgeStatistics kernel_dual penalty_weight squared_radius",
+    "lagrange.learn": "Classifier OutlierDetector Regressor RidgeStatistics kernel_dual penalty_weight squared_radius",
     "lagrange.plots": "plot_bias_variance plot_losses",
     "lagrange.testing": "assert_duality_gap assert_is_dual assert_strong_duality assert_weak_duality random_data",
 }
@@ -33,6 +33,8 @@ def test_a_built_in_and_its_printed_dual_have_one_optimum(name):
         data |= {key: abs(data[key]) for key in ("A", "b", "c") if key in data}
     if name == "sdp":
         data |= {"C": np.eye(data["n"]), "b": np.trace(data["A"], axis1=1, axis2=2)}
+    if name == "softmax":
+        data |= {"k": 2, "Y": np.eye(2)[np.arange(data["n"]) % 2]}
     if name == "erm":
         data |= {"loss": "(u, y) -> huber(u - y)", "penalty": "w -> norm(w)"}
     report = model.solve(data)

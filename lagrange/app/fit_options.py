@@ -23,9 +23,19 @@ def _number_or_word(text: str | None) -> float | str | None:
         return text
 
 
+def _class_weight(text: str | None) -> dict[str, float] | str | None:
+    if text is None or "=" not in text:
+        return text
+    try:
+        return {label.strip(): float(weight) for label, _, weight in (item.rpartition("=") for item in text.split(","))}
+    except ValueError:
+        mend = "write  --class-weight balanced , or a number for some classes:  --class-weight yes=3,no=1"
+        raise LagrangeError(f"cannot read the class weights {text:.60}", mend) from None
+
+
 @dataclass(frozen=True)
 class FitOptions:
-    """How the columns become features, and how hard each solve tries."""
+    """How the columns become features, how much each row counts, and how hard each solve tries."""
 
     kernel: Annotated[str, option("--kernel", "NAME", "linear (the default), poly, rbf or precomputed.")] = "linear"
     gamma: Annotated[
@@ -39,6 +49,12 @@ class FitOptions:
         list[str] | None, option("--formula", "NAME=FORMULA", "Add a feature, as r=sqrt(a^2+b^2). May repeat.")
     ] = None
     standardize: Annotated[bool, typer.Option("--standardize", help="Give each feature mean 0 and variance 1.")] = False
+    sample_weight: Annotated[
+        str | None, option("--sample-weight", "COLUMN", "Count each row as this many samples.")
+    ] = None
+    class_weight: Annotated[
+        str | None, option("--class-weight", "A=2,B=1", "Multiply the weights by class, or make them balanced.")
+    ] = None
     solver: Solver = "auto"
     tol: Tolerance = TOLERANCE
     time_limit: Annotated[float, typer.Option(metavar="SECONDS", help="For each solve.")] = TIME_LIMIT
@@ -52,18 +68,24 @@ class FitOptions:
 
     def prepared(self, model: Model, sources: "Sources") -> "tuple[Recipe, Dataset]":
         """Say on standard error how the table was read."""
+        from lagrange.data.samples import SAMPLE_WEIGHT
         from lagrange.learn.kernels import Kernel
         from lagrange.learn.learner import learner_for
         from lagrange.learn.training import Dataset, Recipe
 
         kernel = Kernel(self.kernel, _number_or_word(self.gamma), self.sigma, self.degree, self.coef0)
-        learner_for(model.document)  # It refuses a model that cannot predict.
+        roles = learner_for(model.document).roles  # It refuses a model that cannot predict.
         if (samples := sources.samples) is None:
             raise LagrangeError("there is no table of samples", "give one, as with  --data table.csv --target label")
+        if roles.target is None and samples.targets:
+            raise LagrangeError(
+                "the model has no target", f"leave that column out with  --drop {','.join(samples.targets)}"
+            )
         for note in sources.notes:
             say(note)
-        formulas = tuple(self.formulas or ())
+        expansion = self.polynomial, tuple(self.formulas or ()), self.standardize
         recipe = Recipe(
-            model.stated, sources.values, kernel, self.polynomial, formulas, self.standardize, self.limits()
+            model.stated, sources.values, kernel, *expansion, self.limits(), _class_weight(self.class_weight)
         )
-        return recipe, Dataset(samples.features, samples.columns, samples.target, samples.headed)
+        target, weights = None if roles.target is None else samples.target, samples.params.get(SAMPLE_WEIGHT)
+        return recipe, Dataset(samples.features, samples.columns, target, samples.headed, samples.targets, weights)

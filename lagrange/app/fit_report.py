@@ -24,6 +24,8 @@ def figure(value: float | None, digits: int = 6) -> str:
 def quality_text(facts: Facts, count: int) -> tuple[str, str]:
     if "accuracy" in facts:
         return "accuracy", f"{facts['accuracy']:.2%}, {round(facts['accuracy'] * count)} of {count}"
+    if "outliers" in facts:
+        return "outliers", f"{facts['outliers']:.2%}, {round(facts['outliers'] * count)} of {count}"
     return "mean squared error", f"{figure(facts['mean_squared_error'])}, R^2 = {figure(facts['r_squared'], 4)}"
 
 
@@ -36,13 +38,16 @@ def fit_report(facts: Facts, title: str) -> str:
     settings += [f"{name} = {figure(value)}" for name, value in kernel.items()]
     count = len(facts["features"])
     features = f"{count} {'standardized ' if facts['standardized'] else ''}feature{'s' if count > 1 else ''}"
-    heading = "\n".join(filter(None, [title, ", ".join([f"{facts['samples']} samples", features, *settings])]))
+    samples = f"{facts['samples']} {'weighted ' if facts['weighted'] else ''}samples"
+    heading = "\n".join(filter(None, [title, ", ".join([samples, features, *settings])]))
     name, value = quality_text(facts, facts["samples"])
     rows = [(f"training {name}", value)]
     if len(parts) == 1:
-        blocks = [aligned([*rows, *_rows(parts[0])]), _verdict(parts), _coefficients(parts[0])]
+        blocks = [aligned([*rows, *_rows(parts[0])]), _verdict(parts)]
     else:
-        blocks = [aligned(rows), aligned(_pairs(parts)), _verdict(parts)]
+        blocks = [aligned(rows), aligned(_parts(parts)), _verdict(parts)]
+    if len(parts) == 1 or not facts["classes"]:
+        blocks.append(_coefficients([score for part in parts for score in part["scores"]]))
     return "\n\n".join(filter(None, [heading, *blocks, *facts["notes"]]))
 
 
@@ -63,12 +68,17 @@ def _rows(part: Facts) -> Iterator[tuple[str, str]]:
     yield "gap", f"{figure(part['gap'], 2)}, relative {figure(part['relative_gap'], 2)}"
 
 
-def _pairs(parts: Sequence[Facts]) -> list[list[str]]:
-    rows = [["pair", "margin", "support vectors", "on", "inside", "misclassified", "primal", "gap"]]
+def _kind(part: Facts) -> str:
+    return "pair" if part["classes"] else "target"
+
+
+def _parts(parts: Sequence[Facts]) -> list[list[str]]:
+    rows = [[_kind(parts[0]), "margin", "support vectors", "on", "inside", "misclassified", "primal", "gap"]]
     for part in parts:
         counts = [(part["support_vectors"] or {}).get(key) for key in ("count", "on_margin", "inside", "misclassified")]
         values = figure(part["primal"], 10), figure(part["gap"], 2)
-        rows.append([" / ".join(part["classes"]), figure(part["margin"]), *map(figure, counts), *values])
+        name = " / ".join(part["classes"] or [score["name"] for score in part["scores"]])
+        rows.append([name, figure(part["margin"]), *map(figure, counts), *values])
     shown = [column for column in zip(*rows, strict=True) if set(column[1:]) != {"-"}]
     return [list(row) for row in zip(*shown, strict=True)]
 
@@ -78,16 +88,20 @@ def _verdict(parts: Sequence[Facts]) -> str:
         proven = all(part["duality"] == "gap" and part["status"] == "optimal" for part in uncertified)
         opening = "The fit is optimal, with a duality gap." if proven else "The fit is not certified to be optimal."
         return f"{opening} {uncertified[0]['reason']}"
-    return f"Strong duality holds{' for every pair' if len(parts) > 1 else ''}, so the fit is optimal."
+    scope = f" for every {_kind(parts[0])}" if len(parts) > 1 else ""
+    return f"Strong duality holds{scope}, so the fit is optimal."
 
 
-def _coefficients(part: Facts) -> str:
-    if (named := part["coefficients"]) is None:
+def _coefficients(scores: Sequence[Facts]) -> str:
+    """Return a row for each of the largest features, and a column for each score."""
+    if (features := scores[0]["coefficients"]) is None:
         return ""
-    ranked = sorted(named, key=lambda name: -abs(named[name]))[:_MOST_COEFFICIENTS]
-    rows = [(name, figure(value)) for name, value in named.items() if name in ranked]
-    if part["intercept"] != 0:
-        rows.append(("(intercept)", figure(part["intercept"])))
-    rest = f"\n  These are the {len(ranked)} largest of {len(named)}; --json lists all."
-    signed = [(name, text if text.startswith("-") else f" {text}") for name, text in rows]
-    return f"Coefficients\n{aligned(signed)}{rest if len(named) > len(ranked) else ''}"
+    ranked = sorted(features, key=lambda name: -max(abs(score["coefficients"][name]) for score in scores))
+    shown = ranked[:_MOST_COEFFICIENTS]
+    numbers = [(name, [score["coefficients"][name] for score in scores]) for name in features if name in shown]
+    if any(intercepts := [score["intercept"] for score in scores]):
+        numbers.append(("(intercept)", intercepts))
+    rows = [[name, *(text if text[0] == "-" else f" {text}" for text in map(figure, row))] for name, row in numbers]
+    headings = [["", *(f" {score['name']}" for score in scores)]] if len(scores) > 1 else []
+    rest = f"\n  These are the {len(shown)} largest of {len(ranked)}; --json lists all."
+    return f"Coefficients\n{aligned(headings + rows)}{rest if len(ranked) > len(shown) else ''}"

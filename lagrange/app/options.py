@@ -58,32 +58,51 @@ class DataOptions:
         list[str] | None, option("--data", "FILE", "JSON, NPZ, a table, a folder, or NAME=FILE. May repeat.")
     ] = None
     settings: Annotated[list[str] | None, option("--set", "NAME=VALUE", "A param or a size. May repeat.")] = None
-    target: Annotated[str | None, option("--target", "COLUMN", "The column for y; the others fill X.")] = None
+    target: Annotated[
+        str | None, option("--target", "COLUMN", "The column for y, or A,B for Y; the others fill X.")
+    ] = None
     features: Annotated[list[str] | None, option("--features", "A,B", "The only columns for X.")] = None
     drop: Annotated[list[str] | None, option("--drop", "A,B", "Columns to leave out of X.")] = None
+    columns: Annotated[
+        list[str] | None, option("--column", "NAME=COLUMN", "The column for another param over the samples.")
+    ] = None
     drop_missing: DropMissing = False
     one_hot: Annotated[bool, typer.Option("--one-hot", help="Turn text columns into 0/1 columns.")] = False
     encoding: Encoding = "utf-8"
     decimal: Decimal = None
     header: Header = None
 
-    def selection(self) -> "Selection":
-        from lagrange.data.samples import Selection
+    def selection(self, model: "Model", sample_weight: str | None) -> "Selection":
+        from lagrange.data.binding import inputs
+        from lagrange.data.roles import column_params
+        from lagrange.data.samples import SAMPLE_WEIGHT, Selection
 
+        params = {} if sample_weight is None else {SAMPLE_WEIGHT: sample_weight}
+        for setting in self.columns or ():
+            name, _, column = (part.strip() for part in setting.partition("="))
+            if name not in (fillable := column_params(inputs(model.problem))) or not column:
+                declare = "declare one with an entry for each sample, such as  param cost[n]"
+                mend = f"write  --column {fillable[0]}=COLUMN" if fillable else declare
+                raise LagrangeError(f"--column {setting} does not name a param over the samples and its column", mend)
+            params[name] = column
         layout = layout_of(self.encoding, self.decimal, self.header)
-        return Selection(self.target, names(self.features), names(self.drop), self.drop_missing, self.one_hot, layout)
+        features, drop = names(self.features), names(self.drop)
+        return Selection(self.target, features, drop, self.drop_missing, self.one_hot, layout, params)
 
-    def sources(self, model: "Model", *, fill: bool = True) -> "Sources":
+    def sources(self, model: "Model", *, fill: bool = True, sample_weight: str | None = None) -> "Sources":
+        """`sample_weight` names the column with the samples' weights."""
         from lagrange.data.sources import Sources
 
-        sources = Sources(model.problem, self.selection(), fill=fill)
+        sources = Sources(model.problem, self.selection(model, sample_weight), fill=fill)
         for file in self.files or ():
             sources.read(file)
         for setting in self.settings or ():
             sources.set(setting)
-        if sources.samples is None and (self.target or self.features or self.drop or self.drop_missing or self.one_hot):
+        sources.fill_from_columns()
+        selects = self.target or self.features or self.drop or self.columns or self.drop_missing or self.one_hot
+        if sources.samples is None and selects:
             raise LagrangeError(
-                "--target, --features, --drop, --drop-missing and --one-hot are for a table of samples",
+                "--target, --features, --drop, --column, --drop-missing and --one-hot are for a table of samples",
                 f"give one, as with  {option_names.option('data', 'table.csv')} --target label",
             )
         return sources

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from lagrange.app.listing import Listing, format_number, plain
 from lagrange.data.instance import Instance
-from lagrange.learn.model_roles import PREDICTION
+from lagrange.data.roles import PREDICTION
 from lagrange.model import Model
 from lagrange.solve.report.record import Report, Side
 from lagrange.solve.report.sections import Section, captions, gap_digits, sections

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,9 @@ from lagrange.errors import LagrangeError
 from lagrange.evaluation.memory import require_room
 from lagrange.option_names import option
 
+SAMPLE_WEIGHT = "a sample's weight"
+"""Among the params that columns fill, the weights have this name, which no model can declare."""
+
 _LIBSVM_ROW = re.compile(r"\s*[-+]?[\d.]+(\s+\d+:[-+\d.eE]+)+\s*(#.*)?")
 _ROW_HEADINGS = re.compile(r"#|id|idx|index|n[or]\.?|obs|row.?(id|no|num|number|names?)?", re.I)
 
@@ -32,12 +35,17 @@ class Selection:
     """Which columns of a table to use. A column is named by its heading, or by its number from 1."""
 
     target: str | None = None
+    """Commas part the columns of a target that has several."""
     features: tuple[str, ...] = ()
     """If this is empty, all other columns are used. `island=Dream` is 1 where that column holds that text."""
     drop: tuple[str, ...] = ()
     drop_missing: bool = False
     one_hot: bool = False
     layout: Layout = field(default_factory=Layout)
+    params: Mapping[str, str] = field(default_factory=dict)
+    """Each of these names takes its numbers from a column, which is then no feature unless `features` lists it."""
+    ids: tuple[str, ...] = ()
+    """These columns are kept as text."""
 
 
 @dataclass(frozen=True)
@@ -47,12 +55,18 @@ class Samples:
     columns: tuple[str, ...]
     """Given back as a selection's `features`, these pick the same columns from another table."""
     target: Any
-    """The target holds floats or the table's text, and is None if no target was asked for."""
+    """The target holds floats or the table's text. It is a matrix for several columns, and None for none."""
     rows: tuple[int, ...]
     """These give each sample's place in the table, from 1."""
     notes: tuple[str, ...] = ()
     headed: bool = False
     """If this is true, the columns' names are headings, which may be numbers too; otherwise they are positions."""
+    targets: tuple[str, ...] = ()
+    """These name the target's columns."""
+    headings: tuple[str, ...] = ()
+    """These name all of the table's columns."""
+    params: Mapping[str, Any] = field(default_factory=dict)
+    ids: Mapping[str, Any] = field(default_factory=dict)
 
 
 def is_libsvm(path: Path, layout: Layout) -> bool:
@@ -62,32 +76,59 @@ def is_libsvm(path: Path, layout: Layout) -> bool:
 def read_samples(path: Path, selection: Selection) -> Samples:
     if is_libsvm(path, selection.layout):
         return _libsvm(path, selection)
-    named = [selection.target or "", *selection.features, *selection.drop]
+    named = [selection.target or "", *_parts(selection.target), *selection.features, *selection.drop]
+    named += [*selection.params.values(), *selection.ids]
     table = read_table(path, selection.layout, [name for name in named if name], numbered=True).without_total()
     columns, notes = list(table.cells.columns), list(table.notes)
-    target = None if selection.target is None else _column(selection.target, columns, path)
+    targets = _targets(selection.target, columns, path)
+    params = {name: _column(column, columns, path) for name, column in selection.params.items()}
     dropped = {_column(name, columns, path) for name in selection.drop}
     if selection.features:
         wanted = [_feature(name, columns, path) for name in selection.features]
     else:
-        others = [name for name in columns if name != target and name not in dropped]
+        others = [name for name in columns if name not in (*targets, *params.values(), *dropped)]
         wanted = [(name, None) for name in _without_row_numbers(others, table, notes)]
     wanted = [(name, level) for name, level in wanted if name not in dropped]
-    if any(name == target for name, _ in wanted):
-        raise LagrangeError(f"{target} is both the target and a feature", f"take it out of {option('features')}")
+    if both := [name for name, _ in wanted if name in targets]:
+        raise LagrangeError(f"{both[0]} is both the target and a feature", f"take it out of {option('features')}")
     if not wanted:
         raise LagrangeError(f"{path} has no column left for features", f"its columns are {listed(columns)}")
-    used = [name for name, _ in wanted] + ([] if target is None else [target])
+    used = [name for name, _ in wanted] + [*targets, *params.values()]
     complete = _complete_rows(table, used, selection.drop_missing, notes)
     features: dict[str, Any] = {}
     for name, level in wanted:
         features |= _encoded(table, name, level, complete, selection.one_hot, notes)
-    values = None if target is None else _target(table, target, complete)
-    if target is not None and values is not None and values.dtype == object:
-        notes += _alike(table, target, sorted(set(values)))
-    rows = tuple((np.flatnonzero(complete) + 1).tolist())
-    matrix = np.column_stack(list(features.values()))
-    return Samples(matrix, tuple(features), values, rows, tuple(notes), table.has_header)
+    values: Any = None
+    if len(targets) > 1:
+        values = np.column_stack([_numbers(table, name, complete, "a target of several columns") for name in targets])
+    elif targets and (values := _target(table, targets[0], complete)).dtype == object:
+        notes += _alike(table, targets[0], sorted(set(values)))
+    ids = [_column(name, columns, path) for name in selection.ids]
+    return Samples(
+        np.column_stack(list(features.values())),
+        tuple(features),
+        values,
+        tuple((np.flatnonzero(complete) + 1).tolist()),
+        tuple(notes),
+        table.has_header,
+        targets,
+        tuple(columns),
+        {name: _numbers(table, column, complete, name) for name, column in params.items()},
+        {name: table.cells[name].to_numpy(object)[complete] for name in ids},
+    )
+
+
+def _parts(target: str | None) -> list[str]:
+    return [name.strip() for name in (target or "").split(",") if name.strip()]
+
+
+def _targets(target: str | None, columns: Sequence[str], path: Path) -> tuple[str, ...]:
+    """Return the target's columns. A heading may itself hold a comma."""
+    if target is None:
+        return ()
+    is_heading = _heading_words(target) in map(_heading_words, columns)
+    names = [target] if is_heading else _parts(target) or [target]
+    return tuple(dict.fromkeys(_column(name, columns, path) for name in names))
 
 
 def _column(name: str, columns: Sequence[str], path: Path) -> str:
@@ -166,6 +207,13 @@ def _numbers_or_text(table: Table, name: str, rows: Any) -> Any:
     raise table.fault(name, row, f"{table.cells[name].iloc[row]!r:.40} is not a number", "mend the cell, or empty it")
 
 
+def _numbers(table: Table, name: str, rows: Any, taker: str) -> Any:
+    if (values := _numbers_or_text(table, name, rows)).dtype == object:
+        row = int((np.isnan(table.numbers(name)) & rows).argmax())
+        raise table.fault(name, row, f"{table.cells[name].iloc[row]!r:.40} is not a number", f"{taker} takes numbers")
+    return values
+
+
 def _target(table: Table, name: str, rows: Any) -> Any:
     labels = table.cells[name].to_numpy(object)[rows]
     two_classes = len(set(labels)) == 2 and np.isnan(table.numbers(name)[rows]).any()
@@ -205,6 +253,8 @@ def _alike(table: Table, name: str, labels: Sequence[str]) -> list[str]:
 def _libsvm(path: Path, selection: Selection) -> Samples:
     from sklearn.datasets import load_svmlight_file
 
+    if named := [*selection.params.values(), *selection.ids]:
+        raise LagrangeError(f"{path} is in LIBSVM's format, and has no column {named[0]}", "give a table instead")
     try:
         text = "\n".join(read_lines(path, selection.layout))
         stored, target = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)

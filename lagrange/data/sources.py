@@ -9,6 +9,7 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
@@ -32,7 +33,7 @@ from lagrange.data.frames import frame_columns
 from lagrange.data.labels import listed
 from lagrange.data.paths import ARRAY_FILES, SPREADSHEETS, data_files, split_sheet, split_source, suffix_of
 from lagrange.data.ranges import looks_up
-from lagrange.data.roles import sample_symbols
+from lagrange.data.roles import column_params, indicators, prediction_of, sample_symbols
 from lagrange.data.samples import Samples, Selection, classes_of, is_libsvm, read_samples
 from lagrange.data.sections import Section
 from lagrange.data.separation import separate_tables
@@ -40,6 +41,7 @@ from lagrange.data.set_sections import origins_first
 from lagrange.data.sheets import Workbook
 from lagrange.data.tables import Grid, counts_rows, read_grid, read_lines
 from lagrange.errors import LagrangeError
+from lagrange.evaluation.memory import require_room
 from lagrange.files import reading
 from lagrange.option_names import option
 
@@ -57,6 +59,10 @@ class Sources:
         self.selection = selection or Selection()
         self.notes: list[str] = []
         self.samples: Samples | None = None
+        self._samples_path = Path()
+        self._needs_no_target = False
+        with suppress(LagrangeError):
+            self._needs_no_target = prediction_of(problem) is not None and sample_symbols(self.declared)[1] is None
         self._values: dict[str, Any] = {}
         self._faults: dict[str, LagrangeError] = {}
         self._entries: dict[str, list[str]] = {}
@@ -108,13 +114,36 @@ class Sources:
             self._give(read_problem(path)[1])
         elif suffix_of(path) in ARRAY_FILES:
             self._give(self._named_arrays(path))
-        elif self.selection.target is not None or is_libsvm(path, self.selection.layout):
+        elif self._holds_samples(path):
             self._samples(path)
         else:
             found = self._sheets(path, sheet) if suffix_of(path) in SPREADSHEETS else self._table(path)
             if not _gives_values(found):
                 raise self._has_no_params(path)
             self._accept(found)
+
+    def _holds_samples(self, path: Path) -> bool:
+        """A learner with no target takes its first table for the samples, unless that is named for a param."""
+        if self.selection.target is not None or is_libsvm(path, self.selection.layout):
+            return True
+        if not self._needs_no_target or self.samples is not None:
+            return False
+        is_named = path.stem in self.declared or sample_symbols(self.declared)[0].name in self._values
+        return not (self.fill and is_named)
+
+    def fill_from_columns(self) -> None:
+        """Give each param over the samples that still has no data the column with its name, if there is one."""
+        if (samples := self.samples) is None:
+            return
+        taken = {*self._values, *self.selection.features, *self.selection.drop, *samples.targets}
+        if named := {name: name for name in column_params(self.declared) if name in {*samples.headings} - taken}:
+            self.selection = replace(self.selection, params={**self.selection.params, **named})
+            self.notes[:] = [note for note in self.notes if note not in samples.notes]
+            self._samples(self._samples_path)
+            self.notes += [
+                f"{self._samples_path.name}: the column {name} fills the param {name}, and is not a feature."
+                for name in named
+            ]
 
     def set(self, setting: str) -> None:
         """Read `NAME=VALUE` or `NAME[LABEL]=VALUE`, with a number, a fraction, a formula, labels, or JSON."""
@@ -250,14 +279,30 @@ class Sources:
     def _samples(self, path: Path) -> None:
         self.samples = samples = read_samples(path, self.selection)
         self.notes += samples.notes
+        self._samples_path = path
+        rows = None if samples.rows[-1] == len(samples.rows) else tuple(map(str, samples.rows))
+        self._give({name: Given(column, (rows,)) for name, column in samples.params.items() if name in self.declared})
         if not self.fill:
             return
-        matrix, vector = sample_symbols(self.declared)
-        target, note = coded_target(samples.target, vector)
-        rows = None if samples.rows[-1] == len(samples.rows) else tuple(map(str, samples.rows))
+        matrix, target = sample_symbols(self.declared)
         columns = None if counts_rows(list(samples.columns)) else samples.columns
-        self._give({matrix.name: Given(samples.features, (rows, columns)), vector.name: Given(target, (rows,))})
-        self.notes += note
+        self._give({matrix.name: Given(samples.features, (rows, columns))})
+        if target is not None:
+            given, note = _target_array(samples, target, rows)
+            self._give({target.name: given})
+            self.notes += note
+
+
+def _target_array(samples: Samples, symbol: Symbol, rows: tuple[str, ...] | None) -> tuple[Given, list[str]]:
+    """Return the target's values, with notes. A matrix of two values takes a column for each class."""
+    if samples.target.ndim == 2 or (len(symbol.axes) == 2 and not symbol.values and samples.target.dtype != object):
+        return Given(samples.target.reshape(len(samples.rows), -1), (rows, samples.targets or None)), []
+    if len(symbol.axes) == 2 and len(symbol.values) == 2:
+        labels, codes = np.unique(samples.target, return_inverse=True)
+        require_room(symbol.name, (len(codes), len(labels)), symbol.place)
+        return Given(indicators(codes, len(labels), symbol), (rows, tuple(classes_of(labels)))), []
+    target, note = coded_target(samples.target, symbol)
+    return Given(target, (rows,)), note
 
 
 def _gives_values(findings: list[Finding]) -> bool:

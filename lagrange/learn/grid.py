@@ -73,6 +73,8 @@ def folds(target: Any, classifies: bool, count: int | None, holdout: float | Non
     """Return shuffled folds, which are stratified for a classifier."""
     if count is None and holdout is None:
         return ()
+    if target is None:
+        raise LagrangeError("a model with no target has no error to validate", "sweep it on all the rows")
     if count is not None and holdout is not None:
         raise LagrangeError(f"{option('cv')} and {option('holdout')} are two ways to validate", "keep one of them")
     if holdout is not None and not 0 < holdout < 1:
@@ -83,7 +85,7 @@ def folds(target: Any, classifies: bool, count: int | None, holdout: float | Non
         )
     from sklearn import model_selection
 
-    labels, codes, sizes = np.unique(target, return_inverse=True, return_counts=True)
+    labels, codes, sizes = np.unique(target.reshape(len(target), -1)[:, 0], return_inverse=True, return_counts=True)
     if classifies and sizes.min() < 2:
         cause = f"the class {labels[sizes.argmin()]} has one sample, which cannot be both fitted and tested"
         raise LagrangeError(cause, "leave that row out, or use a model that predicts numbers")

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from fractions import Fraction
+from typing import NamedTuple
 
 from lagrange.algebra.nodes import Apply, Expr, Factor, Index, Ref, Symbol, Tensor, Term, factor_expr, total
 from lagrange.algebra.normal import entry, map_children, rebuilt, summed, symbol_array
 from lagrange.algebra.rewrite import inline_lets, multiply_out, replace, rewrite
-from lagrange.algebra.terms import product_of
+from lagrange.algebra.terms import call_of, partition, product_of
 from lagrange.atoms import NORM, QUAD_FORM, SQUARE
 from lagrange.atoms.matrix_data import SQRTM
 from lagrange.atoms.quad_form import applied
@@ -16,20 +17,33 @@ from lagrange.learn.model_roles import Roles, symbols_in
 from lagrange.printing.fold.objective_display import through_matrix
 
 
+def with_norms_squared(term: Term) -> Expr | None:
+    """Return the term with a squared 2-norm of unknowns written as a sum of squares, or None if it has none."""
+    for item in term.factors:
+        call = call_of(factor_expr(item[0]), NORM)
+        if call and call.variables and item[1] == 2 and call.args[1].expr.number == 2:
+            others = product_of([other for other in term.factors if other is not item])
+            return summed(others * SQUARE(call.args[0].fresh()), term.bound)
+    return None
+
+
+class NewSamples(NamedTuple):
+    """Another matrix Z of samples has this name, and these symbols for Z*X' and the diagonal of Z*Z'."""
+
+    name: str
+    crossed: Symbol
+    squared_lengths: Symbol
+
+
 class InnerProducts:
-    """The rewriter writes X*X' as the Gram matrix, and each weight w as X'*a, by the representer theorem.
+    """The rewriter writes X*X' as the Gram matrix, and each weight w as X'*a, by the representer theorem."""
 
-    `crossed` gives, by the name of another matrix Z of samples, the symbol for Z*X'.
-    """
-
-    def __init__(
-        self, roles: Roles, gram_name: str, names: Mapping[str, str], crossed: Mapping[str, Symbol] | None = None
-    ) -> None:
+    def __init__(self, roles: Roles, gram_name: str, names: Mapping[str, str], new: NewSamples | None = None) -> None:
         """`names` gives, for each weight, the name of its coefficients over the samples."""
-        self.roles = roles
+        self.roles, self._new = roles, new
         axes = roles.sample.fresh(), roles.sample.fresh()
         self.gram = Symbol(gram_name, "param", axes, symmetric=True, definite="psd")
-        self._grams = {roles.matrix.name: self.gram, **(crossed or {})}
+        self._grams = {roles.matrix.name: self.gram, **({new.name: new.crossed} if new else {})}
         self.coefficients: dict[str, Symbol] = {}
         self._combinations: dict[str, Tensor] = {}
         for weight in roles.weights:
@@ -73,6 +87,8 @@ class InnerProducts:
         return total(self._term(term, weight) for term, weight in expr.terms.items())
 
     def _term(self, term: Term, weight: Fraction) -> Expr:
+        if (squares := with_norms_squared(term)) is not None:
+            return self._sum(squares) * weight
         columns = [index for index in term.bound if self.roles.is_feature(index)]
         for column in columns:
             if (contracted := self._contracted(term, column)) is not None:
@@ -100,6 +116,8 @@ class InnerProducts:
     def _gram_entry(self, left: Factor, right: Factor, column: Index) -> Expr | None:
         if not (isinstance(left, Ref) and isinstance(right, Ref)):
             return None
+        if self._new and left == right and left.symbol.name == self._new.name and left.indices[1] == column.expr:
+            return entry(self._new.squared_lengths, left.indices[0])
         if left.symbol.name not in self._grams or right.symbol.name != self.roles.matrix.name:
             return None
         if not left.indices[1] == right.indices[1] == column.expr:
@@ -107,8 +125,17 @@ class InnerProducts:
         return entry(self._grams[left.symbol.name], left.indices[0], right.indices[0])
 
     def _square(self, call: Apply, column: Index) -> Expr | None:
-        vector = self.through_samples(call.args[0].expr, column) if call.function is SQUARE else None
-        return None if vector is None else QUAD_FORM(vector, symbol_array(self.gram), scale=call.scale)
+        if call.function is not SQUARE:
+            return None
+        expr, gram = self._with_lets_inlined(call.args[0].expr), symbol_array(self.gram)
+        if (vector := self.through_samples(expr, column)) is not None:
+            return QUAD_FORM(vector, gram, scale=call.scale)
+        # A squared distance from a sample is multiplied out, as in the smallest ball around the samples.
+        unknown, sample = partition(expr)
+        if call.scale is None and (vector := self.through_samples(unknown, column)) is not None:
+            rest = self._sum(summed(multiply_out(sample * sample + 2 * sample * unknown), (column,)))
+            return QUAD_FORM(vector, gram) + rest
+        return None
 
     def _factor(self, factor: Factor) -> Expr:
         if isinstance(factor, Apply) and len((u := factor.args[0]).axes) == 1:

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 
 from lagrange import tree
 from lagrange.algebra.problem import Output
+from lagrange.data.roles import prediction_of
 from lagrange.duals import derive
 from lagrange.learn.kernel_trick import KernelForm, no_kernel
-from lagrange.learn.model_roles import Roles, prediction_of
+from lagrange.learn.model_roles import Roles
 from lagrange.model import Model
 from lagrange.printing.fold.document import builder_for, fold_output, fold_problem
 from lagrange.syntax.traversal import descendants

@@ -25,6 +25,7 @@ OPTION_NAMES = ("gamma", "sigma", "degree", "coef0")
 GAMMA_RULES = ("scale", "auto")
 """These are scikit-learn's names for 1/(p*variance) and 1/p, with p features. A kernel with no gamma ignores them."""
 
+_DIAGONAL_BLOCK = 64
 _BYTES_AN_ENTRY = 160
 """An entry of a Gram matrix takes about this much memory, with the solver's copies."""
 
@@ -119,6 +120,14 @@ class Kernel:
     def between(self, features: Any, anchors: Any) -> Array:
         """Return the kernel's values between samples and anchors. The kernel must have all its options."""
         return self.against(anchors)(features)
+
+    def squared_lengths(self, features: Any) -> Array:
+        """Return the kernel's value between each sample and itself."""
+        if self.kind == "precomputed":
+            cause = "the prediction needs the kernel between a new sample and itself, which a precomputed kernel lacks"
+            raise LagrangeError(cause, "choose another kernel")
+        blocks = (features[start : start + _DIAGONAL_BLOCK] for start in range(0, features.shape[0], _DIAGONAL_BLOCK))
+        return np.concatenate([np.diag(self.between(block, block)) for block in blocks])
 
     def against(self, anchors: Any) -> Callable[[Any], Array]:
         """Return `between` as a function for many blocks of samples, with the work on the anchors done once."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
@@ -15,14 +15,17 @@ from lagrange.algebra.nodes import Symbol, Tensor
 from lagrange.data.instance import Instance
 from lagrange.duality import Derivation
 from lagrange.duals import NoDual
+from lagrange.errors import LagrangeError
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.evaluation.operands import Array
 from lagrange.learn.kernel_trick import KernelForm, coefficient_formulas, products_for
 from lagrange.learn.kernels import Kernel, KernelMatrix
-from lagrange.learn.methods import CentredInterceptMethod, KernelDualMethod, LeastSquaresMethod
+from lagrange.learn.methods import FinishedConicMethod, KernelDualMethod, LeastSquaresMethod
 from lagrange.learn.model_roles import Roles
 from lagrange.learn.prediction import GRAM, Predictor
+from lagrange.learn.probabilities import logit_scale
 from lagrange.learn.session import Session, session_for
+from lagrange.learn.weighting import WeightedModel
 from lagrange.solve.options import Limits, Progress
 from lagrange.solve.report.record import Report
 from lagrange.solve.structured.method import Kernelized
@@ -33,8 +36,10 @@ class Solved:
     report: Report
     values: dict[str, Any]
     """The data, the variables and the multipliers, under the names that a `Predictor` reads."""
-    sample_weights: Array | None
+    influence: Array | None
     """The size of each sample's part in the weights, if these are a combination of the samples."""
+    coefficients: dict[str, Array]
+    """By weight, the a in w = X'*a, where it is known."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,21 @@ class Learner:
     def _kernel_rule(self) -> Predictor:
         return Predictor(self.model.problem, kernel=True)
 
+    @cached_property
+    def logit_scale(self) -> float | None:
+        return logit_scale(self.model.problem, self.rule)
+
+    def dual_coefficients(self, values: Mapping[str, Any], count: int) -> Array | None:
+        """Return each score's slopes in the inner products with the training samples, if it is affine in those.
+
+        In `values`, a weight's name holds its coefficients over the samples.
+        """
+        try:
+            rule = self._kernel_rule
+        except LagrangeError:
+            return None
+        return rule.lines(values, count)[0] if rule.affine and rule.needs.keys() <= values.keys() else None
+
     def rule_for(self, kernel: Kernel) -> Predictor:
         return self._kernel_rule if kernel.implicit else self.rule
 
@@ -72,7 +92,7 @@ class Learner:
         except NoDual:
             if gram is not None:
                 raise
-            return self._solved(self.session.solve(instance, limits, progress), instance, {}, [])
+            return self._solved(self.session.solve(instance, limits, progress), instance, {}, {})
         if self._forms is None or self._forms.original is not derivation:
             self._forms = _Forms(derivation, self.roles)
         if gram is None:
@@ -82,11 +102,12 @@ class Learner:
     def _on_features(self, forms: _Forms, instance: Instance, limits: Limits, progress: Progress) -> Solved:
         weights = {weight.name for weight in self.roles.weights}
         intercepts = {name for name, symbol in self.rule.needs.items() if symbol.kind == "var"} - weights
-        methods = self.session.structured(limits), LeastSquaresMethod(), CentredInterceptMethod(weights, intercepts)
+        methods = self.session.structured(limits), LeastSquaresMethod(), FinishedConicMethod(weights, intercepts)
         report = self.session.solve_by(methods, forms.original, instance, limits, progress)
-        formulas = [] if report.gap is None else list(forms.coefficients.values())
+        formulas = {} if report.gap is None else forms.coefficients
         at_dual = Evaluator(instance.values).at(report.dual.variables, slack=math.inf)
-        return self._solved(report, instance, {}, [(formula, at_dual.array(formula)) for formula in formulas])
+        coefficients = {name: (formula, at_dual.array(formula)) for name, formula in formulas.items()}
+        return self._solved(report, instance, {}, coefficients)
 
     def _through_kernel(
         self, forms: _Forms, instance: Instance, gram: KernelMatrix, limits: Limits, progress: Progress
@@ -102,7 +123,7 @@ class Learner:
         renamed = {name: report.primal[symbol.name] for name, symbol in found.items()}
         matrix = {GRAM: gram.matrix} if GRAM in self._kernel_rule.needs else {}
         return self._solved(
-            report, instance, renamed | matrix, [(symbol, renamed[name]) for name, symbol in found.items()]
+            report, instance, renamed | matrix, {name: (symbol, renamed[name]) for name, symbol in found.items()}
         )
 
     def _solved(
@@ -110,7 +131,7 @@ class Learner:
         report: Report,
         instance: Instance,
         more: dict[str, Any],
-        coefficients: Sequence[tuple[Symbol | Tensor, Array]],
+        coefficients: Mapping[str, tuple[Symbol | Tensor, Array]],
     ) -> Solved:
         """Gather a solve's values. `coefficients` are the a of each weight X'*a, with their values."""
         constraints = (
@@ -123,13 +144,19 @@ class Learner:
         }
         sizes = [
             np.abs(np.moveaxis(array, axes[0], 0)).reshape(array.shape[axes[0]], -1).sum(axis=1)
-            for coefficient, array in coefficients
+            for coefficient, array in coefficients.values()
             if (axes := self.roles.sample_axes(coefficient)) and np.isfinite(array).all()
         ]
         values = {**instance.values, **multipliers, **report.primal.variables, **more}
-        return Solved(report, values, np.sum(sizes, axis=0) if sizes else None)
+        arrays = {name: array for name, (_, array) in coefficients.items()}
+        return Solved(report, values, np.sum(sizes, axis=0) if sizes else None, arrays)
 
 
 @lru_cache(maxsize=8)
 def learner_for(document: tree.Document) -> Learner:
     return Learner(session_for(document))
+
+
+@lru_cache(maxsize=8)
+def weighted_learner_for(document: tree.Document) -> Learner:
+    return Learner(Session(WeightedModel(document)))

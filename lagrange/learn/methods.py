@@ -10,6 +10,7 @@ import numpy as np
 
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.evaluation.operands import Array
+from lagrange.learn.exact_zeros import points_with_zeros
 from lagrange.learn.intercept import InterceptSolver
 from lagrange.learn.kernels import KernelMatrix
 from lagrange.learn.squares_objective import least_squares_point
@@ -21,7 +22,7 @@ from lagrange.solve.report.record import Report
 from lagrange.solve.structured.method import Kernelized
 from lagrange.solve.task import DeclinedError, Task
 from lagrange.solve.tolerances import TARGET_GAP_SHARE
-from lagrange.solve.verdict import GapChecker, VerdictResult
+from lagrange.solve.verdict import GapChecker, PrimalDualPair, VerdictResult
 
 _NEGLIGIBLE_SCORE = 1e-7
 """Samples leave a kernel's expansion while together they move no score by this fraction: a tenth of the default tol."""
@@ -46,27 +47,50 @@ class LeastSquaresMethod:
 
 
 @dataclass
-class CentredInterceptMethod(ConicMethod):
-    """After the conic solve, intercepts that have a range of optimal values are moved to its middle."""
+class FinishedConicMethod(ConicMethod):
+    """After the conic solve, weights that the dual holds at 0 become 0, and intercepts go to the middle of their range.
+
+    Each change is kept only if the new point passes the check.
+    """
 
     weights: Collection[str]
     intercepts: Collection[str]
 
     def solve(self, task: Task) -> Report:
         gap_checker = task.gap_checker()
-        return Reporter(gap_checker, task.instance).report(self._centred(gap_checker, gap_checker.verdict()))
+        result = gap_checker.verdict()
+        if not gap_checker.derivation.reductions.changes_variables:
+            result = self._centred(gap_checker, self._with_zeros(gap_checker, result))
+        return Reporter(gap_checker, task.instance).report(result)
+
+    def _with_zeros(self, gap_checker: GapChecker, result: VerdictResult) -> VerdictResult:
+        if (pair := result.pair) is None or result.duality != "strong":
+            return result
+        allowed = max(pair.error, TARGET_GAP_SHARE * gap_checker.options.tol)
+        for point in points_with_zeros(gap_checker.primal, pair.primal, self.weights):
+            if sparse := _checked_pair(gap_checker, pair, point, allowed):
+                return replace(result, pair=sparse)
+            # Slacks that fitted the old weights may be a little short for the new.
+            others = _intercept_solver(gap_checker, {name: point[name] for name in self.weights})
+            refitted = others.point(self.intercepts) if others.linear else None
+            if refitted is not None and (sparse := _checked_pair(gap_checker, pair, refitted, allowed)):
+                return replace(result, pair=sparse)
+        return result
 
     def _centred(self, gap_checker: GapChecker, result: VerdictResult) -> VerdictResult:
         pair, tol = result.pair, gap_checker.options.tol
-        if pair is None or not self.intercepts or gap_checker.derivation.reductions.changes_variables:
+        if pair is None or not self.intercepts:
             return result
         intercepts = _intercept_solver(gap_checker, {name: pair.primal.checked.point[name] for name in self.weights})
         if not intercepts.linear or (point := intercepts.point(self.intercepts)) is None:
             return result
-        centred = replace(pair, primal=Candidate(gap_checker.primal.checker.check(point), pair.primal.solver))
-        return (
-            replace(result, pair=centred) if centred.primal.checked.feasible(tol) and centred.error <= tol else result
-        )
+        return replace(result, pair=_checked_pair(gap_checker, pair, point, tol) or pair)
+
+
+def _checked_pair(gap_checker: GapChecker, pair: PrimalDualPair, point: Point, error: float) -> PrimalDualPair | None:
+    """Return the pair with another primal point, if that is feasible and leaves no more than this error."""
+    moved = replace(pair, primal=Candidate(gap_checker.primal.checker.check(point), pair.primal.solver))
+    return moved if moved.primal.checked.feasible(gap_checker.options.tol) and moved.error <= error else None
 
 
 @dataclass

@@ -17,20 +17,31 @@ from lagrange.learn.fit import Fit
 from lagrange.option_names import option
 
 
-def read_new_samples(path: Path, fit: Fit, target: str | None, drop_missing: bool, layout: Layout) -> Samples:
+def read_new_samples(path: Path, fit: Fit, selection: Selection) -> Samples:
     """Read the fit's columns by name, or by number if the table that it was fitted to had no header."""
-    columns, notes = fit.basis.columns, list[str]()
+    columns, notes, target, layout = fit.basis.columns, list[str](), selection.target, selection.layout
+    if target is not None and fit.finds_outliers:
+        raise LagrangeError("the fit's model has no target", f"leave out {option('target')}")
     if not is_libsvm(path, layout):
         columns = _by_name(path, columns, layout) if fit.headed else _by_place(path, columns, layout, notes)
-    samples = read_samples(path, Selection(target, columns, drop_missing=drop_missing, layout=layout))
+    samples = read_samples(path, replace(selection, features=columns))
     if len(samples.columns) != len(columns):
         raise LagrangeError(f"two of the fit's columns match the same column of {path}", f"it needs {listed(columns)}")
+    if (given := len(samples.targets)) > 1 and given != len(fit.targets):
+        wanted = f"its columns: {listed(fit.targets)}" if fit.targets else "one column"
+        raise LagrangeError(
+            f"the target has {given} columns, and the prediction {len(fit.targets) or 1}", f"name {wanted}"
+        )
     if target is not None and fit.classes and (strange := sorted({*classes_of(samples.target)} - {*fit.classes})):
         notes.append(f"{path.name}: the fit knows no class {listed(strange)}, so those rows count as wrong.")
     if target is not None and not fit.classes and samples.target.dtype == object:
         raise LagrangeError(
             f"the column {target} holds text, but the fit predicts numbers", f"choose another {option('target')}"
         )
+    if given > 1 and {*samples.targets} == {*fit.targets}:
+        samples = replace(samples, target=samples.target[:, [samples.targets.index(name) for name in fit.targets]])
+    elif target is not None and given <= 1 < len(fit.targets) and fit.has_several_targets:
+        raise LagrangeError("the fit has several targets", f"name them all:  {option('target', ','.join(fit.targets))}")
     return replace(samples, notes=(*samples.notes, *notes, *_unseen_levels(path, samples)))
 
 

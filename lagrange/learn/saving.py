@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import json
+import math
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,7 +22,7 @@ from lagrange.learn.prediction import Predictor
 from lagrange.model import parse
 from lagrange.syntax.writer import write_document
 
-KIND, FORMAT = "lagrange fit", 1
+KIND, FORMATS = "lagrange fit", (1, 2)
 
 _Kind = TypeVar("_Kind")
 
@@ -29,10 +30,12 @@ _Kind = TypeVar("_Kind")
 def save_fit(fit: Fit, path: Path) -> None:
     if callable(fit.kernel.kind):
         raise LagrangeError("a fit with a Python function for its kernel cannot be saved", "use a precomputed kernel")
-    basis = fit.basis
+    basis, target = fit.basis, fit.rule.roles.target
+    # A reader of format 1 knows a vector for the target, and one score for each part.
+    is_plain = target is not None and len(target.axes) == 1 and not fit.rule.columns and not fit.targets
     content = {
         "kind": KIND,
-        "format": FORMAT,
+        "format": 1 if is_plain else 2,
         "model": write_document(fit.document),
         "params": dict(fit.params),
         "columns": basis.columns,
@@ -43,6 +46,7 @@ def save_fit(fit: Fit, path: Path) -> None:
         "spread": _listed(basis.spread),
         "kernel": {"kind": fit.kernel.kind, **{name: float(value) for name, value in fit.kernel.options.items()}},
         "classes": fit.classes,
+        **({} if is_plain else {"targets": fit.targets}),
         "parts": [_stored(part) for part in fit.parts],
     }
     lines = (f" {json.dumps(key)}: {json.dumps(value, allow_nan=False)}" for key, value in content.items())
@@ -72,9 +76,9 @@ def load_fit(path: Path) -> Fit:
         raise LagrangeError(f"{path} is not a saved fit, or is cut short: {error}", remake) from None
     if not isinstance(content, dict) or content.get("kind") != KIND:
         raise LagrangeError(f"{path} is not a saved fit", remake)
-    if (found := content.get("format")) != FORMAT or isinstance(found, bool):
+    if (found := content.get("format")) not in FORMATS or isinstance(found, bool):
         raise LagrangeError(
-            f"{path} is a fit of format {found!r:.20}, and this release reads format {FORMAT}", "upgrade lagrange"
+            f"{path} is a fit of format {found!r:.20}, and this release reads formats 1 and 2", "upgrade lagrange"
         )
     try:
         return _fit(content)
@@ -99,16 +103,22 @@ def _fit(content: dict[str, Any]) -> Fit:
         raise LagrangeError(f"its kernel has no {lacking[0]}")
     rule, classes = Predictor(model.problem, kernel.implicit), _texts(content, "classes")
     stored = _field(content, "parts", list)
-    count = len(classes) * (len(classes) - 1) // 2 if classes else 1
-    if not 0 < count == len(stored) or bool(classes) != rule.roles.classifies:
+    targets = _texts(content, "targets") if content["format"] > 1 else ()
+    by_pairs, names = rule.roles.classifies and rule.roles.class_axis is None, classes or targets or ("",)
+    count = math.comb(len(classes), 2) if by_pairs else len(stored) if targets else 1
+    if not 0 < count == len(stored) or (len(classes) < 2 if rule.roles.classifies else classes):
         raise LagrangeError(f"its {len(stored)} parts do not fit its {len(classes)} classes and its model")
-    pairs = itertools.combinations(range(len(classes)), 2) if classes else [None]
+    pairs = itertools.combinations(range(len(classes)), 2) if by_pairs else [None] * count
     parts = tuple(_part(part, pair, rule, kernel, width) for part, pair in zip(stored, pairs, strict=True))
+    has_numbers = rule.roles.target is not None and not classes
+    scores = sum(rule.width(part.values) for part in parts)
+    if (targets and not has_numbers) or not (by_pairs or scores == len(names)):
+        raise LagrangeError(f"its {scores} scores do not fit its classes and its targets")
     params = {name: float(_array(content["params"], name, ())) for name in _field(content, "params", dict)}
     basis = Basis(columns, plain.degree, plain.formulas, centre, spread)
     if not (headed := _field(content, "headed", bool)) and not all(name.split("=")[0].isdecimal() for name in columns):
         raise LagrangeError("its columns are neither headings nor numbers")
-    return Fit(model.document, basis, kernel, classes, parts, params, headed)
+    return Fit(model.document, basis, kernel, classes, parts, params, headed, targets)
 
 
 def _part(stored: Any, pair: tuple[int, int] | None, rule: Predictor, kernel: Kernel, width: int) -> FitPart:

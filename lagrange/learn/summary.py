@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from lagrange.evaluation.operands import Array
+from lagrange.learn.cautions import cautions, constant_error
 from lagrange.learn.fit import Fit, FitPart
 from lagrange.learn.kernels import dense
 from lagrange.learn.training import Dataset, PartRecord, Trained
@@ -19,12 +20,11 @@ _ON_MARGIN = 1e-4
 """A sample is on the margin within this share of it; an interior point leaves about the root of its gap."""
 _CLEARLY_SUPPORTING = 1e-3
 """The margin is read only from samples with this share of the largest weight, which no solver's error explains."""
-_MUCH_FEWER = 0.8
 
 
 def support(record: PartRecord, share: float = _SUPPORTING) -> Any:
     """Return a mask of the support vectors, or None if the weights are no combination of the samples."""
-    weights = record.sample_weights
+    weights = record.influence
     return None if weights is None else weights > share * weights.max()
 
 
@@ -33,7 +33,7 @@ def margin_level(fit: Fit, record: PartRecord, scores: Array) -> float | None:
 
     It is 1 in most models, and in others a scalar of the model, such as the nu-SVM's rho.
     """
-    if record.signs is None or (weights := record.sample_weights) is None or not weights.any():
+    if record.signs is None or (weights := record.influence) is None or not weights.any():
         return None
     margins, unweighted = record.signs * scores, ~support(record)
     low, high = margins[support(record, _CLEARLY_SUPPORTING)].max(), margins[unweighted].min(initial=np.inf)
@@ -47,38 +47,26 @@ def margin_level(fit: Fit, record: PartRecord, scores: Array) -> float | None:
     return None
 
 
-def cautions(fit: Fit, scores: Array, target: Any) -> list[str]:
-    """Return warnings that an optimal fit may not be the one that its author meant."""
-    if not fit.classes:
-        line = fit.line(fit.parts[0])
-        if line is None or line[1] != 0 or fit.error(scores, target) <= np.var(target):
-            return []
-        return ["The model has no intercept, and predicts worse than the target's mean does; add a free variable b."]
-    middle = float(sum(fit.rule.roles.target.values)) / 2
-    if not middle or fit.error(scores - middle, target) >= _MUCH_FEWER * fit.error(scores, target):
-        return []
-    y = fit.rule.roles.target.name
-    return [f"The sign of the prediction picks the class. If it estimates {y} itself, subtract {middle:g} from it."]
-
-
 def summary(trained: Trained, data: Dataset) -> dict[str, Any]:
     """Return the summary of a fit to all of the data, as strict JSON."""
     fit = trained.fit
     features = fit.basis.scaled(fit.basis.expanded(data.table))
-    scores = np.column_stack([fit.scores_of(part, features) for part in fit.parts])
-    both = zip(fit.parts, trained.records, scores.T, strict=True)
+    by_part = [fit.scores_of(part, features) for part in fit.parts]
+    scores, both = np.column_stack(by_part), zip(fit.parts, trained.records, by_part, strict=True)
     return {
         "schema": SCHEMA,
         "samples": len(scores),
         "features": list(fit.basis.names),
         "standardized": fit.basis.centre is not None,
         "classes": list(fit.classes) or None,
+        "targets": list(fit.targets) or None,
+        "weighted": trained.weights is not None,
         "params": dict(fit.params),
         "kernel": {"kind": fit.kernel.name, **fit.kernel.options},
         **quality(fit, scores, data.target),
         "duality": trained.verdict,
-        "notes": cautions(fit, scores, data.target),
-        "parts": [_part(fit, part, record, column[record.rows], features) for part, record, column in both],
+        "notes": cautions(fit, scores, data.target, trained.weights),
+        "parts": [_part(fit, part, record, column[record.rows, 0], features) for part, record, column in both],
     }
 
 
@@ -86,27 +74,26 @@ def quality(fit: Fit, scores: Array, target: Any) -> dict[str, float | None]:
     error = fit.error(scores, target)
     if fit.classes:
         return {"accuracy": 1 - error}
-    variance = float(np.var(target))
+    if fit.finds_outliers:
+        return {"outliers": error}
+    variance = constant_error(fit, target)
     return {"mean_squared_error": error, "r_squared": 1 - error / variance if variance else None}
 
 
 def _part(fit: Fit, part: FitPart, record: PartRecord, scores: Array, features: Any) -> dict[str, Any]:
-    report, line, supporting = record.report.to_dict(), fit.line(part), support(record)
+    report, lines, supporting = record.report.to_dict(), fit.lines(part), support(record)
     margin = places = None
-    if line is not None and record.signs is not None and (level := margin_level(fit, record, scores)):
+    if lines is not None and record.signs is not None and (level := margin_level(fit, record, scores)):
         margins = record.signs[supporting] * scores[supporting] / level
         places = {
             "on_margin": int((margins >= 1 - _ON_MARGIN).sum()),
             "inside": int(((margins > 0) & (margins < 1 - _ON_MARGIN)).sum()),
             "misclassified": int((margins <= 0).sum()),
         }
-        squared = _squared_length(fit, part, line[0], features)
+        squared = _squared_length(fit, part, lines[0][0], features)
         margin = 2 * level / squared**0.5 if squared > 0 else None
-    coefficients = None
-    if line is not None and part.anchors is None:
-        effects = np.abs(line[0]) * dense(abs(features).max(axis=0)).ravel()
-        slope = np.where(effects > np.finfo(float).eps * effects.max(), line[0], 0)  # as lasso's zeros are meant
-        coefficients = dict(zip(fit.basis.names, slope.tolist(), strict=True))
+    columns = _columns(fit, part, lines, features)
+    only = columns[0] if len(columns) == 1 else {}
     return {
         "classes": part.pair and [fit.classes[position] for position in part.pair],
         "samples": len(record.rows),
@@ -116,9 +103,23 @@ def _part(fit: Fit, part: FitPart, record: PartRecord, scores: Array, features: 
         **{key: report[key] for key in ("gap", "relative_gap", "duality", "reason")},
         "margin": margin,
         "support_vectors": None if supporting is None else {"count": int(supporting.sum()), **(places or {})},
-        "coefficients": coefficients,
-        "intercept": line and line[1],
+        "coefficients": only.get("coefficients"),
+        "intercept": only.get("intercept"),
+        "scores": columns,
     }
+
+
+def _columns(fit: Fit, part: FitPart, lines: tuple[Array, Array] | None, features: Any) -> list[dict[str, Any]]:
+    """Return the name of each of a part's scores, with its coefficients and its intercept if it has them."""
+    names = fit.score_names(part)
+    columns: list[dict[str, Any]] = [{"name": name or None, "coefficients": None, "intercept": None} for name in names]
+    for column, slope, intercept in zip(columns, *lines, strict=True) if lines else ():
+        column["intercept"] = float(intercept)
+        if part.anchors is None:
+            effects = np.abs(slope) * dense(abs(features).max(axis=0)).ravel()
+            rounded = np.where(effects > np.finfo(float).eps * effects.max(), slope, 0)
+            column["coefficients"] = dict(zip(fit.basis.names, rounded.tolist(), strict=True))
+    return columns
 
 
 def _squared_length(fit: Fit, part: FitPart, slope: Array, features: Any) -> float:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import itertools
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,20 +14,20 @@ from lagrange.algebra.nodes import Symbol
 from lagrange.data.binding import inputs, require_declared
 from lagrange.data.coerce import Given, as_given
 from lagrange.data.instance import Instance
-from lagrange.data.labels import listed
-from lagrange.data.samples import classes_of
 from lagrange.errors import LagrangeError
 from lagrange.evaluation.operands import Array, Positions
 from lagrange.learn.basis import Basis
 from lagrange.learn.fit import Fit, FitPart
 from lagrange.learn.kernels import Kernel, KernelMatrix, dense
-from lagrange.learn.learner import Learner, Solved, learner_for
-from lagrange.learn.model_roles import Roles
+from lagrange.learn.learner import Learner, Solved, learner_for, weighted_learner_for
 from lagrange.learn.prediction import Predictor
+from lagrange.learn.row_weights import ClassWeight, row_weights
+from lagrange.learn.tasks import FitTask, classes_in, tasks_for
+from lagrange.learn.weighting import weight_name
+from lagrange.option_names import option
 from lagrange.solve.options import Limits, Progress, quietly
 from lagrange.solve.report.record import Report
 
-MOST_CLASSES = 100
 _NO_EFFECT = 1e-6
 """A change in the scores of this share of the target's range is within the default tolerance of a solve."""
 
@@ -53,6 +53,7 @@ class Recipe:
     formulas: tuple[str, ...] = ()
     standardize: bool = False
     limits: Limits = field(default_factory=Limits)
+    class_weight: ClassWeight = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +62,18 @@ class Dataset:
     """The table has one sample a row, and is dense or in compressed rows."""
     columns: tuple[str, ...]
     target: Any
-    """The target holds floats or text."""
+    """The target holds floats or text. It is a matrix if it has several columns, and None if the model has none."""
     headed: bool = True
+    targets: tuple[str, ...] = ()
+    """These name the target's columns, if they have names."""
+    sample_weight: Array | None = None
+
+    def error(self, fit: Fit, rows: Any = slice(None)) -> float:
+        """Return a fit's error on these rows, each counted by its weight; or NaN if they have no weight."""
+        target, weights = (None if array is None else array[rows] for array in (self.target, self.sample_weight))
+        if weights is not None and not weights.any():
+            return math.nan
+        return fit.error(fit.scores(self.table[rows]), target, weights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,14 +84,19 @@ class PartRecord:
     rows: Positions
     """The part was trained on these samples."""
     signs: Array | None
-    """A classifier has 1 for each sample of the second class, and -1 for the others."""
-    sample_weights: Array | None
+    """A pair of classes has 1 for each sample of the second, and -1 for the others."""
+    influence: Array | None
+    """This is the size of each sample's part in the weights, if these are a combination of the samples."""
+    dual_coefficients: Array | None
+    """Each score has a row of slopes in the inner products with the samples, if it is affine in those."""
 
 
 @dataclass(frozen=True, eq=False)
 class Trained:
     fit: Fit
     records: tuple[PartRecord, ...]
+    weights: Array | None
+    """Each row of the table counted by this much, its class's weight included. It is None if all counted once."""
 
     @property
     def verdict(self) -> str:
@@ -90,32 +106,53 @@ class Trained:
 def train(recipe: Recipe, data: Dataset, rows: Positions | None = None, progress: Progress = quietly) -> Trained:
     """Train on these rows alone, scaling and the kernel's defaults included. Several classes go one against one."""
     learner = learner_for(recipe.document)
-    roles, rows = learner.roles, np.arange(len(data.target)) if rows is None else rows
+    roles, rows = learner.roles, np.arange(data.table.shape[0]) if rows is None else rows
     _check(recipe, data, learner)
     basis = Basis(data.columns, recipe.degree, recipe.formulas)
     expanded = basis.expanded(data.table)
     basis = basis.standardizing(expanded[rows]) if recipe.standardize else basis
     features = basis.scaled(expanded)
     kernel = recipe.kernel.settled(features[rows])
-    classes, tasks = _tasks(roles, data.target, rows)
+    settings, weights = recipe.settings, row_weights(roles, data.target, data.sample_weight, recipe.class_weight, rows)
+    if weights is not None:
+        rows = rows[weights[rows] > 0]
+        if (weights[rows] != 1).any():
+            learner = weighted_learner_for(recipe.document)
+            settings = {**settings, weight_name(learner.model.problem): weights}
+    rule, classes = learner.rule_for(kernel), classes_in(roles, data.target, rows)
     parts, records = [], []
-    for pair, chosen, target in tasks:
-        which = f"{classes[pair[0]]} against {classes[pair[1]]}: " if pair and len(classes) > 2 else ""
-        instance = _bind_task(learner, recipe.settings, Given(features, (None, basis.names)), target, chosen)
-        gram = KernelMatrix(kernel, features, chosen) if kernel.implicit else None
-        solved = learner.solve(instance, gram, recipe.limits, _prefixed(progress, which))
-        rule = learner.rule_for(kernel)
+    for task in tasks_for(roles, data.target, rows, classes):
+        instance = _bind_task(learner, settings, Given(features, (None, basis.names)), task)
+        gram = KernelMatrix(kernel, features, task.rows) if kernel.implicit else None
+        solved = learner.solve(instance, gram, recipe.limits, _prefixed(progress, task.caption))
         if not rule.needs.keys() <= solved.values.keys() or solved.report.primal.value is None:
             verdict = solved.report.duality
-            raise NoFit(f"{which}there is no fit, as the verdict is {verdict}. {solved.report.reason}", verdict)
-        parts.append(_part(rule, solved, gram, pair))
-        signs = None if pair is None else np.where(target == target.max(), 1.0, -1.0)
-        weights = solved.sample_weights
-        if weights is not None and _is_noise(weights, solved.report, gram or features[chosen], target):
-            weights = np.zeros_like(weights)
-        records.append(PartRecord(solved.report, chosen, signs, weights))
+            raise NoFit(f"{task.caption}there is no fit, as the verdict is {verdict}. {solved.report.reason}", verdict)
+        parts.append(_part(rule, solved, gram, task.pair))
+        records.append(_record(learner, solved, task, gram or features[task.rows]))
     params = {name: float(instance.values[name]) for name, symbol in roles.params.items() if not symbol.axes}
-    return Trained(Fit(recipe.document, basis, kernel, classes, tuple(parts), params, data.headed), tuple(records))
+    targets = () if classes else _prediction_names(data, rule, instance)
+    fit = Fit(recipe.document, basis, kernel, classes, tuple(parts), params, data.headed, targets)
+    return Trained(fit, tuple(records), weights)
+
+
+def _prediction_names(data: Dataset, rule: Predictor, instance: Instance) -> tuple[str, ...]:
+    """Return the names of a regression's columns: the target's, or the labels of the model's axis. One needs none."""
+    if data.target is not None and data.target.ndim == 2:
+        return data.targets or tuple(str(column + 1) for column in range(data.target.shape[1]))
+    return tuple(map(str, instance.ticks(*rule.columns))) if rule.width(instance.values) > 1 else ()
+
+
+def _record(learner: Learner, solved: Solved, task: FitTask, samples: Any) -> PartRecord:
+    signs = None if task.pair is None else np.where(task.target == task.target.max(), 1.0, -1.0)
+    if (influence := solved.influence) is None:
+        return PartRecord(solved.report, task.rows, signs, None, None)
+    if task.target is not None and _is_noise(influence, solved.report, samples, task.target):
+        influence = np.zeros_like(influence)
+    slopes = None
+    if all(weight.name in solved.coefficients for weight in learner.roles.weights):
+        slopes = learner.dual_coefficients(solved.values | solved.coefficients, len(task.rows))
+    return PartRecord(solved.report, task.rows, signs, influence, slopes)
 
 
 def _is_noise(weights: Array, report: Report, samples: Any, target: Array) -> bool:
@@ -137,6 +174,8 @@ def _prefixed(progress: Progress, prefix: str) -> Progress:
 
 
 def _check(recipe: Recipe, data: Dataset, learner: Learner) -> None:
+    if learner.roles.target is not None and data.target is None:
+        raise LagrangeError("the model needs a target", f"name its column with {option('target', python='y')}")
     for name in recipe.settings:
         if require_declared(name.partition("[")[0].strip(), inputs(learner.model.problem)) in (
             learner.roles.matrix,
@@ -156,47 +195,17 @@ def _check(recipe: Recipe, data: Dataset, learner: Learner) -> None:
         )
 
 
-_Task = tuple[tuple[int, int] | None, Positions, Array]
-
-
-def _tasks(roles: Roles, target: Any, rows: Positions) -> tuple[tuple[str, ...], list[_Task]]:
-    """Return the classes, and for each solve its pair of classes, its rows and its target."""
-    y, chosen = roles.target.name, target[rows]
-    if not roles.classifies:
-        if chosen.dtype == object:
-            raise LagrangeError(
-                f"the target is text ({listed(classes_of(chosen))}), but the model predicts numbers",
-                f"use a classifier such as svm, or declare  param {y}[n] in {{-1, 1}}",
-            )
-        return (), [(None, rows, chosen)]
-    labels, codes = np.unique(chosen, return_inverse=True)
-    classes = tuple(classes_of(labels))
-    if len(classes) < 2:
-        raise LagrangeError(f"the samples are all of one class, {classes[0]}", "a classifier needs two or more")
-    if len(classes) > MOST_CLASSES or (len(classes) > 2 and labels.dtype.kind == "f" and (labels % 1).any()):
-        raise LagrangeError(
-            f"the model classifies, but the target has {len(classes)} distinct values: {listed(classes)}",
-            f"classes are at most {MOST_CLASSES} labels or whole numbers; for a quantity, use svr or ridge",
-        )
-    low, high = map(float, roles.target.values)
-    tasks: list[_Task] = []
-    for pair in itertools.combinations(range(len(classes)), 2):
-        inside = np.isin(codes, pair)
-        tasks.append((pair, rows[inside], np.where(codes[inside] == pair[1], high, low)))
-    return classes, tasks
-
-
-def _bind_task(
-    learner: Learner, settings: Mapping[str, Any], features: Given, target: Array, rows: Positions
-) -> Instance:
-    roles, count = learner.roles, features.array.shape[0]
-    values = dict(settings)
+def _bind_task(learner: Learner, settings: Mapping[str, Any], features: Given, task: FitTask) -> Instance:
+    roles, count, rows = learner.roles, features.array.shape[0], task.rows
+    values = {**task.dims, **settings}
     for name, symbol in roles.params.items():
         if name in values and (axes := roles.sample_axes(symbol)):
             values[name] = _of_rows(values[name], symbol, axes, rows, count)
     numbers = None if len(rows) == count else tuple(str(row + 1) for row in rows)
-    matrix = Given(features.array[rows], (numbers, features.labels[1]))
-    return learner.model.bind({**values, roles.matrix.name: matrix, roles.target.name: Given(target, (numbers,))})
+    values[roles.matrix.name] = Given(features.array[rows], (numbers, features.labels[1]))
+    if roles.target is not None:
+        values[roles.target.name] = Given(task.target, (numbers, None)[: task.target.ndim])
+    return learner.model.bind(values)
 
 
 def _of_rows(value: Any, symbol: Symbol, axes: list[int], rows: Positions, count: int) -> Any:
@@ -205,17 +214,19 @@ def _of_rows(value: Any, symbol: Symbol, axes: list[int], rows: Positions, count
     array = array if isinstance(array, np.ndarray) else dense(array)
     if array.ndim != len(symbol.axes) or any(array.shape[axis] != count for axis in axes):
         cause = f"{symbol.name} has the shape {array.shape}, but the table has {count} samples"
-        raise LagrangeError(cause, "give an entry for each row that is used, in the table's order", symbol.place)
+        fill = option("column", f"{symbol.name}=COLUMN", python=f"fit(X, y, {symbol.name}=ARRAY)")
+        mend = f"give an entry for each row that is used, in the table's order, as with  {fill}"
+        raise LagrangeError(cause, mend, symbol.place)
     for axis in axes:
         array = array.take(rows, axis)
     return array
 
 
 def _part(rule: Predictor, solved: Solved, gram: KernelMatrix | None, pair: tuple[int, int] | None) -> FitPart:
-    values = rule.kept(solved.values)
-    if gram is None or not rule.separable or solved.sample_weights is None:
+    values = rule.centred(rule.kept(solved.values))
+    if gram is None or not rule.separable or solved.influence is None:
         return FitPart(values, gram and gram.anchors, pair)
-    support = np.flatnonzero(solved.sample_weights) if solved.sample_weights.any() else np.zeros(1, np.intp)
+    support = np.flatnonzero(solved.influence) if solved.influence.any() else np.zeros(1, np.intp)
     for name, symbol in rule.needs.items():
         for axis in rule.roles.sample_axes(symbol):
             values[name] = values[name].take(support, axis)

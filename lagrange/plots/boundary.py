@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,8 +10,9 @@ import numpy as np
 from lagrange.data.coerce import label_of
 from lagrange.errors import LagrangeError
 from lagrange.evaluation.operands import Array
-from lagrange.learn.fit import Fit
+from lagrange.learn.fit import INLIER, OUTLIER, Fit
 from lagrange.learn.kernels import dense
+from lagrange.learn.model_roles import Roles
 from lagrange.learn.summary import margin_level, support
 from lagrange.learn.training import Dataset, Trained
 from lagrange.option_names import option
@@ -23,16 +25,16 @@ _STEPS = 160
 _INK = "#1f2933"
 
 
-def require_plane(data: Dataset, classifies: bool) -> None:
-    if classifies and len(data.columns) != 2:
+def require_plane(data: Dataset, roles: Roles) -> None:
+    if (roles.classifies or roles.target is None) and len(data.columns) != 2:
         cause = f"a decision boundary is drawn over two columns, and this fit has {len(data.columns)}"
         raise LagrangeError(cause, f"choose two, as with  {option('features', 'A,B', python='X[:, :2]')}")
 
 
 def fit_picture(trained: Trained, data: Dataset) -> Picture:
     """A regression on several columns is drawn as its predictions against the target."""
-    require_plane(data, bool(trained.fit.classes))
-    if trained.fit.classes:
+    require_plane(data, trained.fit.rule.roles)
+    if trained.fit.classes or trained.fit.finds_outliers:
         return Picture("The decision boundary", lambda axes: _boundary(axes, trained, data))
     return Picture("The regression", lambda axes: _regression(axes, trained, data))
 
@@ -57,9 +59,11 @@ def _leads(fit: Fit, scores: Array) -> Array:
 
     Votes jump, so its size is that of the worst pair's score.
     """
+    if fit.finds_outliers:
+        return np.column_stack([scores, -scores])
     worst = np.full((len(scores), len(fit.classes)), np.inf)
-    for part, score in zip(fit.parts, scores.T, strict=True):
-        worst[:, part.pair] = np.minimum(worst[:, part.pair], np.column_stack([-score, score]))
+    for pair, score in zip(combinations(range(len(fit.classes)), 2), fit.pair_scores(scores).T, strict=True):
+        worst[:, pair] = np.minimum(worst[:, pair], np.column_stack([-score, score]))
     predicted = fit.winners(scores)[:, None] == np.arange(len(fit.classes))
     return np.asarray(np.where(predicted, 1, -1) * np.abs(worst))
 
@@ -69,8 +73,9 @@ def _boundary(axes: Axes, trained: Trained, data: Dataset) -> None:
     across, up = np.meshgrid(_span(x), _span(y))
     scores = fit.scores(np.column_stack([across.ravel(), up.ravel()]))
     leads = _leads(fit, scores)
-    labels, entries = np.array(list(map(label_of, data.target.tolist()))), list[tuple[Any, str]]()
-    for number, name in enumerate(fit.classes):
+    target = fit.predictions(fit.scores(data.table)) if fit.finds_outliers else data.target
+    labels, entries = np.array(list(map(label_of, target.tolist()))), list[tuple[Any, str]]()
+    for number, name in enumerate(fit.classes or (INLIER, OUTLIER)):
         colour = PALETTE[number % len(PALETTE)]
         lead = leads[:, number].reshape(across.shape)
         if lead.max() > 0:
@@ -92,13 +97,18 @@ def _boundary(axes: Axes, trained: Trained, data: Dataset) -> None:
 
 
 def _regression(axes: Axes, trained: Trained, data: Dataset) -> None:
+    fit, target = trained.fit, data.target.reshape(len(data.target), -1)
     if len(data.columns) == 1:
-        x, name = dense(data.table)[:, 0], shortened(data.columns[0])
-        curve = trained.fit.scores(_span(x)[:, None])[:, 0]
+        x, name = dense(data.table), shortened(data.columns[0])
+        curves = fit.scores(_span(x)[:, None])
     else:
-        x, name = trained.fit.scores(data.table)[:, 0], "prediction"
-        curve = _span(x)
-    entries: list[tuple[Any, str]] = [(axes.scatter(x, data.target, s=14, color=BLUE), "sample")]
-    entries.append((axes.plot(_span(x), curve, color=ORANGE)[0], "prediction"))
+        x, name = fit.scores(data.table), "prediction"
+        curves = _span(x)[:, None]
+    x, target = np.broadcast_arrays(x, target)
+    entries: list[tuple[Any, str]] = [(axes.scatter(x, target, s=14, color=BLUE), "sample")]
+    if curves.shape[1] == 1:
+        entries.append((axes.plot(_span(x), curves, color=ORANGE)[0], "prediction"))
+    else:
+        entries += zip(axes.plot(_span(x), curves), map(shortened, fit.targets), strict=True)
     axes.set(xlabel=name, ylabel="target")
-    legend(axes, entries + _supporting(axes, trained, x, data.target))
+    legend(axes, entries + ([] if fit.targets else _supporting(axes, trained, x[:, 0], target[:, 0])))

@@ -63,7 +63,7 @@ def test_damage_anywhere_is_refused_by_name(name, here):
     [
         (lambda text: text[:300], "cut short"),
         (lambda text: '{"X": [[1]]}', "not a saved fit"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "upgrade lagrange"),
+        (lambda text: text.replace('"format": 1', '"format": 3'), "upgrade lagrange"),
         (lambda text: text.replace('"polynomial": 2', '"polynomial": 3'), "do not fit its 3 features"),
     ],
 )

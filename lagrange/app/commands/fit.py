@@ -34,13 +34,13 @@ def fit(
 
     require_apart(source, data.files, output, plot)
     model = load(source)
-    sources = data.sources(model, fill=False)
+    sources = data.sources(model, fill=False, sample_weight=options.sample_weight)
     model, sources.values = with_formulas(model, sources.values)
     recipe, table = options.prepared(model, sources)
     if plot is not None:
         canvas.require_matplotlib()
         canvas.require_format(plot)
-        boundary.require_plane(table, learner_for(model.document).roles.classifies)
+        boundary.require_plane(table, learner_for(model.document).roles)
     try:
         with progress("fitting") as stage:
             trained = train(recipe, table, progress=stage)

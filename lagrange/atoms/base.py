@@ -272,7 +272,7 @@ def by_batch(array: Array) -> Array:
 
 def largest_entry(array: Array) -> Array:
     """Return the largest absolute value in each member of the batch."""
-    return np.asarray(np.abs(by_batch(array)).max(axis=1, initial=0.0))
+    return np.asarray(np.abs(array) if array.ndim == 1 else np.abs(by_batch(array)).max(axis=1, initial=0.0))
 
 
 def entry_axes(u: Affine) -> tuple[int, ...]:

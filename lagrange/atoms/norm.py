@@ -54,6 +54,10 @@ _MATRIX_NORMS = (
 )
 
 
+_SAFE_LENGTHS = 1e-100, 1e100
+"""Between these, a sum of squares has neither overflowed nor lost digits to underflow."""
+
+
 class Norm(Magnitude):
     """This is the p-norm of all the entries, for p > 1 or a param. Of a matrix, p = 2 gives the Frobenius norm."""
 
@@ -85,6 +89,10 @@ class Norm(Magnitude):
         return call.args if bottom == ONE else (call.args[0], Tensor(1 + (top - bottom) / bottom))
 
     def value(self, *args: Array) -> Array:
+        if np.all(args[1] == 2):
+            lengths = np.sqrt(np.einsum("ij,ij->i", by_batch(args[0]), by_batch(args[0])))
+            if np.all((lengths > _SAFE_LENGTHS[0]) & (lengths < _SAFE_LENGTHS[1])):
+                return np.asarray(lengths)
         sizes, p, top = np.abs(by_batch(args[0])), np.where(args[1] < 1, np.nan, args[1]), largest_entry(args[0])
         # In units of the largest entry, no power overflows.
         unit = np.where((top > 0) & np.isfinite(top), top, 1.0)

@@ -58,7 +58,7 @@ class Square(Magnitude):
         return reduced * (factor**2 / divisor)
 
     def value(self, *args: Array) -> Array:
-        return np.asarray(np.square(by_batch(args[0])).sum(axis=1))
+        return np.asarray(np.square(args[0]) if args[0].ndim == 1 else np.square(by_batch(args[0])).sum(axis=1))
 
     def gradient(self, call: Apply) -> tuple[Tensor, ...]:
         return (call.args[0].with_entry(2 * call.args[0].expr),)

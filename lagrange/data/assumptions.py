@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from lagrange.algebra.nodes import Expr, Index, Symbol, Tensor
@@ -53,6 +52,9 @@ class _Entries:
         if not sparse.issparse(self.array):
             failing = np.asarray(fails(self.array) if self.present is None else fails(self.array) & self.present)
             return tuple(map(int, np.unravel_index(failing.argmax(), failing.shape))) if failing.any() else None
+        failing = fails(self.array.data)
+        if not failing.any() and not fails(np.zeros(())):
+            return None
         stored = sparse.coo_array(self.array)
         if (failing := fails(stored.data)).any():
             return tuple(int(along[failing.argmax()]) for along in stored.coords)
@@ -80,7 +82,7 @@ class _Entries:
                     f"{self._name(at)} is {self.array[at]!r:.40}, not a number", mend, self.symbol.place
                 )
             self.array = self.array.astype(float)
-        if (at := self._first(pd.isna)) is not None:
+        if (at := self._first(np.isnan)) is not None:
             raise LagrangeError(f"{self._name(at)} is missing, or NaN", "give it a value", self.symbol.place)
 
     def check_bounds(self) -> None:

@@ -139,6 +139,8 @@ def _dense_dense(a: Dense, b: Dense, kept: set[Axis]) -> Dense:
     if len(axes) == len(box):
         return Dense(times(a.aligned(axes), b.aligned(axes)), axes)
     shared = [axis for axis in a.axes if axis in b.axes]
+    if not axes and len(box) == 1:
+        return Dense(_safely(np.dot, a.array, b.array))
     if kept.isdisjoint(shared) and not _is_strided_product(a, b, shared):
         along = [a.axes.index(axis) for axis in shared], [b.axes.index(axis) for axis in shared]
         return Dense(_safely(lambda u, v: np.tensordot(u, v, along), a.array, b.array), axes)

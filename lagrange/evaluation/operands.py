@@ -94,6 +94,12 @@ def spread(operand: Operand, box: Box) -> NDArray[Any]:
     return np.broadcast_to(dense(operand).aligned(tuple(box)), tuple(box.values()))
 
 
+def unrepeated(array: NDArray[Any]) -> NDArray[Any]:
+    """Undo broadcasting: return a view of length 1 along each axis on which the array repeats itself."""
+    array = np.asarray(array)
+    return array[(..., *(slice(None) if stride else slice(1) for stride in array.strides))]
+
+
 def dense(operand: Operand) -> Dense:
     if isinstance(operand, Dense):
         return operand
@@ -180,7 +186,12 @@ def added(operands: Sequence[Operand]) -> Operand:
     if box and len(parts) == len(operands) and sum(points.count for points in parts) < volume(box) / 4:
         return merged(joined([repeated(points, box) for points in parts]), box)
     require_entries(volume(box))
-    total, axes = np.zeros(tuple(box.values())), tuple(box)
+    axes = tuple(box)
+    if parts:
+        total = np.zeros(tuple(box.values()))
+    else:
+        first, second, *operands = operands
+        total = np.add(dense(first).aligned(axes), dense(second).aligned(axes), out=np.empty(tuple(box.values())))
     for operand in operands:
         if isinstance(operand, Sparse) and box and len(operand.box) == len(box):
             total[tuple(operand.positions[axis] for axis in axes)] += operand.values

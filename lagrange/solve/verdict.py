@@ -285,8 +285,11 @@ class GapChecker:
 
     def _mismatch_with_model(self, pair: PrimalDualPair) -> str:
         """Return why the convex form was not confirmed by the model as it is written, or "" if it was."""
+        checked = pair.primal.checked
+        # A conic solver's point may have been checked in another precision.
+        value = None if self.primal.solver_statuses else checked.value
         try:
-            if fits_as_written(self.derivation, self.evaluator, pair.primal.checked.point, self.options.tol):
+            if fits_as_written(self.derivation, self.evaluator, checked.point, self.options.tol, value):
                 return ""
             fault = "disagrees there"
         except LagrangeError as error:

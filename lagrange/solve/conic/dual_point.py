@@ -66,7 +66,7 @@ def _violation_cost(derivation: Derivation, checked: Checked, primal: Point, x: 
     """Weigh each row's violation by the primal variable that it comes from, or else by the solver's largest column."""
     largest, weights = float(np.abs(x).max(initial=0)), []
     for row, residual in zip(derivation.dual.constraints, checked.residuals, strict=True):
-        shape, origin = residual.overshoot.shape, primal.get(row.origin)
+        shape, origin = residual.shape, primal.get(row.origin)
         weights.append(origin if origin is not None and origin.shape == shape else np.full(shape, largest))
     cost = checked.weighted_violation(weights) + checked.distance * largest
     return math.inf if math.isnan(cost) else cost

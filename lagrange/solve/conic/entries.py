@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lagrange.algebra.nodes import Expr, Index, Symbol, Tensor
+from lagrange.algebra.nodes import Expr, Index, Symbol
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.evaluation.memory import MOST_SPARSE_ENTRIES, require_entries
 from lagrange.evaluation.operands import (
@@ -23,6 +23,8 @@ from lagrange.evaluation.operands import (
     distinct,
     nonzeros,
     repeated,
+    scalar,
+    spread,
     volume,
 )
 from lagrange.evaluation.supports import scope_at
@@ -42,6 +44,8 @@ class Family:
 
     def placed(self, values: NDArray[Any], elsewhere: float = 0) -> NDArray[Any]:
         """Return values on `box` as an array of the whole shape."""
+        if isinstance(self.positions, slice):
+            return values.reshape(self.shape)
         whole = np.full(math.prod(self.shape), elsewhere, dtype=values.dtype)
         whole[self.positions] = values.ravel()
         return whole.reshape(self.shape)
@@ -78,10 +82,10 @@ def variable_columns(evaluator: Evaluator, variable: Symbol, start: int) -> tupl
 
 
 def bounds(evaluator: Evaluator, variable: Symbol) -> tuple[Array, Array]:
-    """Return each entry's bounds, infinite where there is none. Mirrored entries of a symmetric variable share them."""
-    shape = tuple(evaluator.box_of(variable.axes).values())
+    """Return each entry's bounds as read-only arrays. Mirrored entries of a symmetric variable share them."""
+    box = evaluator.box_of(variable.axes)
     lower, upper = (
-        np.full(shape, none) if end is None else evaluator.array(Tensor(end, variable.axes))
+        spread(scalar(none) if end is None or not volume(box) else evaluator.operand(end), box)
         for end, none in ((variable.lower, -np.inf), (variable.upper, np.inf))
     )
     return (np.maximum(lower, lower.mT), np.minimum(upper, upper.mT)) if variable.symmetric else (lower, upper)

@@ -17,8 +17,11 @@ from lagrange.solve.tolerances import ON_STRICT_BOUND
 
 def on_strict_bounds(side: SideSolver, point: Point) -> Iterator[str]:
     """Yield the variables that have an entry, or an eigenvalue, on a strict bound."""
+    strictly = [v for v in side.problem.variables if v.definite == "pd" or v.strict_lower or v.strict_upper]
+    if not strictly:
+        return
     evaluator, near = side.checker.evaluator, ON_STRICT_BOUND * max(1, size_of(point))
-    for variable in side.problem.variables:
+    for variable in strictly:
         value = point[variable.name]
         if variable.definite == "pd" and value.size and np.linalg.eigvalsh(value).min() <= near:
             yield variable.name

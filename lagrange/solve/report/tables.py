@@ -70,8 +70,8 @@ class Tables:
 
     def formulas(self, outputs: Iterable[Output], point: Point) -> Table:
         """Evaluate the outputs whose variables the point has. An entry that is undetermined there is NaN."""
-        there, size = self.evaluator.at(point), size_of(point)
-        known = (output for output in outputs if variables_of(output) <= point.keys())
+        known = [output for output in outputs if variables_of(output) <= point.keys()]
+        there, size = self.evaluator.at(point), size_of(point) if any(output.conditions for output in known) else 0
         return Table(
             {output.name: self.labelled(output_array(output, there, size), output.value.axes) for output in known}
         )

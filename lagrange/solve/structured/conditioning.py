@@ -8,12 +8,13 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
+from scipy.linalg import lapack
 
-from lagrange.solve.conic.dependence import Dependence, near_dependence
+from lagrange.evaluation.operands import Array, Positions
+from lagrange.solve.conic.dependence import NEARLY_DEPENDENT, Dependence, near_dependence
 from lagrange.solve.structured.dense.direct import is_quadratic
 from lagrange.solve.structured.kronecker import Kronecker
-from lagrange.solve.structured.operators import MOST_UNKNOWNS, Unstructured
+from lagrange.solve.structured.operators import MOST_UNKNOWNS, ScaledMatrix, Unstructured
 from lagrange.solve.structured.saddle import BlockMatrix, SaddleProblem
 
 _SAMPLES, _MOST_COLUMNS = 256, 64
@@ -34,7 +35,7 @@ def check_conditioning(saddle: SaddleProblem) -> SaddleProblem:
 
 def _dependence(design: BlockMatrix) -> Dependence:
     height, width = design.shape
-    if height < 2 or width < 2:
+    if height < 2 or width < 2 or all(scaled.matrix is None for *_, scaled in design.blocks):
         return Dependence()
     rng = np.random.default_rng(0)
     if not all(scaled.matrix is None or isinstance(scaled.matrix, np.ndarray) for *_, scaled in design.blocks):
@@ -44,8 +45,19 @@ def _dependence(design: BlockMatrix) -> Dependence:
     if width > (count := min(_MOST_COLUMNS, max(rows.size // 2, 2))):
         # An intercept and a timestamp are among the columns whose entries vary least in size.
         sizes = np.abs(design.submatrix(rows[:: 1 + rows.size // 16], columns))
-        columns = np.sort(np.argsort(np.ptp(sizes, axis=0) / sizes.max(0), kind="stable")[:count])
-    return near_dependence(design.submatrix(rows, columns), np.ones(columns.size, bool))
+        variation = np.nan_to_num(np.ptp(sizes, axis=0) / sizes.max(0), nan=np.inf)
+        least = np.flatnonzero(variation <= np.partition(variation, count - 1)[count - 1])
+        columns = np.sort(least[np.argsort(variation[least], kind="stable")[:count]])
+    sample = design.submatrix(rows, columns)
+    return Dependence() if _is_clearly_independent(sample) else near_dependence(sample, np.ones(columns.size, bool))
+
+
+def _is_clearly_independent(sample: Array) -> bool:
+    """Return whether the least eigenvalue of the cosines, which bounds each squared sine, is well above the limit."""
+    gram = sample.T @ sample
+    norms = np.sqrt(gram.diagonal())
+    cosines = gram / np.outer(norms, norms) - (2 * NEARLY_DEPENDENT) ** 2 * np.eye(norms.size)
+    return bool(np.isfinite(cosines).all() and lapack.dpotrf(cosines)[1] == 0)
 
 
 def _sparse_dependence(design: BlockMatrix, rng: np.random.Generator) -> Dependence:
@@ -54,8 +66,23 @@ def _sparse_dependence(design: BlockMatrix, rng: np.random.Generator) -> Depende
     # Every slice of a Kronecker product has the same data.
     pool = largest.matrix.rows.first_slice if isinstance(largest.matrix, Kronecker) else np.arange(largest.shape[0])
     rows = np.sort(rng.choice(pool, min(_SAMPLES, pool.size), replace=False))
-    sample = sparse.hstack([scaled.sparse_rows(rows) for down, _, scaled in design.blocks if down == span], "csr")
-    filled = np.flatnonzero(2 * np.bincount(sample.indices) > rows.size)
-    if filled.size < 2 or rows.size < 4:
+    if rows.size < 4:
         return Dependence()
-    return _dependence(BlockMatrix.of(sample[:, filled].toarray()))
+    parts = [part for down, _, scaled in design.blocks if down == span if (part := _filled_columns(scaled, rows)).size]
+    if not parts:
+        return Dependence()
+    return _dependence(BlockMatrix.of(np.hstack(parts) if parts[1:] else parts[0]))
+
+
+def _filled_columns(scaled: ScaledMatrix, rows: Positions) -> Array:
+    """Return these rows, in the columns that are nonzero in most of them."""
+    matrix = scaled.matrix
+    if isinstance(matrix, Kronecker) and isinstance(matrix.factor, np.ndarray):
+        slices, within = matrix.rows.located(rows)
+        if not slices.any():
+            dense = matrix.factor[within] * scaled.left[rows, None]
+            dense *= scaled.right[matrix.columns.first_slice]
+            filled = 2 * np.count_nonzero(dense, axis=0) > rows.size
+            return np.asarray(dense if filled.all() else dense[:, filled])
+    sample = scaled.sparse_rows(rows)
+    return np.asarray(sample[:, np.flatnonzero(2 * np.bincount(sample.indices) > rows.size)].toarray())

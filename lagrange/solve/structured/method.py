@@ -6,6 +6,7 @@ import contextlib
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 from scipy import sparse
@@ -191,12 +192,15 @@ class _StructuredSolve:
         nodes = {name: self.unreduced[name] for name in self._bounded}
         slopes = {name: node.cost.linear - node.linear_term(values) for name, node in nodes.items()}
         for multiplier, (variable, sign) in derivation.bound_multipliers.items():
-            values[multiplier] = np.maximum(sign * slopes[variable], 0)
+            if multiplier in self._wanted:
+                values[multiplier] = np.maximum(sign * slopes[variable], 0)
         values |= {coefficient: values[weight] for coefficient, weight in self.renamed.items()}
         point = self._point(derivation.primal.variables, values)
+        largest = size_of(point)
         # A kernel's coefficient that is 0 is exactly so, and sizing it like the others would take every row.
         sizes = {
-            name: np.full(array.shape, 0.0 if name in self.renamed else size_of(point)) for name, array in point.items()
+            name: np.broadcast_to(0.0 if name in self.renamed else largest, array.shape)
+            for name, array in point.items()
         }
         primal = gap_checker.primal.checker.check(point, sizes)
         dual = gap_checker.dual.checker.check(self._point(derivation.dual.variables, values))
@@ -223,8 +227,10 @@ class _StructuredSolve:
 
 def _violation_cost(dual: Checked, primal: Point) -> float:
     """Return the dual's violation cost, with the largest primal variable of each shape as the multiplier."""
-    multipliers = []
+    if not dual.violation:
+        return 0.0
+    largest, multipliers = size_of(primal), []
     for residual in dual.residuals:
-        alike = [np.abs(array) for array in primal.values() if array.shape == residual.overshoot.shape]
-        multipliers.append(np.max(alike, axis=0) if alike else np.full(residual.overshoot.shape, size_of(primal)))
-    return dual.violation_cost(multipliers) + dual.distance * size_of(primal)
+        alike = [np.abs(array) for array in primal.values() if array.shape == residual.shape]
+        multipliers.append(reduce(np.maximum, alike) if alike else np.broadcast_to(largest, residual.shape))
+    return dual.violation_cost(multipliers) + dual.distance * largest

@@ -58,5 +58,9 @@ class LagrangeError(Exception):
         return "\n".join(rows)
 
 
+class SlowSolveWarning(UserWarning):
+    """A large model is about to go to the general solvers. The message says why no fast method applies."""
+
+
 def _unconstructed(kind: type[LagrangeError], *args: object) -> LagrangeError:
     return kind.__new__(kind, *args)

@@ -13,7 +13,7 @@ import typer
 
 from lagrange.app.exit_status import INTERNAL_FAULT, INTERRUPTED, USER_FAULT
 from lagrange.app.option_names import as_flag
-from lagrange.app.streams import flushed_output, say
+from lagrange.app.streams import flushed_output, plain_warnings, say
 from lagrange.errors import LagrangeError
 from lagrange.option_names import options_spelt
 
@@ -71,7 +71,7 @@ def run(app: typer.Typer) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
     try:
-        with flushed_output(), options_spelt(as_flag):
+        with flushed_output(), options_spelt(as_flag), plain_warnings():
             app(prog_name="lagrange")
     except LagrangeError as error:
         say(str(error))

@@ -6,11 +6,13 @@ import os
 import re
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
+from lagrange.errors import SlowSolveWarning
 from lagrange.files import reporting_full_disk, write_text
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -28,6 +30,22 @@ def say(message: str) -> None:
             print(printable(message), file=sys.stderr)
         finally:
             _flush(sys.stderr)
+
+
+@contextmanager
+def plain_warnings() -> Iterator[None]:
+    """Show the warning of a slow solve as a sentence, without Python's file and line."""
+    with warnings.catch_warnings():
+        usual = warnings.showwarning
+
+        def show(message: Warning | str, category: type[Warning], *rest: Any, **named: Any) -> None:
+            if category is not SlowSolveWarning:
+                usual(message, category, *rest, **named)
+            else:
+                say(str(message))
+
+        warnings.showwarning = show
+        yield
 
 
 @contextmanager

@@ -126,6 +126,11 @@ class Evaluator:
             self._spans[index] = range(lo, max(lo, hi + 1))
         return self._spans[index]
 
+    @property
+    def known_spans(self) -> Mapping[Index, range]:
+        """The ranges that have been asked for."""
+        return self._spans
+
     def box_of(self, indices: Sequence[Index]) -> dict[Axis, int]:
         return {index: self.span(index).stop - self.span(index).start for index in indices}
 

@@ -12,6 +12,7 @@ from lagrange.duals import NoDual, derive
 from lagrange.evaluation.evidence import DataEvidence
 from lagrange.model import Model
 from lagrange.solve import solve
+from lagrange.solve.conic.history import History
 from lagrange.solve.inner import with_inner_problems_checked
 from lagrange.solve.methods import ConicMethod
 from lagrange.solve.options import Limits, Progress, quietly
@@ -28,6 +29,7 @@ class Session:
         self.model = model
         self._derivation: Derivation | None = None
         self._warm_start = WarmStarts()
+        self._history = History()
 
     def derivation(self, instance: Instance) -> Derivation:
         """Return the derivation, which is made again only if it took a sign or a definiteness from the data."""
@@ -52,7 +54,16 @@ class Session:
     def solve_by(
         self, methods: Sequence[Method], derivation: Derivation, instance: Instance, limits: Limits, progress: Progress
     ) -> Report:
-        report = solve(self.model.problem, instance, limits, progress=progress, derivation=derivation, methods=methods)
+        history = self._history if limits.warm else None
+        report = solve(
+            self.model.problem,
+            instance,
+            limits,
+            progress=progress,
+            derivation=derivation,
+            methods=methods,
+            history=history,
+        )
         return with_inner_problems_checked(report, self.model.inner_problems, instance, limits)
 
 

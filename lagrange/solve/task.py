@@ -13,6 +13,7 @@ from lagrange.duality.lagrangian import multiplier_of
 from lagrange.duals import NoDual, derive
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.evaluation.evidence import DataEvidence
+from lagrange.solve.conic.history import History
 from lagrange.solve.conic.program import Mask
 from lagrange.solve.options import SolveOptions
 from lagrange.solve.report.labelled import Table
@@ -55,6 +56,8 @@ class Task:
     """The caller named the constraints to dualize, so a ratio is not to be restated."""
     for_reader: bool = False
     """A person will read the report, so it is worth a moment to look for prices that are not unique."""
+    history: History | None = None
+    """Earlier solves of a sweep left this for the conic solvers."""
 
     @property
     def no_dual(self) -> NoDual | None:
@@ -72,7 +75,7 @@ class Task:
 
     def gap_checker(self) -> GapChecker:
         """Return a new checker for the convex problem and its dual, with no points yet."""
-        return GapChecker(self.derivation, Evaluator(self.instance.values), self.options)
+        return GapChecker(self.derivation, Evaluator(self.instance.values), self.options, self.history)
 
     def in_printed_unknowns(self, report: Report) -> Report:
         """Restate the dual's point in the unknowns of the printed dual. The constraints' multipliers all stay."""

@@ -17,6 +17,7 @@ from lagrange.evaluation.operands import Array
 from lagrange.solve.conic.as_written import fits_as_written
 from lagrange.solve.conic.checking import Checked
 from lagrange.solve.conic.dual_point import dual_candidate
+from lagrange.solve.conic.history import History
 from lagrange.solve.conic.limit_points import farther_points, rounded_points
 from lagrange.solve.conic.side_solver import Candidate, Qualification, SideSolver
 from lagrange.solve.conic.slater import is_slater_point
@@ -109,10 +110,12 @@ def _may_be_infeasible(checked: Checked, tol: float) -> bool:
 class GapChecker:
     """The checker judges the points of a convex problem and its dual, whichever method proposed them."""
 
-    def __init__(self, derivation: Derivation, evaluator: Evaluator, options: SolveOptions) -> None:
+    def __init__(
+        self, derivation: Derivation, evaluator: Evaluator, options: SolveOptions, history: History | None = None
+    ) -> None:
         self.derivation, self.evaluator, self.options = derivation, evaluator, options
-        self.primal = SideSolver("primal", derivation.primal, evaluator, options)
-        self.dual = SideSolver("dual", derivation.dual, evaluator, options)
+        self.primal = SideSolver("primal", derivation.primal, evaluator, options, history.primal if history else None)
+        self.dual = SideSolver("dual", derivation.dual, evaluator, options, history.dual if history else None)
         self._pairs: dict[tuple[Candidate, Candidate], PrimalDualPair] = {}
         self.tried_one_solve = False
 

@@ -108,3 +108,28 @@ def test_evidence_of_signs_and_spectra(form):
     assert evidence.extent(matrix.expr) == (0, 2)
     assert evidence.spectrum(matrix) == (0, 2)
     assert DataEvidence({"n": 2, "P": form([[1.0, 0], [0, -1e-9]])}).spectrum(matrix) == (-1e-9, 1)
+
+
+@pytest.mark.parametrize("as_matrix", [np.array, sparse.csr_array])
+def test_a_term_on_most_of_a_range_is_read_as_a_slice(as_matrix):
+    n, random = 20_000, np.random.default_rng(0)
+    x, A = random.normal(size=n), random.normal(size=(n, 2)).round()
+    head = "dim n, p; param A[n, p], k; var x[n]; output o[i in n, j in p] ="
+    terms = "x[i - 1] if i >= 2", "-A[i + 2, j]*x[i] if i + 2 <= n and i >= k", "k if i >= 3"
+    text = head + " + ".join(f"({term} else 0)" for term in terms)
+    found, peak = value_and_peak(text, n=n, p=2, A=as_matrix(A), x=x, k=2.5)
+    expected = np.zeros((n, 2))
+    expected[1:] += x[:-1, None]
+    expected[2:-2] -= A[4:] * x[2:-2, None]
+    expected[2:] += 2.5
+    np.testing.assert_allclose(found, expected, atol=1e-12)
+    assert peak < 8 * A.nbytes
+
+
+def test_a_product_along_axes_that_lie_apart_copies_no_array():
+    random = np.random.default_rng(0)
+    X, w = random.normal(size=(100, 400, 5)), random.normal(size=(100, 5))
+    text = "dim G, n, k; param X[G, n, k]; var w[G, k]; output o = sum(X[g]*w[g] for g in G)"
+    found, peak = value_and_peak(text, G=100, n=400, k=5, X=X, w=w)
+    np.testing.assert_allclose(found, (X * w[:, None]).sum((0, 2)))
+    assert peak < X.nbytes / 4

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import reduce
 from typing import Any
@@ -42,6 +42,7 @@ from lagrange.evaluation.operands import (
 from lagrange.evaluation.reading import read_dense
 from lagrange.evaluation.running import RunningSum, running_sum
 from lagrange.evaluation.supports import scope_at
+from lagrange.solve.conic.history import LoweredTerm, TermCache
 
 _LEAST_NONZEROS_SAVED = 10_000
 """A subexpression gets auxiliary columns only if they save this many nonzeros."""
@@ -105,6 +106,7 @@ class Linearizer:
         self.cones = Builder()
         self.columns: dict[str, Positions] = {}
         """The column of each entry of each variable, or -1 where it has no entry."""
+        self.cache: TermCache | None = None
 
     def affine(self, expr: Expr, box: Box, scope: Scope) -> Affine:
         """Return the expression over a box that holds its axes; an atom becomes epigraph columns, bounded by cones."""
@@ -117,6 +119,8 @@ class Linearizer:
             inside = scope.without(term.bound)
             if (found := running_sum(self.evaluator, term, inside)) and self._may_accumulate(found, term, inside):
                 running.setdefault(found.pattern, []).append((found, term, weight))
+            elif term.variables and self.cache is not None and not scope.values and POINT not in box:
+                self._add_cached(self.cache, result, term, fraction, inside)
             elif term.variables:
                 self._add(result, term, weight, inside)
             else:
@@ -162,6 +166,22 @@ class Linearizer:
         if points.count == volume(box):
             return Batch(box, scope, which[: weights.count])
         return Batch({POINT: points.count}, scope_at(self.evaluator, points, scope), which[: weights.count])
+
+    def _add_cached(self, cache: TermCache, result: _AffineSum, term: Term, weight: Fraction, scope: Scope) -> None:
+        """Add the term as an earlier lowering did, if it met the term with the same data and the same columns."""
+        axes = tuple(axis for axis in result.box if isinstance(axis, Index))
+        cones, key = self.cones, (Tensor(Expr({term: weight}), axes), self.cones.width)
+        if known := cache.terms.get(key):
+            # A block is known by its identity, and a term may come twice.
+            cones.blocks += [replace(block) for block in known.blocks]
+            cones.width = known.width
+        else:
+            alone, before = _AffineSum(result.box), len(cones.blocks)
+            self._add(alone, term, as_float(weight), scope)
+            known = LoweredTerm(term.names, alone.entries, alone.offset, cones.blocks[before:], cones.width)
+            cache.terms[key] = known
+        result.entries += known.entries
+        result.offset += known.offset
 
     def _add(self, result: _AffineSum, term: Term, weight: float, scope: Scope) -> None:
         unknown = unknown_of(term)

@@ -21,6 +21,7 @@ from lagrange.evaluation.evaluate import Evaluator, as_float
 from lagrange.evaluation.operands import EVERYWHERE, Array, Positions, nonzeros, repeated, volume
 from lagrange.solve.conic.affine_lowering import Linearizer, unknown_of
 from lagrange.solve.conic.entries import Family, bounds, family, variable_columns
+from lagrange.solve.conic.history import TermCache
 from lagrange.solve.conic.program import Cones, Mask, Program
 
 _ORDER = ("zero", "nonneg", "soc", "exp", "power", "psd")
@@ -47,10 +48,10 @@ class Lowered:
         return [np.asarray(padded[rows]) for rows in self.rows]
 
 
-def lower(problem: Problem, evaluator: Evaluator) -> Lowered:
+def lower(problem: Problem, evaluator: Evaluator, cache: TermCache | None = None) -> Lowered:
     """Lower the problem. A strict bound is closed, and a finite set of values is relaxed to an interval."""
     with np.errstate(all="ignore"):
-        return _Lowering(problem, evaluator).lowered()
+        return _Lowering(problem, evaluator).lowered(cache)
 
 
 class _Lowering:
@@ -64,10 +65,17 @@ class _Lowering:
         self.vanishing: list[int] = []
         """These columns are 0, as their magnitude costs infinitely much."""
 
-    def lowered(self) -> Lowered:
+    def lowered(self, cache: TermCache | None) -> Lowered:
         domains = {variable.name: self._declare(variable) for variable in self.problem.variables}
-        stated = [self._constrain(constraint) for constraint in self.problem.constraints]
-        P, q, constant = self._objective(self.problem.objective * self.problem.sign)
+        if cache is not None:
+            cache.drop_stale(self.problem, self.evaluator, self.linear.columns)
+            self.linear.cache = cache
+        try:
+            stated = [self._constrain(constraint) for constraint in self.problem.constraints]
+            P, q, constant = self._objective(self.problem.objective * self.problem.sign)
+        finally:
+            if cache is not None:
+                cache.note_ranges(self.evaluator)
         A, b, cones, placed = self._rows()
         restricts = np.ones(b.size, bool)
         for block in self.optional:

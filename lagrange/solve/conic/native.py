@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from lagrange.evaluation.operands import Array, Positions
-from lagrange.solve.conic.program import Cones, Program, Solution
+from lagrange.solve.conic.program import Cones, Mask, Program, Solution
 
 _ORDER = ("zero", "nonneg", "soc", "exp", "power")
 _CLARABEL_STATUSES = {
@@ -65,18 +65,20 @@ class _SlackForm:
         return Solution(status, x, multipliers)
 
 
-def prepared_natively(program: Program, solver: str, options: Mapping[str, Any]) -> Callable[[], Solution] | None:
+def prepared_natively(
+    program: Program, solver: str, options: Mapping[str, Any], active_rows: Mask | None = None
+) -> Callable[[], Solution] | None:
     """Build the solver's input and return a function that runs it, or None for a program that is left to cvxpy."""
     if program.integer.any() or any(cones.kind not in _ORDER for cones in program.cones):
         return None
     if solver == "HIGHS" and program.linear:
-        return partial(_by_highs, program.q, _SlackForm.of(program), options)
+        return partial(_by_highs, program.q, _SlackForm.of(program), options, active_rows)
     if solver == "CLARABEL":
         return partial(_by_clarabel, sparse.triu(program.P, format="csc"), program.q, _SlackForm.of(program), options)
     return None
 
 
-def _by_highs(q: Array, form: _SlackForm, options: Mapping[str, Any]) -> Solution:
+def _by_highs(q: Array, form: _SlackForm, options: Mapping[str, Any], active_rows: Mask | None) -> Solution:
     highs, A, free = highspy.Highs(), form.A, np.full(q.size, np.inf)
     for name, value in {"output_flag": False, **options}.items():
         highs.setOptionValue(name, value)
@@ -86,6 +88,11 @@ def _by_highs(q: Array, form: _SlackForm, options: Mapping[str, Any]) -> Solutio
     model.row_lower_, model.row_upper_ = np.where(form.signs < 0, form.b, -np.inf), form.b
     model.a_matrix_.start_, model.a_matrix_.index_, model.a_matrix_.value_ = A.indptr, A.indices, A.data
     highs.passModel(model)
+    if active_rows is not None:
+        basis, statuses = highspy.HighsBasis(), highspy.HighsBasisStatus
+        basis.col_status = [statuses.kBasic] * q.size
+        basis.row_status = [statuses.kUpper if active else statuses.kBasic for active in active_rows[form.rows]]
+        highs.setBasis(basis)
     highs.run()
     status, found = _HIGHS_STATUSES.get(highs.getModelStatus().name, "failed"), highs.getSolution()
     return form.solution(status, np.array(found.col_value), -np.array(found.row_dual))

@@ -23,6 +23,7 @@ from lagrange.solve.conic import rays
 from lagrange.solve.conic.checking import Checked, Checker, Point
 from lagrange.solve.conic.extended import ROUNDOFF, ExtendedEvaluator
 from lagrange.solve.conic.facial_reduction import facial_reduction, implied_bounds
+from lagrange.solve.conic.history import SideHistory, unique_vertex
 from lagrange.solve.conic.lowering import Lowered, lower
 from lagrange.solve.conic.newton_polish import is_smooth_and_small, newton_polish
 from lagrange.solve.conic.orthogonalization import Orthogonalized, orthogonalized
@@ -38,6 +39,9 @@ from lagrange.solve.time_limit import CrashedError, TimedOutError, isolated
 from lagrange.solve.tolerances import CONVERGED_SHARE, LEAST_CERTIFIABLE_REMAINDER, LEAST_POINT_SIZE
 
 Qualification = Literal["affine", "slater"]
+
+_LEAST_WARM_SECONDS = 0.5
+"""A warm start may always take this long, since shorter times are mostly noise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +67,15 @@ class Candidate:
 class SideSolver:
     """The solver keeps one side's candidate points, and finds more by following the retry plan."""
 
-    def __init__(self, name: str, problem: Problem, evaluator: Evaluator, options: SolveOptions) -> None:
-        self.name, self.problem, self.options = name, problem, options
+    def __init__(
+        self,
+        name: str,
+        problem: Problem,
+        evaluator: Evaluator,
+        options: SolveOptions,
+        history: SideHistory | None = None,
+    ) -> None:
+        self.name, self.problem, self.options, self._history = name, problem, options, history
         self.checker = Checker(problem, evaluator)
         self.candidates: list[Candidate] = []
         self.solver_statuses: list[tuple[str, str]] = []
@@ -78,7 +89,7 @@ class SideSolver:
     @cached_property
     def lowered(self) -> Lowered:
         with self.working("building the {}"):
-            return lower(self.problem, self.checker.evaluator)
+            return lower(self.problem, self.checker.evaluator, self._history.cache if self._history else None)
 
     @cached_property
     def faces(self) -> tuple[Program, Any] | None:
@@ -167,7 +178,10 @@ class SideSolver:
         else:
             scaling = scaling_from_solution(program, equilibrated, self._latest_orthogonal)
         with self.working(f"solving the {{}} by {attempt}"):
-            solution = self.solved(program, attempt.settings, scaling, until)
+            if self._history and not self.solver_statuses and attempt.settings.solver == "HIGHS" and program.linear:
+                solution = self._solved_warm(self._history, program, attempt.settings, scaling)
+            else:
+                solution = self.solved(program, attempt.settings, scaling, until)
         if attempt.original_columns:
             solution = self.orthogonal.with_new_columns(solution)
         method = str(attempt) if self.solver_statuses else ""
@@ -175,6 +189,22 @@ class SideSolver:
         self._consider(solution, attempt.settings.solver, method)
         if not self.program.linear and solution.x is not None and solution.z is not None:
             self._consider(self._polished(solution.x, solution.z), attempt.settings.solver, method)
+
+    def _solved_warm(
+        self, history: SideHistory, program: Program, settings: Settings, scaling: Scaling | None
+    ) -> Solution:
+        """Start from the last vertex, for no longer than a cold solve took. Only a unique optimum is kept from that."""
+        start, began = history.active_rows, time.monotonic()
+        if start is not None and start.size == program.b.size and np.count_nonzero(start) == program.q.size:
+            warm = replace(settings, restate=False, active_rows=start)
+            solution = self.solved(program, warm, scaling, began + history.cold_seconds)
+            if (active := unique_vertex(program, solution)) is not None:
+                history.active_rows = active
+                return solution
+        began, solution = time.monotonic(), self.solved(program, settings, scaling)
+        history.active_rows = unique_vertex(program, solution)
+        history.cold_seconds = max(time.monotonic() - began, _LEAST_WARM_SECONDS)
+        return solution
 
     def _consider(self, solution: Solution | None, solver: str, method: str) -> None:
         if solution is None or solution.x is None:

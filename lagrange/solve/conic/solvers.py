@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from lagrange.errors import LagrangeError
-from lagrange.solve.conic.program import Program, Solution
+from lagrange.solve.conic.program import Mask, Program, Solution
 from lagrange.solve.conic.standard_form import dualized
 from lagrange.solve.time_limit import CrashedError, TimedOutError, can_fork, isolated, spawned
 
@@ -44,6 +44,8 @@ class Settings:
     options: Mapping[str, Any] = field(default_factory=dict)
     restate: bool = False
     """If this is true, the conic dual is solved where possible, and the variables are read from its multipliers."""
+    active_rows: Mask | None = None
+    """HiGHS starts a linear program from the vertex at which these rows hold as equations."""
 
 
 @cache
@@ -96,7 +98,7 @@ def run(program: Program, settings: Settings, deadline: float) -> Solution:
     from lagrange.solve.conic.through_cvxpy import prepared
 
     options = _options(settings, max(deadline - time.monotonic(), _LEAST_SECONDS))
-    solved = prepared(program, settings.solver, options)
+    solved = prepared(program, settings.solver, options, settings.active_rows)
     with contextlib.redirect_stdout(io.StringIO()):  # SCS prints warnings even when it is told to be quiet.
         if program.size < QUICK_SIZE and not program.integer.any():
             return solved()

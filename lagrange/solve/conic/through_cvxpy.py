@@ -12,7 +12,7 @@ import numpy as np
 from lagrange.errors import LagrangeError
 from lagrange.evaluation.operands import Array, Positions
 from lagrange.solve.conic.native import prepared_natively
-from lagrange.solve.conic.program import Cones, Program, Solution
+from lagrange.solve.conic.program import Cones, Mask, Program, Solution
 
 _STATUSES = {
     cp.OPTIMAL: "optimal",
@@ -26,9 +26,11 @@ _STATUSES = {
 }
 
 
-def prepared(program: Program, solver: str, options: dict[str, Any]) -> Callable[[], Solution]:
+def prepared(
+    program: Program, solver: str, options: dict[str, Any], active_rows: Mask | None = None
+) -> Callable[[], Solution]:
     """Build the solver's input, and return a function that runs the solver on it."""
-    run = prepared_natively(program, solver, options) or prepared_by_cvxpy(program, solver, options)
+    run = prepared_natively(program, solver, options, active_rows) or prepared_by_cvxpy(program, solver, options)
 
     def solved() -> Solution:
         try:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import time
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -13,9 +14,11 @@ from scipy import sparse
 
 from lagrange.algebra.nodes import Symbol
 from lagrange.algebra.normal import symbol_array
+from lagrange.algebra.problem import Constraint
 from lagrange.data.instance import Instance
 from lagrange.duality import Derivation
 from lagrange.duality.lagrangian import multiplier_of
+from lagrange.errors import SlowSolveWarning
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.evaluation.operands import Array
 from lagrange.solve.conic.checking import Checked, Point, size_of
@@ -41,6 +44,8 @@ from lagrange.solve.verdict import GapChecker, VerdictResult
 
 FEWEST_ENTRIES = 50_000
 """Some data must store this many entries. A smaller problem is quick anyway, and two separate solves are safer."""
+_COSTLY_ENTRIES = 1_000_000
+"""With an array this large, a conic solve takes of the order of a gigabyte."""
 _SYMMETRIC_COST = 50
 """A conic solver needs as long for an entry of a symmetric variable as for about this many entries of data."""
 _WIDE = 20
@@ -69,14 +74,8 @@ class StructuredMethod:
     kernel: Kernelized | None = None
 
     def refusal(self, task: Task) -> str | None:
-        if refusal := task.convex_refusal():
+        if refusal := task.convex_refusal() or _excluded_by_caller(task):
             return refusal
-        if task.options.solver:
-            return "a solver was named"
-        if task.options.requests.apart:
-            return "the dual was to be solved apart"
-        if task.options.requests.ranges:
-            return "ranges need a simplex basis"
         if task.derivation.reductions.changes_variables:
             return "the model was dualized after a change of variables"
         if (self.kernel.matrix.size**2 if self.kernel else _size(task)) < FEWEST_ENTRIES:
@@ -93,6 +92,26 @@ class StructuredMethod:
                 )
         except Unstructured as reason:
             raise DeclinedError(str(reason)) from None
+
+
+def warn_if_large(task: Task, refusal: str) -> None:
+    """Say why a large model goes to the general solvers, before the wait, unless the caller sent it there."""
+    if _excluded_by_caller(task) or task.options.out_of_time:
+        return
+    reader, primal = TermReader(Evaluator(task.instance.values)), task.derivation.primal
+    items: list[Symbol | Constraint] = [*primal.variables, *primal.constraints]
+    entries = max([_size(task), *(reader.size(item.axes) for item in items if item.guard is None or item.guard.number)])
+    if entries >= _COSTLY_ENTRIES:
+        message = f"No fast method applies: {refusal}. The general solvers may need minutes and gigabytes at this size."
+        warnings.warn(message, SlowSolveWarning, stacklevel=4)
+
+
+def _excluded_by_caller(task: Task) -> str | None:
+    if task.options.solver:
+        return "a solver was named"
+    if task.options.requests.apart:
+        return "the dual was to be solved apart"
+    return "ranges need a simplex basis" if task.options.requests.ranges else None
 
 
 def _size(task: Task) -> int:

@@ -8,7 +8,7 @@ from lagrange.learn.estimators import Classifier, Regressor
 
 pytestmark = pytest.mark.usefixtures("any_size")
 
-INTERIOR, DIRECT, WORKING_SET, NEWTON = "interior point", "direct factorization", "working set", "Newton"
+INTERIOR, DIRECT, COORDINATE, NEWTON = "interior point", "direct factorization", "coordinate descent", "Newton"
 LINE = "dim n, p; param X[n, p], c[n] >= 0; param t > 0 default 2; var w[p], b\n"
 FIT, SIGNS = f"{LINE}param y[n]\n", f"{LINE}param y[n] in {{-1, 1}}\n"
 R, MARGIN, RIDGE = "y - X*w - b", "y.*(X*w + b)", "t*norm(w)^2"
@@ -18,7 +18,7 @@ MODELS = {
     "svm_mean": (INTERIOR, "svm_mean"),
     "svr": (INTERIOR, "svr"),
     "lad": (INTERIOR, "lad"),
-    "lasso": (WORKING_SET, "lasso"),
+    "lasso": (COORDINATE, "lasso"),
     "logistic": (NEWTON, "logistic"),
     "ridge": (DIRECT, "ridge"),
     "ridge_intercept": (DIRECT, "ridge_intercept"),
@@ -53,11 +53,11 @@ MODELS = {
         f"{FIT}var s[n] >= 0\nminimize sum(s) + {RIDGE}\nsubject to -0.2 - s <= {R} <= 0.2 + s",
     ),
     "huber": (NEWTON, f"{FIT}minimize sum(c.*huber({R}, 0.5)) + {RIDGE}"),
-    "huber in a box": (INTERIOR, f"{FIT}minimize sum(huber({R}, 0.5))\nsubject to -0.5 <= w <= 0.7"),
-    "declared box": (INTERIOR, "dim n, p; param X[n, p], y[n]; var w[p] in [0, 0.7]; minimize norm(y - X*w)^2"),
-    "elastic net": (WORKING_SET, f"{FIT}minimize mean(({R}).^2) + 0.3*sum(abs(w)) + 0.1*w'*w"),
-    "lasso by bounds": (WORKING_SET, f"{FIT}var s[p]\nminimize norm({R})^2 + 90*sum(s)\nsubject to -s <= w <= s"),
-    "sparse logistic": (WORKING_SET, f"{SIGNS}minimize sum(c.*log(1 + exp(-{MARGIN}))) + 5*norm(w, 1)"),
+    "huber in a box": (COORDINATE, f"{FIT}minimize sum(huber({R}, 0.5))\nsubject to -0.5 <= w <= 0.7"),
+    "declared box": (COORDINATE, "dim n, p; param X[n, p], y[n]; var w[p] in [0, 0.7]; minimize norm(y - X*w)^2"),
+    "elastic net": (COORDINATE, f"{FIT}minimize mean(({R}).^2) + 0.3*sum(abs(w)) + 0.1*w'*w"),
+    "lasso by bounds": (COORDINATE, f"{FIT}var s[p]\nminimize norm({R})^2 + 90*sum(s)\nsubject to -s <= w <= s"),
+    "sparse logistic": (COORDINATE, f"{SIGNS}minimize sum(c.*log(1 + exp(-{MARGIN}))) + 5*norm(w, 1)"),
     "poisson": (NEWTON, f"{FIT}minimize sum(exp(X*w + b) - c.*(X*w + b)) + {RIDGE}"),
     "tied logistic": (INTERIOR, f"{SIGNS}minimize sum(log(1 + exp(-{MARGIN}))) + {RIDGE}\nsubject to sum(w) == 1"),
     "named residual": (DIRECT, f"{FIT}var r[n]\nminimize sum(c.*r.^2) + {RIDGE}\nsubject to r == {R}"),
@@ -130,7 +130,8 @@ def test_every_spelling_takes_its_path(name):
 def test_more_features_than_samples(name):
     model = made(name)
     data = data_for(model, 30, 150)
-    assert_alike(model.solve(data), model.solve(data, solver="CLARABEL"), MODELS[name][0], tol=1e-4)
+    path = DIRECT if MODELS[name][0] == DIRECT else COORDINATE
+    assert_alike(model.solve(data), model.solve(data, solver="CLARABEL"), path, tol=1e-4)
 
 
 @pytest.mark.parametrize("name", ["svm", "svr", "quantile as a maximum"])

@@ -26,9 +26,7 @@ def offered(x_cost, u_cost, matrix):
     ("x_cost", "u_cost", "names"),
     [
         (SQUARES, SQUARES, ["direct factorization"]),
-        (L1, SQUARES, ["working set", "interior point"]),
-        (SQUARES, L1, ["working set", "interior point"]),
-        (L1.plus(quadratic=1), L1.plus(quadratic=1), ["working set", "interior point"]),
+        (L1, SQUARES, ["interior point"]),
         (SQUARES, BOX.plus(quadratic=1), ["Newton", "interior point"]),
         (SQUARES, BOX, ["interior point"]),
     ],

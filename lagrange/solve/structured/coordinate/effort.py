@@ -1,0 +1,48 @@
+"""Estimates of work, which decide between coordinate descent, conjugate gradients and a factorization.
+
+They are in rough nanoseconds, but are computed from sizes alone, so that a solve takes the same steps on any machine.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lagrange.evaluation.operands import Positions
+from lagrange.solve.structured.coordinate.columns import Columns
+
+_DENSE_ENTRY, _SPARSE_ENTRY, _COLUMN = 0.4, 3.0, 30.0
+_BLAS_OPERATION, _COPIED_ENTRY = 0.04, 8.0
+PRODUCT_OVERHEAD, NEWTON_OVERHEAD = 5e4, 5e5
+"""The interpreter needs this long for a step of conjugate gradients, and for a Newton step."""
+
+
+@dataclass
+class Effort:
+    """The work of all the subproblems so far."""
+
+    iterative: float = 0.0
+    direct: float = 0.0
+
+    def affords(self, price: float) -> bool:
+        """Return whether a factorization is in proportion to the iterative work that it may cut short."""
+        return self.direct + price <= 3 * self.iterative + 20 * NEWTON_OVERHEAD
+
+
+def epoch_work(factor: Columns, which: Positions) -> float:
+    """Return the work of an epoch over these columns, which is also that of a product with their Hessian."""
+    if isinstance(factor, np.ndarray):
+        return float(which.size * (_DENSE_ENTRY * factor.shape[1] + _COLUMN))
+    return float(_SPARSE_ENTRY * np.diff(factor.indptr)[which].sum() + _COLUMN * which.size)
+
+
+def gram_work(factor: Columns) -> float:
+    count, length = factor.shape
+    if isinstance(factor, np.ndarray):
+        return float(_BLAS_OPERATION * count**2 * length)
+    return float(_SPARSE_ENTRY * np.square(np.bincount(factor.indices), dtype=float).sum() + _COPIED_ENTRY * count**2)
+
+
+def cholesky_work(order: int) -> float:
+    return _BLAS_OPERATION * order**3 / 3 + _COPIED_ENTRY * order**2 + NEWTON_OVERHEAD

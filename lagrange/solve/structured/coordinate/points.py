@@ -47,13 +47,13 @@ def _cold_start(saddle: SaddleProblem) -> Array:
 
 
 def _descended_points(saddle: SaddleProblem, descent: Descent, target: float) -> Iterator[Iterate]:
-    last, acceptable = np.inf, descent.options.tol
+    earlier, acceptable = [np.inf, np.inf], descent.options.tol
     for gap in descent.gaps(Penalty.of(saddle.x_cost, saddle.x_blocks), saddle.u_cost, target):
         # The estimate errs on the high side, so a point at which rounding holds it up may pass the check.
-        if gap <= target or last / 2 < gap <= acceptable:
+        if gap <= target or earlier[-2] / 2 < gap <= acceptable:
             yield descent.iterate()
             target, acceptable = min(target, gap / 100), gap / 2
-        last = gap
+        earlier.append(gap)
     # Under a tiny penalty, rounding alone makes u infeasible. Shrinking it by several times that costs almost nothing.
     yield descent.iterate(rescalings=4)
     yield descent.iterate(rescalings=0)

@@ -3,6 +3,8 @@
 A contender takes the data and returns the work to be timed. That returns a point, and lagrange's a dual bound too.
 """
 
+import warnings
+
 import cvxpy as cp
 import general
 import numpy as np
@@ -11,9 +13,11 @@ from sklearn.linear_model import Lasso, Ridge
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC, LinearSVC
+from works import WORKS
 
 import lagrange
 import lagrange.solve.methods
+from lagrange.errors import SlowSolveWarning
 from lagrange.learn.estimators import Classifier
 
 TAU, HUBER, LASSO = 0.3, 0.25, 0.01
@@ -49,6 +53,8 @@ def make_data(kind, n, p):
 
 def objective(kind, data, w, b):
     """For the RBF kernel, w holds a coefficient for each sample."""
+    if kind in WORKS:
+        return WORKS[kind].objective(w, **data)
     X, y = data["X"], data["y"]
     scores = rbf_kernel(X, X[w != 0]) @ w[w != 0] if kind == "rbf" else X @ w
     r = y - scores - b
@@ -71,6 +77,21 @@ def point_and_bound(report):
 def ours(data, text):
     model = lagrange.parse(text)
     return lambda: point_and_bound(model.solve(data, tol=1e-8, time_limit=600))
+
+
+def ours_from_text(data, kind):
+    """Parsing counts too. A model that would go to the general solvers, and take minutes there, fails at once."""
+
+    def work():
+        with warnings.catch_warnings(action="error", category=SlowSolveWarning):
+            return point_and_bound(lagrange.parse(WORKS[kind].model).solve(data))
+
+    return work
+
+
+def by_specialist(data, kind):
+    work = WORKS[kind].peer(**data)
+    return lambda: {"w": work(), "b": 0}
 
 
 def ours_rbf(data):
@@ -144,6 +165,11 @@ def general_path(_, row, by_hand):
     return lambda: {
         "values": general.by_hand(build, data, solver) if by_hand else general.from_text(text, data, solver)
     }
+
+
+def general_sweep(_, warm):
+    data = general.lp_data(np.random.default_rng(0))
+    return lambda: {"values": general.swept(data, warm)}
 
 
 def our_derivation(_, n):

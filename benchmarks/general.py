@@ -9,12 +9,15 @@ import numpy as np
 from scipy import sparse
 
 import lagrange
+from lagrange.learn.session import Session
+from lagrange.solve.options import Limits
 
 OPTIONS = {
     "CLARABEL": {"tol_gap_abs": 1e-10, "tol_gap_rel": 1e-10, "tol_feas": 1e-10, "max_threads": 1},
     "HIGHS": {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9},
 }
 LP = "dim m, n; param A[m, n], b[m], c[n]; var x[n] >= 0; minimize c'*x\nsubject to A*x >= b"
+SWEPT_LP = "dim m, n; param A[m, n], b[m], c[n], t; var x[n] >= 0; minimize c'*x\nsubject to rows: A*x >= b + t"
 SOCP = "dim m, n; param A[m, n], b[m], c[n], r > 0; var x[n]; minimize c'*x\nsubject to norm(A*x - b) <= r"
 
 
@@ -61,6 +64,14 @@ def from_text(text, data, solver):
     report = lagrange.parse(text).solve(data, solver=solver)
     assert report.duality == "strong", report.reason
     return report.primal.value, report.dual.value
+
+
+def swept(data, warm):
+    """Solve an LP at five points, as a sweep does or else each from scratch."""
+    session, limits = Session(lagrange.parse(SWEPT_LP)), Limits("HIGHS", warm=warm)
+    reports = [session.solve(session.model.bind(data | {"t": t}), limits) for t in np.linspace(0, 0.2, 5)]
+    assert all(report.duality == "strong" for report in reports)
+    return [[*report.primal["x"], *report.multipliers["rows"]] for report in reports]
 
 
 def by_hand(build, data, solver):

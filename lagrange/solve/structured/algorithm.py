@@ -27,6 +27,8 @@ class Algorithm:
     """If this algorithm applies, later ones with these names are not tried, since they could do no better."""
     rank: int = 0
     """Algorithms of lower rank are tried first. Those of dense linear algebra have rank 0."""
+    reads_diagonals: bool = False
+    """Unless this is set, blocks that are stored by diagonals are given as sparse matrices."""
 
     def unmet(self, saddle: SaddleProblem) -> Requirement | None:
         """Return the first requirement that the problem fails, or None if the algorithm applies."""

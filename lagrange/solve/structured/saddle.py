@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -12,6 +13,7 @@ from scipy import sparse
 from lagrange.evaluation.operands import Array, Positions
 from lagrange.solve.structured.block_costs import BlockCost
 from lagrange.solve.structured.costs import SeparableCost
+from lagrange.solve.structured.diagonals import Diagonals
 from lagrange.solve.structured.graph import LagrangianGraph, Values
 from lagrange.solve.structured.kernel_rows import KernelRows
 from lagrange.solve.structured.operators import QuadraticForm, ScaledMatrix, Unstructured
@@ -164,6 +166,15 @@ class SaddleProblem:
     def reduced_size(self) -> int:
         """Return the order of the Newton system that is left once u is eliminated."""
         return self.x_cost.size + _free_count(self.u_cost.compacted)
+
+    @cached_property
+    def without_diagonals(self) -> SaddleProblem:
+        """The same problem, with a sparse matrix for each block that is stored by diagonals."""
+        blocks = tuple(
+            (rows, columns, ScaledMatrix.of(scaled.to_sparse()) if isinstance(scaled.matrix, Diagonals) else scaled)
+            for rows, columns, scaled in self.design.blocks
+        )
+        return self if blocks == self.design.blocks else replace(self, design=BlockMatrix(self.design.shape, blocks))
 
     @property
     def swapped(self) -> SaddleProblem:

@@ -28,12 +28,13 @@ def applicable_algorithms(
     for algorithm in ALGORITHMS:
         if algorithm.name in superseded:
             continue
-        if requirement := algorithm.unmet(saddle):
+        given = saddle if algorithm.reads_diagonals else saddle.without_diagonals
+        if requirement := algorithm.unmet(given):
             lacking.setdefault(requirement.description, {})[algorithm.name] = None
         else:
             applied = True
             superseded.update(algorithm.supersedes)
-            yield algorithm.name, algorithm.points(saddle, options, warm_starts)
+            yield algorithm.name, algorithm.points(given, options, warm_starts)
     if not applied:
         needs = (f"{description} ({', '.join(names)})" for description, names in lacking.items())
         raise Unstructured(f"each algorithm needs what the model lacks: {'; '.join(needs)}")

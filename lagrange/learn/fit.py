@@ -147,8 +147,3 @@ class Fit:
         names = self.classes or self.targets or ("",)
         width = len(names) // len(self.parts)
         return names[self.parts.index(part) * width :][:width]
-
-    def line(self, part: FitPart) -> tuple[Array, float] | None:
-        """Return the slope and the intercept of a part with one affine score."""
-        lines = self.lines(part)
-        return (lines[0][0], float(lines[1][0])) if lines and len(lines[1]) == 1 else None

@@ -10,8 +10,6 @@ from lagrange.data.ranges import looked_up_axis
 from lagrange.data.roles import prediction_of, sample_symbols
 from lagrange.errors import LagrangeError
 
-__all__ = ["Roles", "prediction_of", "symbols_in"]
-
 
 def symbols_in(expr: Expr) -> dict[str, Symbol]:
     return {factor.symbol.name: factor.symbol for factor in walk(expr) if isinstance(factor, Ref)}

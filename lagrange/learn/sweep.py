@@ -103,12 +103,13 @@ def format_point(point: Point) -> str:
 def _learnt(recipe: Recipe, data: Dataset, folds: Iterable[Fold], point: Point) -> SweepRow:
     whole = train(recipe, data)
     figures = _values([record.report for record in whole.records])
-    figures[TRAINING] = whole.fit.error(whole.fit.scores(data.table), data.target)
+    figures[TRAINING] = data.error(whole.fit)
     verdicts, errors = [whole.verdict], []
     for fitted, tested in folds:
         trained = train(recipe, data, fitted)
         verdicts.append(trained.verdict)
-        errors.append(trained.fit.error(trained.fit.scores(data.table[tested]), data.target[tested]))
+        if not np.isnan(error := data.error(trained.fit, tested)):
+            errors.append(error)
     if errors:
         figures[VALIDATION] = _finite(np.mean(errors))
     if len(errors) > 1:
@@ -123,14 +124,14 @@ def _arrays(trained: Trained) -> tuple[dict[str, float | None], dict[str, float 
     coefficients: dict[str, float | None] = {}
     multipliers: dict[str, float | None] = {}
     for part, record in zip(fit.parts, trained.records, strict=True):
-        pair = (
-            "/".join(fit.classes[position] for position in part.pair) + ": " if part.pair and len(fit.parts) > 1 else ""
-        )
-        if line := fit.line(part):
-            named = zip(fit.basis.names, line[0].tolist(), strict=True) if part.anchors is None else ()
-            coefficients |= {f"{pair}coefficient[{name}]": value for name, value in named}
-            coefficients[f"{pair}intercept"] = line[1]
-        multipliers |= {pair + name: value for name, value in _entries(record.report.multipliers).items()}
+        prefixes = [name and f"{name}: " for name in fit.score_names(part)]
+        lines = fit.lines(part)
+        for prefix, slope, intercept in zip(prefixes, *lines, strict=True) if lines else ():
+            named = zip(fit.basis.names, slope.tolist(), strict=True) if part.anchors is None else ()
+            coefficients |= {f"{prefix}coefficient[{name}]": value for name, value in named}
+            coefficients[f"{prefix}intercept"] = float(intercept)
+        prefix = prefixes[0] if len(fit.parts) > 1 else ""
+        multipliers |= {prefix + name: value for name, value in _entries(record.report.multipliers).items()}
     return coefficients, multipliers
 
 

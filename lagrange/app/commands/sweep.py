@@ -82,15 +82,15 @@ def sweep(
 def _job(
     model: Model, data: DataOptions, options: FitOptions, cv: int | None, holdout: float | None, seed: int
 ) -> SweepSpec:
+    from lagrange.data.roles import prediction_of
     from lagrange.learn.grid import folds
     from lagrange.learn.learner import learner_for
-    from lagrange.learn.model_roles import prediction_of
     from lagrange.learn.sweep import SweepSpec
     from lagrange.learn.training import Recipe
 
     must_learn = cv is not None or holdout is not None or options.shapes_features
     predicts = prediction_of(model.problem) is not None
-    sources = data.sources(model, fill=not (must_learn or predicts))
+    sources = data.sources(model, fill=not (must_learn or predicts), sample_weight=options.sample_weight)
     model, sources.values = with_formulas(model, sources.values)
     if not must_learn and not (predicts and sources.samples is not None):
         for note in sources.notes:

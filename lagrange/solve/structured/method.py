@@ -12,9 +12,12 @@ from functools import reduce
 import numpy as np
 from scipy import sparse
 
-from lagrange.algebra.nodes import Symbol
+from lagrange.algebra.nodes import Ref, Symbol
 from lagrange.algebra.normal import symbol_array
 from lagrange.algebra.problem import Constraint
+from lagrange.algebra.rewrite import walk
+from lagrange.algebra.terms import call_of
+from lagrange.atoms import SIGMA_MAX
 from lagrange.data.instance import Instance
 from lagrange.duality import Derivation
 from lagrange.duality.lagrangian import multiplier_of
@@ -47,9 +50,9 @@ FEWEST_ENTRIES = 50_000
 _COSTLY_ENTRIES = 1_000_000
 """With an array this large, a conic solve takes of the order of a gigabyte."""
 _SYMMETRIC_COST = 50
-"""A conic solver needs as long for an entry of a symmetric variable as for about this many entries of data."""
-_WIDE = 20
-"""A sparse linear program is examined only if it has this many variables for each constraint."""
+"""A conic solver needs as long for an entry of a matrix in a cone as for about this many entries of data."""
+_WIDE = 8
+"""A sparse linear program is examined only if it has this many variables for each constraint, or the reverse."""
 
 
 @dataclass(frozen=True)
@@ -99,9 +102,8 @@ def warn_if_large(task: Task, refusal: str) -> None:
     if _excluded_by_caller(task) or task.options.out_of_time:
         return
     reader, primal = TermReader(Evaluator(task.instance.values)), task.derivation.primal
-    items: list[Symbol | Constraint] = [*primal.variables, *primal.constraints]
-    entries = max([_size(task), *(reader.size(item.axes) for item in items if item.guard is None or item.guard.number)])
-    if entries >= _COSTLY_ENTRIES:
+    rows = (reader.size(constraint.axes) for constraint in primal.constraints if constraint.guard.number)
+    if max([_size(task), *rows]) >= _COSTLY_ENTRIES:
         message = f"No fast method applies: {refusal}. The general solvers may need minutes and gigabytes at this size."
         warnings.warn(message, SlowSolveWarning, stacklevel=4)
 
@@ -115,11 +117,18 @@ def _excluded_by_caller(task: Task) -> str | None:
 
 
 def _size(task: Task) -> int:
-    """Return the entries that the largest array of data stores, or what a symmetric variable is worth in those."""
+    """Return the entries that the largest array of data or variable stores, or what a matrix in a cone is worth."""
     reader = TermReader(Evaluator(task.instance.values))
-    symmetric = [reader.size(variable.axes) for variable in task.problem.variables if variable.symmetric]
+    has_nuclear_norm = any(
+        call_of(part, SIGMA_MAX) for condition in task.derivation.conjugate_domains for part in condition.expr.parts()
+    )
+    unknown = [
+        reader.size(variable.axes) * (_SYMMETRIC_COST if variable.symmetric or has_nuclear_norm else 1)
+        for variable in task.problem.variables
+        if variable.symmetric or variable.guard is None
+    ]
     stored = [getattr(array, "size", 1) for array in task.instance.values.values()]
-    return max([*stored, *(_SYMMETRIC_COST * size for size in symmetric)], default=0)
+    return max([*stored, *unknown], default=0)
 
 
 def _multiplies_dense_data(task: Task) -> bool:
@@ -129,11 +138,18 @@ def _multiplies_dense_data(task: Task) -> bool:
 
 
 def _is_curved_or_wide(task: Task) -> bool:
-    """Return whether the model has an atom, or else far more variables than constraints."""
+    """Return whether the model has an atom, or else far more variables than constraints, or far fewer."""
     primal, reader = task.derivation.primal, TermReader(Evaluator(task.instance.values))
     known = {symbol.name for symbol in (*primal.variables, *map(multiplier_of, primal.constraints))}
-    columns, rows = (sum(reader.size(item.axes) for item in items) for items in (primal.variables, primal.constraints))
-    return not task.derivation.affine.variables <= known or columns >= _WIDE * rows
+    rows = [constraint for constraint in primal.constraints if not _is_bound(constraint)]
+    fewer, more = sorted(sum(reader.size(item.axes) for item in items) for items in (primal.variables, rows))
+    return not task.derivation.affine.variables <= known or more >= _WIDE * fewer
+
+
+def _is_bound(constraint: Constraint) -> bool:
+    """Return whether each of the constraint's rows holds one entry of a variable."""
+    refs = {ref for ref in walk(constraint.expr) if isinstance(ref, Ref) and ref.symbol.kind == "var"}
+    return len(refs) == 1 and all(index.free <= set(constraint.axes) for index in refs.pop().indices)
 
 
 def _large_matrices(instance: Instance) -> dict[str, Matrix]:

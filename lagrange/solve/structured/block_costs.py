@@ -1,4 +1,4 @@
-"""Convex functions that join the entries of a vector: norms of groups, their balls, and the log determinant."""
+"""Convex functions that join the entries of a vector: norms of groups, their balls, and functions of a spectrum."""
 
 from __future__ import annotations
 
@@ -103,10 +103,52 @@ class NegativeLogDet:
         return -self.weight * float(np.log(spectrum).sum()) if spectrum[0] > 0 else math.inf
 
     def prox(self, v: Array, step: float) -> Array:
-        matrix = v.reshape(self.order, self.order)
-        spectrum, vectors = np.linalg.eigh((matrix + matrix.T) / 2)
-        spectrum = (spectrum + np.sqrt(spectrum**2 + 4 * step * self.weight)) / 2
-        return np.asarray((vectors * spectrum) @ vectors.T).ravel()
+        spectrum, vectors = _symmetric_eigh(v, self.order)
+        # The two roots of a quadratic multiply to a constant, which gives the small one without cancellation.
+        larger = (np.abs(spectrum) + np.sqrt(spectrum**2 + 4 * step * self.weight)) / 2
+        return _semidefinite(np.where(spectrum > 0, larger, step * self.weight / larger), vectors)
 
 
-BlockCost = GroupNorm | GroupBall | NegativeLogDet
+@dataclass(frozen=True, eq=False)
+class SemidefiniteCone:
+    """The constraint that a flattened matrix is symmetric and positive semidefinite."""
+
+    order: int
+
+    def value(self, v: Array) -> float:
+        return 0.0
+
+    def prox(self, v: Array, step: float) -> Array:
+        return _semidefinite(*_symmetric_eigh(v, self.order))
+
+
+@dataclass(frozen=True, eq=False)
+class SpectralBall:
+    """The constraint that no singular value of a flattened matrix passes the radius."""
+
+    shape: tuple[int, int]
+    radius: float
+
+    def value(self, v: Array) -> float:
+        return 0.0
+
+    def prox(self, v: Array, step: float) -> Array:
+        matrix = v.reshape(self.shape)
+        left, spectrum, right = np.linalg.svd(matrix, full_matrices=False)
+        over = spectrum > self.radius
+        return np.asarray(matrix - (left[:, over] * (spectrum[over] - self.radius)) @ right[over]).ravel()
+
+
+def _symmetric_eigh(v: Array, order: int) -> tuple[Array, Array]:
+    matrix = v.reshape(order, order)
+    return np.linalg.eigh((matrix + matrix.T) / 2)
+
+
+def _semidefinite(spectrum: Array, vectors: Array) -> Array:
+    """Return the flattened matrix with the positive part of this spectrum. It is exactly symmetric."""
+    factor = vectors[:, spectrum > 0] * np.sqrt(spectrum[spectrum > 0])
+    return np.asarray(factor @ factor.T).ravel()
+
+
+SpectralCost = NegativeLogDet | SemidefiniteCone | SpectralBall
+BlockCost = GroupNorm | GroupBall | SpectralCost

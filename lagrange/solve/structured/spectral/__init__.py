@@ -1,5 +1,35 @@
-"""The algorithms for functions of a matrix's eigenvalues."""
+"""The algorithms for functions of a matrix's eigenvalues or singular values."""
 
-from lagrange.solve.structured.algorithm import Algorithm
+from __future__ import annotations
 
-ALGORITHMS: tuple[Algorithm, ...] = ()
+from collections.abc import Iterator
+
+from lagrange.solve.options import SolveOptions
+from lagrange.solve.structured.algorithm import Algorithm, Requirement
+from lagrange.solve.structured.saddle import Iterate, SaddleProblem
+from lagrange.solve.structured.spectral.admm import admm_points
+from lagrange.solve.structured.spectral.splitting import Splitting
+from lagrange.solve.structured.warm_start import WarmStarts
+
+
+def _splitting(saddle: SaddleProblem) -> Splitting | None:
+    if saddle.form or not (saddle.x_blocks or saddle.u_blocks):
+        return None
+    found = Splitting.of(saddle) or Splitting.of(saddle.swapped)
+    # ADMM is slow to reach the last digits of a linear semidefinite program.
+    return None if found is None or found.is_linear else found
+
+
+def _points(saddle: SaddleProblem, options: SolveOptions, warm_starts: WarmStarts | None) -> Iterator[Iterate]:
+    splitting = _splitting(saddle)
+    assert splitting is not None
+    for x, u in admm_points(splitting, options, warm_starts):
+        yield (x, u) if splitting.saddle is saddle else (u, x)
+
+
+_SPECTRAL = Requirement(
+    "one matrix with an entrywise cost and a log determinant, a nuclear norm or a least-squares cone",
+    lambda saddle: _splitting(saddle) is not None,
+)
+
+ALGORITHMS = (Algorithm("ADMM", _points, (_SPECTRAL,), rank=-20),)

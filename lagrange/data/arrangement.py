@@ -13,7 +13,7 @@ from lagrange.algebra.nodes import ONE, Index, Symbol
 from lagrange.algebra.problem import Problem
 from lagrange.algebra.sets import component_name, dim_along, size_of
 from lagrange.data.axis_names import is_over_set
-from lagrange.data.coerce import Given, Labels, as_given, distinct_labels
+from lagrange.data.coerce import Given, Labels, as_days, as_given, distinct_labels
 from lagrange.data.completion import Mention
 from lagrange.data.entries import position_along
 from lagrange.data.instance import Instance
@@ -92,6 +92,8 @@ def arrange(problem: Problem, dims: Mapping[Symbol, Any], params: Mapping[Symbol
     arrays = alignment.arrange(arrays, sizes, mentions)
     declared = {symbol.name for symbol in problem.symbols}
     labels = {name: tuple(order.labels) for name, order in alignment.orders.items() if name in declared}
+    named_sets = labels.keys() & {dim.name for dim in problem.symbols if dim.is_set}
+    labels |= {name: tuple(as_days(labels[name])) for name in named_sets}
     return Arranged(arrays, sizes, labels, members, frozenset(alignment.counts), [*dict.fromkeys(alignment.notes)])
 
 

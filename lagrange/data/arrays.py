@@ -9,8 +9,8 @@ import pandas as pd
 
 from lagrange.algebra.nodes import Symbol
 from lagrange.data.annotations import REMARKS
-from lagrange.data.axis_names import labels_first, names_axis, param_headings, with_key_axes
-from lagrange.data.columns import Column, first_blank, is_formatted, labels_in, read_column
+from lagrange.data.axis_names import is_over_set, labels_first, names_axis, param_headings, with_key_axes
+from lagrange.data.columns import Column, first_blank, is_formatted, labels_in, labels_or_values, read_column
 from lagrange.data.numerals import MISSING
 from lagrange.data.pivots import read_pivot
 from lagrange.data.ranges import looks_up
@@ -28,7 +28,9 @@ def param_table(grid: Grid, layout: Layout, symbols: Collection[Symbol]) -> Tabl
 
 def read_array(grid: Grid, symbol: Symbol, layout: Layout, neighbours: Neighbours) -> tuple[Column, list[str]]:
     """Return a param's data from a long table, a wide one or a pivot, with notes."""
-    if pivot := read_pivot(grid, symbol, layout):
+    if _is_bare_header(grid, symbol):
+        return Column({}), list(grid.notes)
+    if pivot := read_pivot(grid, symbol, layout, neighbours.words):
         return pivot
     keyed, notes = with_key_axes(symbol), list[str]()
     rank = len(keyed.axes)
@@ -43,9 +45,18 @@ def read_array(grid: Grid, symbol: Symbol, layout: Layout, neighbours: Neighbour
     column = as_frame(table, keyed, headings)
     if rank == 2 and len(headings) > 2 and not _has_inner_labels(table, headings, keyed):
         holds_labels, warnings = first_column_labels(table, keyed, neighbours)
-        column = replace(column, value=column.value.set_index(headings[0])) if holds_labels else column
+        if holds_labels:
+            labelled = column.value.assign(**{headings[0]: labels_in(table, headings[0])})
+            column = replace(column, value=labelled.set_index(headings[0]))
         notes += warnings
     return column, [*table.notes, *notes]
+
+
+def _is_bare_header(grid: Grid, symbol: Symbol) -> bool:
+    """Tell whether a table lists no entries of an array that needs none."""
+    first, *others = grid.rows.values()
+    may_be_empty = bool(symbol.axes) and (symbol.definition is not None or is_over_set(symbol))
+    return may_be_empty and not others and not looks_up(symbol) and not any(map(is_formatted, first))
 
 
 def _without_remarks(table: Table, symbol: Symbol) -> Table:
@@ -99,7 +110,10 @@ def as_frame(table: Table, symbol: Symbol, headings: list[str]) -> Column:
     keys = headings[: min(rank, len(headings) - 1)]
     if rank == 2 and len(headings) > 3 and table.values(keys[1]).dtype == object and _holds_values(table, keys[1]):
         keys.pop()
-    columns = {key: Column(labels_in(table, key)) for key in keys}
+    is_long = headings[-1].casefold() == symbol.name.casefold() or (len(headings) == rank + 1 and rank > 2)
+    is_long |= rank == 1 and len(headings) == 2 and len(table.cells) > 1 and table.has_header
+    are_labels = {key: is_long or (table.has_header and (not key or names_axis(key, symbol.axes))) for key in keys}
+    columns = {key: Column((labels_in if are_labels[key] else labels_or_values)(table, key)) for key in keys}
     for key in keys:
         if columns[key].value.dtype != object:  # It may hold values after all.
             columns[key] = replace(columns[key], blank=first_blank(table, key, table.missing(key), symbol))

@@ -11,7 +11,10 @@ from lagrange.algebra.sets import dim_along, key_axes, key_dims
 
 KEY_HEADINGS = ("hour", "day", "week", "month", "quarter", "year", "period", "time", "step", "id")
 """Whole numbers under these headings are often labels."""
-_ENDS = (("from", "to"), ("origin", "destination"), ("origin", "dest"), ("tail", "head"), ("source", "target"))
+_ENDS = (
+    *(("from", "to"), ("origin", "destination"), ("origin", "dest"), ("tail", "head"), ("source", "target")),
+    *(("pred", "succ"), ("predecessor", "successor"), ("before", "after")),
+)
 
 
 def meant_names(headings: Iterable[str], declared: Mapping[str, Symbol]) -> dict[str, str]:

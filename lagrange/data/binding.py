@@ -86,6 +86,12 @@ def bind(problem: Problem, data: Mapping[str, Any], notes: Iterable[str] = ()) -
                 notes += [note_on_blanks(symbol, blanks, instance)] if name in whole else []
     params = {name for name, symbol in declared.items() if symbol.kind == "param"}
     defaulted = frozenset(params - whole.keys() - entries.keys())
+    if whole.keys() - declared.keys():
+        notes += [
+            f"Warning: the data has no {name}, so all its entries take the default."
+            for name, symbol in declared.items()
+            if name in defaulted and symbol.axes and written_out(symbol) is None
+        ]
     instance = replace(instance, notes=tuple(notes), defaulted=defaulted, filled=filled)
     check_uses(problem, instance)
     return instance

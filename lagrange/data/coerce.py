@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,14 +14,14 @@ import pandas as pd
 from scipy import sparse
 
 from lagrange.algebra.nodes import Symbol
-from lagrange.algebra.sets import dim_along
 from lagrange.data.axis_names import labels_first, names_axis
-from lagrange.data.ranges import looked_up_axis, looks_up
+from lagrange.data.ranges import holds_members, looks_up
 from lagrange.errors import LagrangeError
 from lagrange.evaluation.memory import require_room
 
 Labels = tuple[str, ...]
 
+_MIDNIGHT = re.compile(r"\d{4}-\d\d-\d\d 00:00:00")
 _YEARS = (1900, 2200)
 _MOST_ROWS = 10**7
 """Larger numbers in an index are more likely dates, such as 20260131, or timestamps."""
@@ -73,6 +74,12 @@ def _labels(keys: Iterable[object], symbol: Symbol) -> list[str]:
     return labels
 
 
+def as_days(labels: Sequence[str]) -> Sequence[str]:
+    """Drop the time of day, if every label is a date at midnight."""
+    are_days = all(map(_MIDNIGHT.fullmatch, labels))
+    return [label.partition(" ")[0] for label in labels] if are_days else labels
+
+
 def categorical(labels: Any) -> pd.Categorical:
     """Return labels as codes, so that their text is hashed only once."""
     codes, distinct = pd.factorize(np.asarray(labels, object))
@@ -86,7 +93,7 @@ def label_column(keys: pd.Series[Any], symbol: Symbol) -> pd.Categorical:
     except TypeError:
         cause = f"the data for {symbol.name} has a list or a mapping in place of a label"
         raise LagrangeError(cause, "give text, a number or a date", symbol.place) from None
-    labels = categorical([*_labels_of(distinct), ""])[codes]
+    labels = categorical([*as_days(_labels_of(distinct)), ""])[codes]
     if (blanks := np.flatnonzero(labels == "")).size:
         raise _unlabelled(symbol, int(blanks[0]))
     return labels
@@ -156,7 +163,7 @@ def dense_array(raw: Any, symbol: Symbol) -> Any:
     _refuse_complex(array, symbol)
     if array.dtype.kind == "O":
         array = np.where(pd.isna(array), np.nan, array)
-    if array.dtype.kind in "OU" and (axis := looked_up_axis(symbol)) and (dim := dim_along(axis)) and dim.is_set:
+    if array.dtype.kind in "OU" and holds_members(symbol):
         return array.astype(object)  # The label 007 is not 7.
     try:
         return array.astype(float, copy=False)
@@ -233,7 +240,8 @@ def _is_long(frame: pd.DataFrame, symbol: Symbol) -> bool:
     """Tell whether a table with one column more than the symbol has indices holds labels and a value."""
     first = frame.iloc[:, 0]
     if len(symbol.axes) == 1:
-        return is_text(first) or (len(frame) > 1 and not _is_positions(frame.columns))
+        is_headed = str(frame.columns[1]).casefold() == symbol.name.casefold()
+        return is_text(first) or is_headed or (len(frame) > 1 and not _is_positions(frame.columns))
     if len(symbol.axes) > 2 or is_text(frame.iloc[:, 1]) or str(frame.columns[2]) == symbol.name:
         return True
     holds_labels = is_text(first) or names_axis(frame.columns[0], symbol.axes)

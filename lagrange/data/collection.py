@@ -14,15 +14,16 @@ import pandas as pd
 from lagrange.algebra.nodes import Symbol
 from lagrange.algebra.sets import key_axes
 from lagrange.data.arrays import param_table, read_array
-from lagrange.data.axis_names import meant_names
+from lagrange.data.axis_names import is_over_set, meant_names
 from lagrange.data.coerce import label_of
-from lagrange.data.columns import Column, is_formatted
+from lagrange.data.columns import Column, is_formatted, labels_in, read_column
 from lagrange.data.keys import KeyedTable
+from lagrange.data.label_matching import listed
 from lagrange.data.label_order import rising_orders
 from lagrange.data.member_tables import members_in, read_members
 from lagrange.data.numerals import MISSING, is_numeral
 from lagrange.data.paths import split_sheet
-from lagrange.data.ranges import looks_up
+from lagrange.data.ranges import dim_of, looks_up
 from lagrange.data.scalars import read_scalars, runs_across
 from lagrange.data.sections import Section
 from lagrange.data.tables import Grid, Layout
@@ -111,9 +112,11 @@ class TableReader:
         key, labels = self.params.get(frame.columns[0]), frame.iloc[:, 0]
         if key is None or key is symbol or key.definition is not None or key.name in self.given or looks_up(key):
             return []
-        if [axis.range_key for axis in key.axes] != [symbol.axes[0].range_key] or labels.dtype != float:
+        if [axis.range_key for axis in key.axes] != [symbol.axes[0].range_key]:
             return []
-        return [Finding(key.name, grid.path, {label_of(label): label for label in labels}, is_foreign=True)]
+        if (numbers := pd.to_numeric(labels, errors="coerce")).isna().any():
+            return []
+        return [Finding(key.name, grid.path, dict(zip(map(label_of, labels), numbers, strict=True)), is_foreign=True)]
 
     def _has_column_among_others(self, grid: Grid, symbol: Symbol) -> bool:
         """Tell whether a param has a column of its own in a table that holds more than it and its labels."""
@@ -122,6 +125,8 @@ class TableReader:
         if symbol.name not in names or not rank:
             return False
         header, below = grid.rows[line], self._below(grid, line)
+        if not below:
+            return False
         if len(below) < 2 and (is_numeral(below[0][0]) or not all(cell in self.params for cell in header[rank:])):
             return False  # The table may be a vector that is written across.
         at = [cell.casefold() for cell in header].index(symbol.name.casefold())
@@ -156,7 +161,7 @@ class TableReader:
         self.notes += keyed.table.notes
         if not keyed.params:
             return []
-        found = [Finding(heading, grid.path) for heading in keyed.unused()]
+        found = self._matrix_beside(keyed) or [Finding(heading, grid.path) for heading in keyed.unused()]
         if not any(keyed.keys.values()) and any(symbol.axes for symbol in keyed.params.values()):
             texts = [heading for heading in keyed.unused() if table.values(heading).dtype == object]
             self.notes += [unsorted_warning(grid.path.name, text) for text in texts if is_unsorted(table.cells[text])]
@@ -168,6 +173,37 @@ class TableReader:
             labels = [heading for heading in keyed.headings if heading not in keyed.params]
             found += [Finding(members.name, grid.path, members_in(keyed.table, members, labels))] if labels else []
         return found
+
+    def _matrix_beside(self, keyed: KeyedTable) -> list[Finding]:
+        """Read the spare columns of  food,cost,protein,fat  as the one matrix over both dims that has no table."""
+        table, keys, spare = keyed.table, keyed.leading, keyed.unused()
+        if len(keys) != 1 or not spare or not table.has_header:
+            return []
+        down = {dim_of(axis) for symbol in keyed.params.values() for axis in symbol.axes}
+        across = {dim for other in self.grids for dim in self._dims_listing(other, spare) if other.path != table.path}
+        stems = {(split_sheet(grid.path)[1] or grid.path.stem).casefold().removesuffix("s") for grid in self.grids}
+        held = {*self.given, *(name for grid in self.grids for name in self._header(grid)[1])}
+        matrices = [
+            symbol
+            for name, symbol in self.params.items()
+            if len(symbol.axes) == 2 == len(down | across) and set(map(dim_of, symbol.axes)) == down | across
+            if across and name not in held and name.casefold().removesuffix("s") not in stems
+            if not is_over_set(symbol) and (symbol.definition is None or symbol.definition.number is not None)
+        ]
+        if len(matrices) != 1 or not all(table.values(heading).dtype == float for heading in spare):
+            return []
+        (symbol,), rows = matrices, labels_in(table, keys[0])
+        columns = {heading: read_column(table, heading, symbol) for heading in spare}
+        frame = pd.DataFrame({heading: column.value for heading, column in columns.items()}, [*map(label_of, rows)])
+        self.notes.append(f"{table.path.name}: the columns {listed(spare)} are read as {symbol.name}.")
+        blank = next((column.blank for column in columns.values() if column.blank), None)
+        return [Finding(symbol.name, table.path, frame if dim_of(symbol.axes[0]) in down else frame.T, blank)]
+
+    def _dims_listing(self, grid: Grid, labels: Collection[str]) -> set[str | None]:
+        """Return the dims of a table's vectors, if its first column has all these labels."""
+        vectors = [self.params[name] for name in self._header(grid)[1] if len(self.params[name].axes) == 1]
+        lists_all = bool(vectors) and {row[0] for row in grid.rows.values()}.issuperset(labels)
+        return {dim_of(vector.axes[0]) for vector in vectors} if lists_all else set()
 
     def section(self, section: Section) -> list[Finding]:
         """A fault in a secondary section counts only if no other table takes precedence."""
@@ -200,7 +236,9 @@ class TableReader:
         others = [other for other in self.grids if other is not grid and self._header(other)[1]]
         starts = [(other, self._header(other)[0]) for other in others]
         labels = {row[0] for other, start in starts for line, row in other.rows.items() if line > start}
-        return Neighbours({other.rows[start][0].casefold() for other, start in starts}, labels)
+        lists = [other for other in self.grids if other is not grid and max(map(len, other.rows.values())) == 1]
+        words = labels.union(row[0] for other in lists for row in other.rows.values())
+        return Neighbours({other.rows[start][0].casefold() for other, start in starts}, labels, words)
 
     def _below(self, grid: Grid, line: int) -> list[list[str]]:
         return [row for number, row in grid.top(4 * _HEADER_ROWS).items() if number > line]

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from lagrange.algebra.nodes import Symbol
+from lagrange.data.coerce import label_of
 from lagrange.data.label_order import are_dotted_dates
 from lagrange.data.numerals import CURRENCY, decimal_mark, is_amount, to_number, without_format
-from lagrange.data.ranges import looks_up
+from lagrange.data.ranges import holds_members, looks_up
 from lagrange.data.sheets import FailedCell
 from lagrange.data.tables import Table
 from lagrange.data.totals import named_totals
 from lagrange.errors import LagrangeError
 
 TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+_LONG_NUMERAL = 16
+"""A float cannot hold every whole number of this many digits."""
+_CODE = re.compile(rf"\d+\.\d*[1-9]0+|0\d+|\d{{{_LONG_NUMERAL},}}")
 
 
 @dataclass(frozen=True)
@@ -26,15 +31,33 @@ class Column:
     """This names a blank cell that no default fills. It is raised unless a later source replaces the value."""
 
 
-def labels_in(table: Table, heading: str) -> Any:
+def labels_or_values(table: Table, heading: str) -> Any:
     """Dotted dates stay as they are written, since 2026.10 is not 2026.1."""
     cells = table.cells[heading]
     return cells.to_numpy(object) if are_dotted_dates(cells.tolist()) else table.values(heading)
 
 
+def labels_in(table: Table, heading: str) -> Any:
+    """Return a column that is known to hold labels. A code keeps its text, as its number would lose part of it."""
+    labels, cells = labels_or_values(table, heading), table.cells[heading]
+    if labels.dtype == object or not (codes := _codes(cells.unique().tolist())):
+        return labels
+    return np.where(cells.isin(codes), cells.to_numpy(object), np.array([*map(label_of, labels.tolist())], object))
+
+
+def _codes(cells: list[str]) -> list[str]:
+    """Return the cells such as 1.10 or 02139. A count that is padded, as 01 to 24 are, holds plain numbers."""
+    if all(map(str.isdecimal, cells)) and len(widths := set(map(len, cells))) == 1:
+        counts = max(widths) < _LONG_NUMERAL and max(map(int, cells)) <= len(cells)
+        if counts or max(widths) < 3:
+            return []
+    return list(filter(_CODE.fullmatch, cells))
+
+
 def read_column(table: Table, heading: str, symbol: Symbol) -> Column:
     """Return numbers, or labels if the param is a look-up. A blank is NaN."""
-    cells, values = table.cells[heading].to_numpy(object), table.values(heading)
+    cells = table.cells[heading].to_numpy(object)
+    values = labels_in(table, heading) if holds_members(symbol) else table.values(heading)
     if values.dtype == object:
         values = np.where(cells == "", np.nan, values) if looks_up(symbol) else _formatted(table, heading, symbol)
     return Column(values, first_blank(table, heading, values != values, symbol))

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from lagrange.algebra.nodes import Symbol
+from lagrange.data.axis_names import is_over_set
 from lagrange.data.coerce import Given, Labels, NamedPositions, RowNumbers
 from lagrange.data.label_matching import respelt, unknown_labels
 from lagrange.data.ranges import dim_of
@@ -32,7 +33,8 @@ class Mention:
 
     @property
     def is_whole(self) -> bool:
-        return self.position is not None and self.symbol.definition is None
+        has_no_rows = not self.labels and is_over_set(self.symbol)
+        return self.position is not None and self.symbol.definition is None and not has_no_rows
 
 
 @dataclass

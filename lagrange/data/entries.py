@@ -53,7 +53,8 @@ def position_along(axis: Index, keys: list[str], instance: Instance, holder: str
         wanted = tuple(respelt((key,), tuple(dict.fromkeys(column)))[0] for key, column in columns)
         if wanted in members:
             return members.index(wanted)
-    elif len(keys) == 1 and (found := positions_in(ticks, keys)[0]) >= 0:
+        raise unknown_labels(holder, [f"({', '.join(keys)})"], name, [f"({tick})" for tick in ticks], place)
+    if len(keys) == 1 and (found := positions_in(ticks, keys)[0]) >= 0:
         return int(found)
     raise unknown_labels(holder, [", ".join(keys)], name, ticks, place)
 

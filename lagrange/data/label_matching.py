@@ -1,8 +1,10 @@
-"""Finding labels among those of a dim, where a date may be written in another way."""
+"""Finding labels among those of a dim, where a date or a number may be written in another way."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from itertools import product
 
 import numpy as np
@@ -14,6 +16,7 @@ from lagrange.evaluation.operands import Positions
 from lagrange.syntax.suggest import nearest
 
 _MOST_NAMED = 5
+_NUMERAL = re.compile(r"[0-9]+(\.[0-9]+)?")
 
 
 def listed(labels: Iterable[str]) -> str:
@@ -27,6 +30,10 @@ def positions_in(known: Sequence[str], labels: Sequence[str]) -> Positions:
     found = pd.Index(list(known), dtype=object).get_indexer(pd.Index(list(labels), dtype=object))
     if (found >= 0).all():
         return found
+    if (ours := _as_numbers(known)) and (theirs := _as_numbers(labels)):
+        by_number = pd.Index(ours, dtype=object).get_indexer(pd.Index(theirs, dtype=object))
+        # 1.10 may be a code that a list with 1.1 lacks, so decimals match only if they all do.
+        return by_number if (by_number >= 0).all() or not any("." in label for label in labels) else found
     readings = product(date_readings(known), date_readings(labels))
     by_date = [ours.get_indexer(theirs) for ours, theirs in readings if (ours.tz is None) == (theirs.tz is None)]
     by_date = [reading for reading in by_date if np.array_equal(reading[found >= 0], found[found >= 0])]
@@ -42,8 +49,19 @@ def positions_in(known: Sequence[str], labels: Sequence[str]) -> Positions:
     return best
 
 
+def _as_numbers(labels: Sequence[str]) -> list[Decimal]:
+    """Return the labels as numbers, or none if they are words, or codes such as 1.9, 1.10 or 2, 01."""
+    if not all(map(_NUMERAL.fullmatch, labels)):
+        return []
+    numbers, decimals = [*map(Decimal, labels)], {len(label.partition(".")[2]) for label in labels}
+    has_last_zero = any(re.search(r"\.\d*[1-9]0+$", label) for label in labels)
+    padded = [len(label) for label in labels if re.match(r"0\d", label)]
+    are_codes = (has_last_zero and len(decimals) > 1) or min(map(len, labels), default=0) < max(padded, default=0)
+    return [] if are_codes or len(set(numbers)) < len(numbers) else numbers
+
+
 def respelt(labels: tuple[str, ...], known: Sequence[str]) -> tuple[str, ...]:
-    """Return the labels, with each date written as it is among the known ones."""
+    """Return the labels, with each date or number written as it is among the known ones."""
     if labels == known:
         return labels
     found = positions_in(known, labels).tolist()

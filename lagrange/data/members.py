@@ -169,7 +169,8 @@ def over_members(symbol: Symbol, records: Records, members: Mapping[Symbol, Memb
             labels.append(None)
         else:
             positions.append(pd.factorize(part.keys[0])[0])
-            labels.append(distinct := distinct_in(part.keys[0]))
+            distinct = distinct_in(part.keys[0])
+            labels.append(distinct)
             shape.append(len(distinct))
     trailing = records.values.shape[1:]
     require_room(symbol.name, (*shape, *trailing), symbol.place)

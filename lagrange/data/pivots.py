@@ -5,6 +5,7 @@ from __future__ import annotations
 import calendar
 import math
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,7 +17,7 @@ from lagrange.data.annotations import REMARKS
 from lagrange.data.axis_names import axis_order, is_over_set, names_axis, with_key_axes
 from lagrange.data.columns import Column, is_formatted, labels_in, read_column
 from lagrange.data.numerals import MISSING, is_numeral
-from lagrange.data.ranges import looks_up
+from lagrange.data.ranges import dim_of, looks_up
 from lagrange.data.tables import Grid, Layout, Table
 from lagrange.data.totals import adds_up, named_totals
 from lagrange.errors import LagrangeError
@@ -41,10 +42,11 @@ class _Pivot:
         return _repeated(list(zip(*(row[self.side :] for row in self.header), strict=True)))
 
 
-def read_pivot(grid: Grid, symbol: Symbol, layout: Layout) -> tuple[Column, list[str]] | None:
+def read_pivot(grid: Grid, symbol: Symbol, layout: Layout, known: Collection[str]) -> tuple[Column, list[str]] | None:
     """Return the param's entries with notes, or None if the table is no pivot.
 
-    A plain matrix is left to binding, which turns it round to fit the other data.
+    A plain matrix is left to binding, which turns it round to fit the other data. The `known` words stand
+    in other tables as labels.
     """
     keyed = with_key_axes(symbol)
     if len(keyed.axes) < (2 if is_over_set(symbol) else 3) or layout.header is False:
@@ -52,7 +54,10 @@ def read_pivot(grid: Grid, symbol: Symbol, layout: Layout) -> tuple[Column, list
     grid = _without_last_remarks(grid.part(grid.rows))
     rows, width = grid.rows, len(next(iter(grid.rows.values())))
     pivot = _find(rows, keyed)
-    if pivot is None or (width == pivot.side + 2 and len(pivot.header) == 1 and _is_long(pivot, grid, rows, symbol)):
+    if pivot is None:
+        return None
+    may_be_long = width == pivot.side + 2 and len(pivot.header) == 1
+    if may_be_long and not all(cell in known for cell in pivot.header[0][-2:]) and _is_long(pivot, grid, rows, symbol):
         return None
     headings = [f"{at + 1}" for at in range(width)]
     cells = pd.DataFrame([rows[line] for line in pivot.lines], pivot.lines, headings, dtype=object)
@@ -138,7 +143,8 @@ def _is_long(pivot: _Pivot, grid: Grid, rows: dict[int, list[str]], symbol: Symb
         return symbol.guard is not None  # Otherwise a long table would have to list every entry.
     raise LagrangeError(
         f"{grid.path}: the column {before} may hold labels, or the values of {symbol.name} for the label {before}",
-        f"if it holds labels, head the last column {symbol.name}; if values, write  {side[-1]}/...  for {side[-1]}",
+        f"if it holds labels, head the last column {symbol.name}; if values, list those labels in another table, "
+        f"or change the heading {side[-1]} to {side[-1]}/{dim_of(axes[-1]) or 'columns'}",
     )
 
 

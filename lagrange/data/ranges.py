@@ -17,6 +17,12 @@ def looked_up_axis(symbol: Symbol) -> Index | None:
     return None
 
 
+def holds_members(symbol: Symbol) -> bool:
+    """Tell whether a parameter looks up a set, so that its data is labels even where they are numbers."""
+    factor = symbol.upper.factor if looked_up_axis(symbol) and symbol.upper is not None else None
+    return isinstance(factor, Ref) and factor.symbol.is_set
+
+
 def dim_of(axis: Index) -> str | None:
     return dim_named(axis.hi) if axis.lo == ONE else None
 

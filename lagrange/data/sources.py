@@ -32,7 +32,7 @@ from lagrange.data.formats import format_of, read_problem
 from lagrange.data.frames import frame_columns
 from lagrange.data.labels import listed
 from lagrange.data.paths import ARRAY_FILES, SPREADSHEETS, data_files, split_sheet, split_source, suffix_of
-from lagrange.data.ranges import looks_up
+from lagrange.data.ranges import holds_members, looks_up
 from lagrange.data.roles import column_params, indicators, prediction_of, sample_symbols
 from lagrange.data.samples import Samples, Selection, classes_of, is_libsvm, read_samples
 from lagrange.data.sections import Section
@@ -312,6 +312,8 @@ def _gives_values(findings: list[Finding]) -> bool:
 def _setting(symbol: Symbol, key: str, text: str) -> Any:
     if text[:1] in ("[", "{"):
         return _decoded(text, f"the value of {key}")
+    if text and holds_members(symbol) and (not symbol.axes or key != symbol.name):
+        return text.strip('"')
     top, slash, bottom = text.partition("/")
     try:
         if not symbol.within:

@@ -24,6 +24,8 @@ class Neighbours:
     headings: Collection[str] = ()
     """These head their first columns, in lower case."""
     labels: Collection[str] = ()
+    words: Collection[str] = ()
+    """These are the labels, and the members of the sets that have tables."""
 
 
 def _is_over_sets(symbol: Symbol) -> bool:
@@ -36,24 +38,31 @@ def with_numbered_header(grid: Grid, symbol: Symbol, neighbours: Neighbours) -> 
     if grid.is_headed or len(top) < 2:
         return grid, []
     line, (corner, *cells) = top[0]
-    if not corner or is_numeral(corner) or corner in neighbours.labels or not all(map(str.isdecimal, cells)):
+    if not corner or is_numeral(corner) or corner in neighbours.labels or not all(map(is_numeral, cells)):
         return grid, []
+    names_set = any(dim.is_set and corner == dim.name for axis in symbol.axes if (dim := dim_along(axis)))
+    is_distinct, under_labels = len(set(cells)) == len(cells), all(row[0] in neighbours.words for _, row in top[1:])
+    if is_distinct and corner not in neighbours.words and (names_set or under_labels):
+        return grid.from_line(line), []
+    if not all(map(str.isdecimal, cells)):
+        return grid, []
+    doubt = (
+        f"Warning: {grid.path.name}: line {line} is read as the values of {symbol.name} for {corner}. "
+        "If it is a header, leave its first cell blank."
+    )
     steps = set(np.diff(np.array(cells, float)).tolist())
     if len(steps) > 1 or min(steps) <= 0:
-        return grid, []
+        return grid, [doubt] if is_distinct and _is_over_sets(symbol) and corner not in neighbours.words else []
     are_years = all(float(cell) in _YEARS for cell in cells) and (steps == {1} or len(cells) > 2)
     is_alone = not any(cell.isdecimal() and float(cell) in _YEARS for cell in top[1][1][1:2])
-    is_key = corner.casefold() in neighbours.headings or all(row[0] in neighbours.labels for _, row in top[1:])
+    is_key = corner.casefold() in neighbours.headings
     if (are_years and is_alone and steps <= {1, 5, 10}) or is_key or names_axis(corner, symbol.axes):
         return grid.from_line(line), []
     if not counts_rows(cells) or len(cells) < 4:
-        return grid, []
+        return grid, [doubt] if _is_over_sets(symbol) and corner not in neighbours.words else []
     if _is_over_sets(symbol):
         return grid.from_line(line), [f"{grid.path.name}: line {line} is read as the header."]
-    return grid, [
-        f"Warning: {grid.path.name}: line {line} is read as the values of {symbol.name} for {corner}. "
-        "If it is a header, leave its first cell blank."
-    ]
+    return grid, [doubt]
 
 
 def first_column_labels(table: Table, symbol: Symbol, neighbours: Neighbours) -> tuple[bool, list[str]]:

@@ -47,7 +47,7 @@ class Checkpoints:
         return row if row.point == point and row.verdict != "unknown" else None
 
     def record(self, row: SweepRow) -> None:
-        write_text(self._path(row.point), json.dumps(vars(row), allow_nan=False))
+        write_text(self._path(row.point), json.dumps(vars(row)))
 
 
 def table(rows: Sequence[SweepRow]) -> pd.DataFrame:

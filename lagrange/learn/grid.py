@@ -5,12 +5,14 @@ from __future__ import annotations
 import itertools
 import math
 import warnings
-from collections.abc import Container, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
+from lagrange.algebra.nodes import Symbol
 from lagrange.data.numerals import is_numeral
+from lagrange.data.ranges import holds_members, looks_up
 from lagrange.errors import LagrangeError
 from lagrange.evaluation.operands import Positions
 from lagrange.option_names import option
@@ -29,14 +31,15 @@ def spans_decades(values: Sequence[float]) -> bool:
     return min(values) > 0 and max(values) >= _TWO_DECADES * min(values)
 
 
-def grid(ranges: Sequence[str], count: int, labelled: Container[str] = ()) -> list[Point]:
+def grid(ranges: Sequence[str], count: int, params: Iterable[Symbol] = ()) -> list[Point]:
     """Return every combination of `NAME=LO..HI` or `NAME=A,B,C`; two decades or more are spaced geometrically.
 
-    The values of the `labelled` params may be labels.
+    Among the `params`, a look-up may take labels, and an integer takes whole numbers.
     """
     if not 2 <= count <= MOST_POINTS:
         raise LagrangeError(f"a range cannot have {count} points", f"give from 2 to {MOST_POINTS:,}")
     axes: dict[str, list[Any]] = {}
+    by_name = {symbol.name: symbol for symbol in params}
     for text in ranges:
         name, _, values = (part.strip() for part in text.partition("="))
         if name in axes:
@@ -44,10 +47,12 @@ def grid(ranges: Sequence[str], count: int, labelled: Container[str] = ()) -> li
                 f"{name} is swept twice", f"list its values once, as in  {option('over', f'{name}=1,2,5')}"
             )
         parts = [part.strip() for part in values.split(",")]
-        are_labels = (
-            name.partition("[")[0] in labelled and ".." not in values and all(parts) and not all(map(is_numeral, parts))
-        )
-        axes[name] = list(dict.fromkeys(parts if are_labels else _values(text, values, count)))
+        symbol = by_name.get(name.partition("[")[0])
+        is_list = symbol is not None and ".." not in values and all(parts)
+        if symbol and is_list and (holds_members(symbol) or (looks_up(symbol) and not all(map(is_numeral, parts)))):
+            axes[name] = list(dict.fromkeys(parts))
+        else:
+            axes[name] = list(dict.fromkeys(_values(text, values, count, symbol is not None and symbol.integer)))
     if (size := math.prod(map(len, axes.values()))) > MOST_POINTS:
         raise LagrangeError(
             f"the sweep has {size:,} points, and the limit is {MOST_POINTS:,}", f"use fewer {option('points')}"
@@ -55,18 +60,19 @@ def grid(ranges: Sequence[str], count: int, labelled: Container[str] = ()) -> li
     return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
 
 
-def _values(text: str, values: str, count: int) -> list[float]:
+def _values(text: str, values: str, count: int, is_integer: bool) -> list[float]:
     ranged = ".." in values
     try:
         numbers = [float(part) for part in (values.split("..") if ranged else values.split(","))]
     except ValueError:
         numbers = []
-    if not numbers or not all(map(math.isfinite, numbers)) or (ranged and len(numbers) != 2) or "..." in values:
+    has_two_ends = len(numbers) == 2 and all(map(math.isfinite, numbers))
+    if not numbers or any(map(math.isnan, numbers)) or (ranged and not has_two_ends) or "..." in values:
         raise LagrangeError(f"cannot read the range {text:.60}", "write it as  lambda=1e-3..1e3  or  lambda=1,2,5")
     if not ranged:
         return numbers
     spaced = (np.geomspace if spans_decades(numbers) else np.linspace)(numbers[0], numbers[1], count)
-    return [float(f"{value:.12g}") for value in spaced]
+    return [float(f"{value:.12g}") for value in (spaced.round() if is_integer else spaced)]
 
 
 def folds(target: Any, classifies: bool, count: int | None, holdout: float | None, seed: int) -> tuple[Fold, ...]:

@@ -132,3 +132,11 @@ def test_the_table_is_the_same_serially_in_two_jobs_and_on_a_cluster_that_loses_
 def test_a_wrong_call_gets_its_mend(run, rings, flags, message):
     outcome = run(*rings, *flags.split())
     assert outcome.status == 2 and message in outcome.err
+
+
+def test_an_integer_is_swept_in_whole_numbers_and_a_limit_up_to_none(run, tmp_path):
+    (tmp_path / "m.opt").write_text("param k integer = 1, most = 1; var x; maximize x; x <= k; x <= most")
+    outcome = run("sweep", tmp_path / "m.opt", "--over", "k=2..4", "--over", "most=3,inf", "--out", tmp_path / "out")
+    table = pd.read_csv(tmp_path / "out" / "table.csv")
+    assert (outcome.status, list(table["k"])) == (0, [2, 2, 3, 3, 4, 4])
+    assert list(table["primal"]) == pytest.approx([2, 2, 3, 3, 3, 4])

@@ -257,3 +257,40 @@ def test_another_kind_of_spreadsheet_is_refused(tmp_path):
     (tmp_path / "b.xls").write_bytes(b"\xd0\xcf\x11\xe0")
     with pytest.raises(lagrange.LagrangeError, match="save it as .xlsx"):
         bound(TRANSPORT, tmp_path / "b.xls")
+
+
+@pytest.mark.parametrize(("shape", "expected"), [("RES, PROD", [[4, 1], [2, 0]]), ("PROD, RES", [[4, 2], [1, 0]])])
+def test_a_matrix_beside_the_vectors_of_its_rows(saved, shape, expected):
+    model = f"set PROD, RES; param profit[PROD], avail[RES], use[{shape}] default 0"
+    tables = {"products": "product,profit,wood,labour|table,5,4,2|chair,3,1,", "stock": "item,avail|wood,9|labour,8"}
+    assert listed(bound(model, saved(tables)), "use") == [expected]
+
+
+def test_an_array_that_the_data_lacks_is_named_where_other_data_is_unused():
+    model = lagrange.parse("dim n; param a[n], b[n] default 0; var z; minimize z^2")
+    assert "the data has no b" in " ".join(model.bind({"a": [1, 2], "limits": [3, 4]}).notes)
+    assert model.bind({"a": [1, 2]}).notes == ()
+
+
+def test_two_commodities_across_the_top_are_known_by_their_set(saved):
+    model = "set N, P; set A within N * N; param cost[A, P]"
+    tables = {"P": "P|coal|ore", "cost": "from,to,coal,ore|a,b,1,2|b,c,3,4"}
+    assert listed(bound(model, saved(tables)), "cost") == [[[1, 2], [3, 4]]]
+
+
+@pytest.mark.parametrize(("rows", "most"), [("code,most|102,3", [10, 3]), ("code,most", [10, 10])])
+def test_a_table_of_exceptions_with_one_row_or_none(saved, rows, most):
+    model = "set P; param profit[P], most[P] default 10"
+    assert listed(bound(model, saved({"products": "code,profit|101,1|102,2", "most": rows})), "most") == [most]
+
+
+def test_a_set_of_days_has_no_time_of_day():
+    model = lagrange.parse("set D; set E within D; param a[D], b[E]; var z; minimize z^2")
+    days = pd.date_range("2026-01-01", periods=2)
+    labels = model.bind({"a": pd.Series([1, 2], days), "b": pd.Series([3], days[1:])}).labels
+    assert labels == {"D": ("2026-01-01", "2026-01-02"), "E": ("2026-01-02",)}
+
+
+def test_a_matrix_over_an_empty_set_needs_no_entries():
+    model = lagrange.parse("set N, P; set A within N * N; param cost[A, P]; var z; minimize z^2")
+    assert model.bind({"N": ["a"], "P": ["x", "y"], "A": [], "cost": {}}).values["cost"].shape == (0, 2)

@@ -45,14 +45,13 @@ def sweep(
     scheduler: Annotated[str | None, option("--scheduler", "ADDRESS", "Run on this Dask cluster.")] = None,
 ) -> None:
     """Solve along a parameter. For a learner, validate each value and refit at the best."""
-    from lagrange.data.ranges import looks_up
     from lagrange.learn.grid import grid
     from lagrange.learn.sweep import best, binding_notes
     from lagrange.plots import canvas, paths
 
     require_apart(source, data.files, output, plot, None if out is None else out / "table.csv")
     model = load(source)
-    points = grid(over, count, {symbol.name for symbol in model.problem.symbols if looks_up(symbol)})
+    points = grid(over, count, model.problem.symbols)
     if jobs == 0 or (jobs != 1 and scheduler is not None):
         raise LagrangeError(f"--jobs {jobs} cannot be used here", "give 1 or more, or else --scheduler alone")
     if output is not None and cv is None and holdout is None:

@@ -110,7 +110,7 @@ def datum(notation: Typesetter, item: tree.Declared, kind: str) -> list[str]:
         return parts
     loops = item.shape if is_lettered(item) and notation.uses_indices(item.default, item.shape) else None
     value = notation.ranging(notation.chain((entry_over(item.name, loops), item.default), ("==",)), loops)
-    fills_gaps = item.shape is not None and isinstance(item.default, tree.Number)
+    fills_gaps = item.shape is not None and (isinstance(item.default, tree.Number) or item.default == tree.Name("inf"))
     return [*parts, notation.form("default", value) if item.attributes or fills_gaps else value]
 
 

@@ -75,6 +75,7 @@ class Decomposition:
             self._unbounded[columns] = np.isinf(block.lower) | np.isinf(block.upper)
             touched = np.unique((matrix := by_column[:, columns]).indices)
             self._couplings.append((touched, sparse.csr_array(matrix)[touched]))
+        self._ceiling = _largest_value(program, lower, upper)
         self.block_count = len(self.blocks) + 1
         self._constants = Cut.dense(len(self.blocks), np.append(program.constant, -np.append(program.b, 0)[relaxed]))
 
@@ -106,7 +107,11 @@ class Decomposition:
             return math.inf, []
         cuts = [cut for k, minimum in enumerate(minima) for cut in self._cuts(k, minimum)]
         constant = self._constants.constant + float(self._constants.slopes @ multipliers)
-        return math.fsum([constant, *bounds]), [self._constants, *cuts]
+        value = math.fsum([constant, *bounds])
+        # A bound beyond every value of the objective proves that not even the blocks' convex hulls meet the rows.
+        rounding = _COST_ROUNDING * (abs(constant) + sum(map(abs, bounds)))
+        is_infeasible = value > self._ceiling + max(1, abs(self._ceiling)) + rounding
+        return (math.inf, []) if is_infeasible else (value, [self._constants, *cuts])
 
     def _cost_at(self, multipliers: Array) -> Array:
         cost, sizes = self.cost + self.coupling.T @ multipliers, np.abs(multipliers)
@@ -119,6 +124,13 @@ class Decomposition:
             yield Cut(k, program.value(minimum.x), rows, coupling @ minimum.x)
         for ray in minimum.rays:
             yield Cut(FEASIBILITY, float(program.q @ ray), rows, coupling @ ray)
+
+
+def _largest_value(program: Program, lower: Array, upper: Array) -> float:
+    """Return the most that a linear objective reaches within the bounds, and infinity for any other."""
+    used = program.q != 0
+    corner = np.where(program.q > 0, upper, lower)[used]
+    return program.constant + float(program.q[used] @ corner) if program.linear else math.inf
 
 
 def _minimize_batch(

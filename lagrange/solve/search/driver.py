@@ -47,6 +47,8 @@ from lagrange.solve.tolerances import TARGET_GAP_SHARE, VIOLATION_SAFETY_FACTOR
 
 _MOST_LIFTED_UNKNOWNS = 60
 """Past this many unknowns, a semidefinite bound costs too much where there is a continuous relaxation."""
+_MOST_SEARCHED_LATE = 200
+"""With no point at the time limit, a model with this many unknowns still gets one local search, which is quick."""
 _CONFLICT_SECONDS = 5.0
 """The search for conflicting constraints gets this long, or as long as the proof of infeasibility took."""
 
@@ -92,6 +94,8 @@ class NonconvexSolve:
             dual = Bound(Side("infeasible"))
         elif not is_final and not replace(primal, bound=dual.value).proven(TARGET_GAP_SHARE * self.options.tol):
             derived, dual = dual, self._bundle_bound(primal, dual)
+            if dual.value == math.inf and primal.best is None:
+                primal = SearchResult(bound=math.inf)
             if dual.value - derived.value > self.options.tol * max(1, abs(dual.value)) and derived.value > -math.inf:
                 self.notes.append(f"The dual that has a formula is weaker: its bound is {derived.side.value:.7g}.")
         if self.partial:
@@ -184,7 +188,8 @@ class NonconvexSolve:
 
     def _search(self, dual: Bound, options: SolveOptions) -> SearchResult:
         proof = global_minimum(self.vectorized, options)
-        if proof.settled(max(options.tol, options.requests.mip_gap or 0)) or (options.out_of_time and proof.best):
+        is_late = options.out_of_time and (proof.best or self.vectorized.size > _MOST_SEARCHED_LATE)
+        if proof.settled(max(options.tol, options.requests.mip_gap or 0)) or is_late:
             return proof
         known = all(constraint.label in dual.multipliers for constraint in self.problem.constraints)
         multipliers = [dual.multipliers[constraint.label] for constraint in self.problem.constraints] if known else None

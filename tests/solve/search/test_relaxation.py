@@ -159,6 +159,13 @@ def test_a_workbook_has_the_rows_that_were_relaxed(tmp_path):
     assert list(sheet["multiplier"]) == pytest.approx(report.multipliers["assign"][[1, 3]])
 
 
+def test_a_bound_beyond_every_cost_proves_infeasibility():
+    # The LP relaxation is feasible, but each agent has room for only one of the three jobs.
+    data = {"cost": [[1, 2, 3], [3, 2, 1]], "use": [[2, 2, 2], [2, 2, 2]], "cap": [3, 3]}
+    report = lagrange.parse(ASSIGNMENT).solve(data, relax=["assign"], bound_only=True)
+    assert (report.duality, report.primal.status, report.dual.status) == ("infeasible", "infeasible", "unbounded")
+
+
 def test_workers_give_the_same_bound_and_multipliers():
     distributed = pytest.importorskip("distributed")
     model = lagrange.parse(ASSIGNMENT)

@@ -80,7 +80,8 @@ def _filled_columns(scaled: ScaledMatrix, rows: Positions) -> Array:
     if isinstance(matrix, Kronecker) and isinstance(matrix.factor, np.ndarray):
         slices, within = matrix.rows.located(rows)
         if not slices.any():
-            dense = matrix.factor[within] * scaled.left[rows, None]
+            dense = matrix.factor[within]
+            dense *= scaled.left[rows, None]
             dense *= scaled.right[matrix.columns.first_slice]
             filled = 2 * np.count_nonzero(dense, axis=0) > rows.size
             return np.asarray(dense if filled.all() else dense[:, filled])

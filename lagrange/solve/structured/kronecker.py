@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -42,12 +43,12 @@ class Slicing:
     def flattened(self, slices: Array) -> Array:
         return slices.reshape([self.shape[axis] for axis in self._order]).transpose(np.argsort(self._order)).ravel()
 
-    @property
+    @cached_property
     def first_slice(self) -> Positions:
         """Where each entry of the first slice lies in the flattened array."""
         return self._offsets(self._order[len(self.batch_axes) :])
 
-    @property
+    @cached_property
     def starts(self) -> Positions:
         """Where each slice begins in the flattened array."""
         return self._offsets(self.batch_axes)
@@ -84,8 +85,11 @@ class Kronecker:
 
     def __matmul__(self, vector: Array) -> Array:
         slices = self.columns.sliced(vector)
+        # NumPy's matrix product is slow for an outer product.
+        is_outer = isinstance(self.factor, np.ndarray) and self.factor.shape[1] == 1
+        times = np.multiply if is_outer else operator.matmul
         # The product is formed in the order in which the rows are stored, which spares a copy.
-        return self.rows.flattened(slices @ self.factor.T if self.rows.batch_first else (self.factor @ slices.T).T)
+        return self.rows.flattened(times(slices, self.factor.T) if self.rows.batch_first else times(self.factor, slices.T).T)
 
     def to_sparse(self) -> Any:
         factor = sparse.coo_array(self.factor)

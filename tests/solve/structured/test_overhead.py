@@ -49,7 +49,7 @@ def test_an_entropic_transport_is_proven_without_a_cone_program(any_size, monkey
 
 
 def test_a_large_model_is_told_why_it_is_slow_before_it_is_lowered(any_size, monkeypatch, capsys):
-    monkeypatch.setattr(method, "_COSTLY_ENTRIES", 100)
+    monkeypatch.setattr(method, "_COSTLY_ENTRIES", 100 * method._SYMMETRIC_COST)
     monkeypatch.setattr(side_solver, "lower", lambda *_: 1 / 0)
     model, data = lagrange.parse(NUCLEAR), {"A": np.eye(10)}
     with pytest.warns(SlowSolveWarning, match="No fast method applies: ") as caught, pytest.raises(ZeroDivisionError):

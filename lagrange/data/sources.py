@@ -287,7 +287,9 @@ class Sources:
         matrix, target = sample_symbols(self.declared)
         columns = None if counts_rows(list(samples.columns)) else samples.columns
         self._give({matrix.name: Given(samples.features, (rows, columns))})
-        if target is not None:
+        if target is not None and (dim := looks_up(target)) and samples.target.dtype == object:
+            self._give({dim: self._values.get(dim, classes_of(samples.target)), target.name: samples.target})
+        elif target is not None:
             given, note = _target_array(samples, target, rows)
             self._give({target.name: given})
             self.notes += note

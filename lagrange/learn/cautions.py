@@ -8,11 +8,13 @@ import numpy as np
 
 from lagrange.evaluation.operands import Array
 from lagrange.learn.fit import Fit
+from lagrange.learn.training import Dataset, Trained
 
 _CLEARLY_MORE = 1 + 1e-6
 """A fit that is the best constant may miss its error by the solver's tolerance."""
 _MUCH_FEWER = 0.8
 _SOLVER_ERROR = 1e-8
+_SCREENED_ROWS = 500
 
 
 def constant_error(fit: Fit, target: Any, weights: Array | None = None) -> float:
@@ -21,6 +23,19 @@ def constant_error(fit: Fit, target: Any, weights: Array | None = None) -> float
         totals = np.bincount(np.unique(target, return_inverse=True)[1], weights)
         return float(1 - totals.max() / totals.sum())
     return float(np.average(np.square(target - np.average(target, 0, weights)), 0, weights).mean())
+
+
+def training_cautions(trained: Trained, data: Dataset) -> list[str]:
+    """Return a fit's warnings. Scoring a large table through a kernel is slow, so a sample may clear it first."""
+    fit, count = trained.fit, data.table.shape[0]
+    if fit.kernel.implicit and count > 2 * _SCREENED_ROWS:
+        chances = None if trained.weights is None else trained.weights / trained.weights.sum()
+        rows = np.random.default_rng(0).choice(count, _SCREENED_ROWS, p=chances)
+        scores, target = fit.scores(data.table[rows]), None if data.target is None else data.target[rows]
+        is_good = target is None or fit.error(scores, target) < _MUCH_FEWER * constant_error(fit, target)
+        if is_good and not cautions(fit, scores, target, None):
+            return []
+    return cautions(fit, fit.scores(data.table), data.target, trained.weights)
 
 
 def cautions(fit: Fit, scores: Array, target: Any, weights: Array | None) -> list[str]:

@@ -21,7 +21,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from lagrange.data.roles import column_params
 from lagrange.errors import LagrangeError
 from lagrange.evaluation.operands import Array
-from lagrange.learn.cautions import cautions
+from lagrange.learn.cautions import training_cautions
 from lagrange.learn.fit import Fit
 from lagrange.learn.kernels import Function, Kernel, dense
 from lagrange.learn.learner import learner_for
@@ -103,11 +103,11 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
                 getattr(self, "class_weight", None),
             )
             trained = train(recipe, data)
-            scores = trained.fit.scores(data.table)
+            cautions = training_cautions(trained, data)
         except LagrangeError as error:
             raise _Refusal(error.cause, error.mend, error.place) from None
         self._keep(trained, data)
-        for caution in cautions(trained.fit, scores, data.target, trained.weights):
+        for caution in cautions:
             warnings.warn(caution, stacklevel=3)
         for report in self.reports_:
             if report.duality == "unknown":

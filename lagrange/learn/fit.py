@@ -128,7 +128,9 @@ class Fit:
     def error(self, scores: Array, target: Any, weights: Array | None = None) -> float:
         """Return the share that is misclassified or outlying, or the squared error's mean over all the columns."""
         if self.classes:
-            losses = self.predictions(scores) != np.array(list(map(label_of, target.tolist())), object)
+            labels, codes = np.unique(target, return_inverse=True)
+            places = {label: place for place, label in enumerate(self.classes)}
+            losses = self.winners(scores) != np.array([places.get(label_of(key), -1) for key in labels.tolist()])[codes]
         elif self.finds_outliers:
             losses = self.predictions(scores) == OUTLIER
         else:

@@ -129,7 +129,7 @@ def train(recipe: Recipe, data: Dataset, rows: Positions | None = None, progress
             verdict = solved.report.duality
             raise NoFit(f"{task.caption}there is no fit, as the verdict is {verdict}. {solved.report.reason}", verdict)
         parts.append(_part(rule, solved, gram, task.pair))
-        records.append(_record(learner, solved, task, gram or features[task.rows]))
+        records.append(_record(learner, solved, task, gram or features))
     params = {name: float(instance.values[name]) for name, symbol in roles.params.items() if not symbol.axes}
     targets = () if classes else _prediction_names(data, rule, instance)
     fit = Fit(recipe.document, basis, kernel, classes, tuple(parts), params, data.headed, targets)
@@ -147,7 +147,7 @@ def _record(learner: Learner, solved: Solved, task: FitTask, samples: Any) -> Pa
     signs = None if task.pair is None else np.where(task.target == task.target.max(), 1.0, -1.0)
     if (influence := solved.influence) is None:
         return PartRecord(solved.report, task.rows, signs, None, None)
-    if task.target is not None and _is_noise(influence, solved.report, samples, task.target):
+    if task.target is not None and _is_noise(influence, solved.report, samples, task):
         influence = np.zeros_like(influence)
     slopes = None
     if all(weight.name in solved.coefficients for weight in learner.roles.weights):
@@ -155,17 +155,18 @@ def _record(learner: Learner, solved: Solved, task: FitTask, samples: Any) -> Pa
     return PartRecord(solved.report, task.rows, signs, influence, slopes)
 
 
-def _is_noise(weights: Array, report: Report, samples: Any, target: Array) -> bool:
+def _is_noise(weights: Array, report: Report, samples: Any, task: FitTask) -> bool:
     """Return whether all the samples' weights are a solver's error around 0, so that the largest sets no scale.
 
     They must move no score, and gain no more than the gap: a tiny penalty on errors makes true weights tiny too.
     """
     if report.gap is None or report.primal.value is None or abs(float(report.primal.value)) > abs(float(report.gap)):
         return False
-    largest = np.array([weights.argmax()])
-    length = (
-        samples.block(largest).item() if isinstance(samples, KernelMatrix) else np.square(dense(samples[largest])).sum()
-    )
+    largest, target = np.array([weights.argmax()]), task.target
+    if isinstance(samples, KernelMatrix):
+        length = samples.block(largest).item()
+    else:
+        length = np.square(dense(samples[task.rows[largest]])).sum()
     return bool(weights.sum() * length <= _NO_EFFECT * (np.ptp(target) or np.abs(target).max() or 1))
 
 
@@ -174,8 +175,14 @@ def _prefixed(progress: Progress, prefix: str) -> Progress:
 
 
 def _check(recipe: Recipe, data: Dataset, learner: Learner) -> None:
-    if learner.roles.target is not None and data.target is None:
+    target = learner.roles.target
+    if target is not None and data.target is None:
         raise LagrangeError("the model needs a target", f"name its column with {option('target', python='y')}")
+    if target is not None and data.target.ndim > len(target.axes) and learner.rule.columns:
+        raise LagrangeError(
+            "the model predicts several columns from one target, and cannot take several targets",
+            "give it a single column",
+        )
     for name in recipe.settings:
         if require_declared(name.partition("[")[0].strip(), inputs(learner.model.problem)) in (
             learner.roles.matrix,

@@ -12,10 +12,10 @@ from sklearn.svm import SVC, SVR
 from sklearn.utils.estimator_checks import check_estimator
 
 import lagrange
-from lagrange.learn import Classifier, Regressor
+from lagrange.learn import Classifier, OutlierDetector, Regressor
 
 
-@pytest.mark.parametrize("estimator", [Classifier(), Regressor()], ids=["classifier", "regressor"])
+@pytest.mark.parametrize("estimator", [Classifier(), Regressor(), OutlierDetector(kernel="rbf")], ids=repr)
 def test_scikit_learns_own_checks_pass(estimator):
     results = check_estimator(estimator, on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 45

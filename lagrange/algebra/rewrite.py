@@ -17,6 +17,7 @@ from lagrange.algebra.nodes import (
     Node,
     Ref,
     Tensor,
+    Term,
     as_expr,
     factor_expr,
     total,
@@ -128,7 +129,13 @@ def assume(expr: Expr, guard: Expr) -> Expr:
                     return as_expr(int(truth))
         return None
 
-    return rewrite(expr, rule)
+    def binds_other_indices(node: Node) -> bool:
+        """Under a sum or an argument that binds one of the guard's indices, that index is another."""
+        if isinstance(node, Apply):
+            return all(guard.free.isdisjoint(argument.axes) for argument in node.args)
+        return not isinstance(node, Term) or guard.free.isdisjoint(node.bound)
+
+    return rewrite(expr, rule, binds_other_indices)
 
 
 def negation(guard: Expr) -> Expr:

@@ -263,7 +263,8 @@ class Indexing(Keys):
         if not guard or any(ranges.least(-index.size) >= 0 for index in indices):
             raise LagrangeError(f"this {node.function} runs over nothing", "check the range and the filter")
         if node.function == "mean":
-            return body.with_entry(summed(guard * body.expr, indices) / summed(guard, indices))
+            counted = Tensor(guard, indices).fresh()
+            return body.with_entry(summed(guard * body.expr, indices) / summed(counted.expr, counted.axes))
         extremum = largest if node.function == "max" else smallest
         return body.with_entry(extremum(Tensor(body.expr, indices), guard))
 

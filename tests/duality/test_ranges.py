@@ -38,3 +38,9 @@ def test_a_filter_leaves_out_infinite_bounds(test):
         solution = getattr(side.solve(data), report)
         assert solution.value == pytest.approx(26)
         assert solution["p"] == pytest.approx([4, 0, 2], abs=1e-6)
+
+
+def test_the_dual_of_a_filtered_mean_divides_by_the_entries_that_count():
+    model = lagrange.parse("dim n; param c[n]; var x; minimize x^2 + mean(pos(c[i] - x) for i in n if c[i] > 0)")
+    data = {"c": [1, -1, 3, -1, -1]}
+    assert lagrange.parse(str(model.dual())).solve(data).primal.value == pytest.approx(1.75)  # at x = 1/2

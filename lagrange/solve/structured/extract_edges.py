@@ -1,4 +1,4 @@
-"""The matrix of a bilinear term: a diagonal, the data where it lies, a Kronecker product or a sparse matrix."""
+"""The matrix of a bilinear term: a few diagonals, the data where it lies, a Kronecker product or a sparse matrix."""
 
 from __future__ import annotations
 
@@ -13,9 +13,11 @@ from lagrange.algebra.nodes import ONE, Expr, Ref, Tensor, Term
 from lagrange.algebra.rewrite import walk
 from lagrange.algebra.terms import FactoredTerm
 from lagrange.evaluation.operands import Array, Sparse, dense, repeated, spread
+from lagrange.solve.structured.diagonals import Diagonals
 from lagrange.solve.structured.kronecker import Kronecker, Slicing
 from lagrange.solve.structured.operators import ScaledMatrix, Unstructured
 from lagrange.solve.structured.term_reader import Axes, TermReader
+from lagrange.solve.structured.uniform import expanded
 
 _MOST_COMPUTED_ENTRIES = 5_000_000
 """A dense matrix that is not the data itself has to be written out, and may have this many entries."""
@@ -31,9 +33,27 @@ class EdgeReader:
         rows, columns = self.reader.full_indices(dual), self.reader.full_indices(primal)
         if rows is not None and columns is not None and (edge := self._factored(part, rows, columns)):
             return edge
+        if diagonal := self._shifted_diagonal(part, dual, primal):
+            return ScaledMatrix.of(diagonal)
         rows, columns = (tuple(axis.fresh() for axis in ref.symbol.axes) for ref in (dual, primal))
         entry = adjoint(adjoint(part.expr, dual.symbol, rows), primal.symbol, columns)
         return ScaledMatrix.of(self.matrix(entry, rows, columns))
+
+    def _shifted_diagonal(self, part: FactoredTerm, dual: Ref, primal: Ref) -> Diagonals | None:
+        """Return the matrix of a sum over i of data[i]*dual[i + j]*primal[i + k]."""
+        if not len(part.bound) == len(dual.indices) == len(primal.indices) == 1:
+            return None
+        span, starts = self.evaluator.span(part.bound[0]), []
+        for ref in (dual, primal):
+            shift = ref.indices[0] - part.bound[0].expr
+            if shift.free:
+                return None
+            origin = self.evaluator.span(ref.symbol.axes[0]).start
+            starts.append(span.start + round(self.evaluator.number(shift)) - origin)
+        shape = self.reader.size(dual.symbol.axes), self.reader.size(primal.symbol.axes)
+        return Diagonals.of_run(
+            shape, starts[0], starts[1], expanded(self.reader.vector(part.data, part.bound), len(span))
+        )
 
     def _factored(self, part: FactoredTerm, rows: Axes, columns: Axes) -> ScaledMatrix | None:
         """Return the term as two scalings around one matrix, unless that matrix depends on an index of both sides."""

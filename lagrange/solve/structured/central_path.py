@@ -169,9 +169,10 @@ class CentralPath:
         self.shrinking = slacks < multipliers
         length, second_order = min(1, longest), slacks * multipliers
         gap_ratio = 1 - length + length**2 * np.vdot(self.complementarity, second_order) / self.gap if self.gap else 0
-        centre = max(gap_ratio, 0) ** 3 * self.gap / self.bound_count * self.has_bound / self.complementarity
+        centre = np.clip(gap_ratio, 0, 1) ** 3 * self.gap / self.bound_count * self.has_bound / self.complementarity
         if final is not None:
-            centre += final
+            # A short predictor says little of how the products bend, and its correction would throw the step off.
+            centre, second_order = centre + final, length**2 * second_order
         targets = centre - second_order
         dv, slacks, multipliers, longest = direction_to(targets)
         # Gondzio's centrality correctors adjust the few complementarity products that would block a longer step.

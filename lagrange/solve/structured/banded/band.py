@@ -63,12 +63,17 @@ class Band:
         return rows[:, self.order], rows[:, self.border]
 
     @cached_property
-    def _row_sums(self) -> Array:
+    def row_sums(self) -> Array:
         return np.asarray(abs(self.coupling).sum(axis=1))
+
+    @property
+    def degrees(self) -> Positions:
+        """The number of nonzeros in each column of A, and then in each row."""
+        return np.diff(self.coupling.indptr)
 
     def terms(self, diagonal: Array, x_size: float, u_size: float) -> Array:
         """Return the size of each row's terms, where the entries of x and of u have these sizes."""
-        count, sums = self.columns, self._row_sums
+        count, sums = self.columns, self.row_sums
         return np.concatenate(
             [diagonal[:count] * x_size + sums[:count] * u_size, diagonal[count:] * u_size + sums[count:] * x_size]
         )

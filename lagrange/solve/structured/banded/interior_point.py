@@ -9,15 +9,16 @@ import numpy as np
 from lagrange.evaluation.operands import Array
 from lagrange.solve.options import SolveOptions
 from lagrange.solve.structured.banded.active_set import active_set_solution
-from lagrange.solve.structured.banded.band import Band
+from lagrange.solve.structured.banded.band import MOST_BANDWIDTH, Band
 from lagrange.solve.structured.central_path import CentralPath
 from lagrange.solve.structured.saddle import Iterate, SaddleProblem
 from lagrange.solve.tolerances import CONVERGED_SHARE
 
 _FIRST_GAP, _LAST_GAP = 1e-9, 1e-14
 """Points are proposed from the relative gap at which the active set is usually clear, down to rounding."""
-_IGNORED = 1e-12
-"""A barrier that is ignored keeps this share of its curvature, since constraints may depend on each other."""
+_MOST_STALLED_STEPS = 2
+_HIGHEST_ORDER = 3
+"""Differences of a higher order are singular to rounding on any long sequence."""
 
 
 def banded_interior_points(saddle: SaddleProblem, options: SolveOptions) -> Iterator[Iterate]:
@@ -26,17 +27,18 @@ def banded_interior_points(saddle: SaddleProblem, options: SolveOptions) -> Iter
         return
     path, target_gap = _BandedPath(saddle, band), min(_FIRST_GAP, options.tol * CONVERGED_SHARE)
     is_piecewise_quadratic = not (saddle.x_cost.functions or saddle.u_cost.functions)
+    best, least, stalled_steps = path.point, np.inf, 0
     for gap in path.gaps(options):
-        path.it = getattr(path, "it", 0) + 1
-        if gap <= target_gap:
-            print("it", path.it, end=" ")
+        best, least, stalled_steps = (path.point, gap, 0) if gap < least else (best, least, stalled_steps + 1)
+        # With multipliers that are sums over a long sequence, rounding may keep the target out of reach.
+        at_rounding = least < options.tol and stalled_steps == _MOST_STALLED_STEPS
+        if gap <= target_gap or at_rounding:
             if is_piecewise_quadratic and (exact := active_set_solution(saddle, band, path.snapped(), options)):
-                print("polished", end=" ")
                 yield exact
-            yield path.point
-            if (target_gap := gap / 100) < _LAST_GAP:
+            yield best
+            if at_rounding or (target_gap := gap / 100) < _LAST_GAP:
                 return
-    yield path.point
+    yield best
 
 
 class _BandedPath(CentralPath):
@@ -51,23 +53,29 @@ class _BandedPath(CentralPath):
         self._enlarge_start()
 
     def _enlarge_start(self) -> None:
-        """Move away from one-sided bounds by as far as a step that ignores them goes.
+        """Move far from one-sided bounds, since from a start that is smaller than the solution every step is short.
 
-        Multipliers of differences are running sums, which grow with a power of the length. From a start that is
-        smaller than the solution, every step would be short.
+        The multiplier of a difference of order k is a k-fold running sum of the other side's gradient.
         """
-        one_sided = (self.has_bound.sum(0) == 1) & ~self.cost.has_function
+        cost, band, entries = self.cost, self.band, self.entries
+        one_sided = ((self.has_bound.sum(0) == 1) & (cost.quadratic == 0) & ~cost.has_function)[entries]
         if not one_sided.any():
             return
-        barrier = (self.has_bound * self.multipliers / self.slacks).sum(0) * np.where(one_sided, _IGNORED, 1)
-        diagonal = self.cost.curvature(self.v) + barrier
+        diagonal = cost.curvature(self.v) + (self.has_bound * self.multipliers / self.slacks).sum(0)
         diagonal[self.fixed] = np.inf
-        step = np.abs(self._newton_solver(diagonal)(-self._residual()))
-        for side in (slice(0, self.count), slice(self.count, None)):
-            distance = step[side][one_sided[side]].max(initial=0)
-            self.slacks[:, side] += distance * self.has_bound[:, side] * one_sided[side]
+        estimate = self.iterate(self.v - self._newton_solver(diagonal)(self._residual()))
+        terms = band.terms(np.zeros(entries.size), *(float(np.abs(side).mean()) for side in estimate))
+        terms += np.abs(cost.linear[entries])
+        sides = slice(0, band.columns), slice(band.columns, None)
+        for side, other in (sides, sides[::-1]):
+            if (chosen := side.start + np.flatnonzero(one_sided[side])).size:
+                degrees, at = band.degrees[chosen], entries[chosen]
+                order = min(degrees[degrees <= MOST_BANDWIDTH].max(initial=1) - 1, _HIGHEST_ORDER)
+                distance = terms[other].mean() / (band.row_sums[chosen].mean() or 1) * float(terms[other].size) ** order
+                self.slacks[:, at] += distance * self.has_bound[:, at]
+                self.multipliers[:, at] += terms[chosen].mean() * self.has_bound[:, at]
         products = self.slacks * self.multipliers
-        mean = products[:, one_sided].sum() / one_sided.sum()
+        mean = np.vdot(products, self.has_bound) / self.bound_count
         self.multipliers = np.where(self.has_bound > 0, np.maximum(products, mean) / self.slacks, 1)
         self._follow_slacks()
 

@@ -20,7 +20,6 @@ MODELS = {
         CHAIN,
         "minimize sum(w[i]*(f[i] + y[i])^2 for i in n); subject to f[i] <= f[i - 1] for i in n if i > 1",
     ),
-    "isotonic in a box": (CHAIN, f"{FIT}; {RISING}; 0.5 <= f <= 2"),
     "least slope": (CHAIN, f"{FIT}; subject to diff(f) >= 0.01*w[2..n]"),
     "given differences": (CHAIN, f"param D[n - 1, n]; {FIT} + norm(D*f, 1)"),
     "fused lasso": (CHAIN, f"{FIT} + {TV} + norm(f, 1)"),
@@ -29,7 +28,7 @@ MODELS = {
     "smooth with a mean": (DIRECT, f"{FIT} + 100*norm(diff(f))^2; subject to mean(f) == 1"),
     "trend": (INTERIOR, f"{FIT} + 30*norm(diff(f, 3), 1)"),
     "concave and rising": (INTERIOR, f"{FIT}; subject to diff(f, 2) <= 0; diff(f) >= -1"),
-    "lipschitz": (INTERIOR, f"{FIT}; subject to abs(f[i] - f[i - 1]) <= 0.05 for i in n if i > 1"),
+    "lipschitz": (INTERIOR, f"{FIT}; subject to abs(f[i] - f[i - 1]) <= 0.05 for i in 2..n"),
     "poisson trend": (INTERIOR, "minimize sum(exp(f) - counts.*f) + 9*norm(diff(f, 2), 1)"),
     "rates": (INTERIOR, "minimize sum(f - (counts + 1).*log(f)) + 9*norm(diff(f, 2), 1)"),
 }
@@ -54,10 +53,20 @@ def test_each_model_takes_its_path(name):
     assert_alike(model.solve(data), model.solve(data, solver="CLARABEL"), MODELS[name][0], tol=2e-4)
 
 
+def test_bounds_clip_the_fit_and_share_its_multipliers():
+    model, data = model_and_data(f"{FIT}; subject to order: diff(f) >= 0; low: f >= 0.5; high: f <= 2")
+    report = model.solve(data)
+    assert (report.primal.solver, report.duality) == (CHAIN, "strong")
+    fit, order, low, high = report.primal["f"], *(report.multipliers[label] for label in ("order", "low", "high"))
+    assert_near(fit, model.solve(data, solver="CLARABEL").primal["f"], 1e-4)
+    assert_near(2 * (fit - data["y"]), low - high - np.diff(order, prepend=0, append=0), 1e-12)
+    assert order @ np.diff(fit) == low @ (fit - 0.5) == high @ (fit - 2) == 0
+
+
 def test_a_trend_has_exact_knots():
     model, data = model_and_data(MODELS["trend"][1])
     bends = np.abs(np.diff(model.solve(data).primal["f"], 3))
-    assert 0 < np.count_nonzero(bends > 1e-13) == np.count_nonzero(bends > 1e-6) < 10
+    assert 0 < np.count_nonzero(bends > 1e-13) == np.count_nonzero(bends > 1e-6) < SIZE / 5
 
 
 def test_missing_observations_leave_the_fit_of_the_others():

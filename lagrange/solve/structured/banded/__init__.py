@@ -12,18 +12,22 @@ _QUADRATIC = Requirement("a quadratic with no inequalities", is_quadratic)
 _NARROW = Requirement(_BANDED.description, lambda saddle: has_normal_equations(saddle) or _BANDED.holds(saddle))
 
 ALGORITHMS = (
-    Algorithm("exact chain", lambda saddle, *_: chain_points(saddle), (SEPARABLE, _CHAIN), rank=-20, reads_diagonals=True),
+    Algorithm(
+        "exact chain", lambda saddle, *_: chain_points(saddle), (SEPARABLE, _CHAIN), rank=-20, reads_diagonals=True
+    ),
     Algorithm(
         "banded factorization",
         lambda saddle, options, _: direct_points(saddle, options),
         (SEPARABLE, _QUADRATIC, _NARROW),
         supersedes=("banded interior point",),
-        rank=-19, reads_diagonals=True,
+        rank=-19,
+        reads_diagonals=True,
     ),
     Algorithm(
         "banded interior point",
         lambda saddle, options, _: banded_interior_points(saddle, options),
         (SEPARABLE, _BANDED),
-        rank=-18, reads_diagonals=True,
+        rank=-18,
+        reads_diagonals=True,
     ),
 )

@@ -44,7 +44,7 @@ def active_set_solution(saddle: SaddleProblem, band: Band, iterate: Iterate, opt
             ~free & (residual + above < -rounding),
             ~free & (residual + below > rounding),
         )
-        if not (changes := np.count_nonzero(blocked | rising | falling)):
+        if not (changes := int(np.count_nonzero(blocked | rising | falling))):
             return v[:count], v[count:]
         if changes > 2 * fewest or options.out_of_time:
             break

@@ -69,7 +69,7 @@ class Band:
     @property
     def degrees(self) -> Positions:
         """The number of nonzeros in each column of A, and then in each row."""
-        return np.diff(self.coupling.indptr)
+        return np.asarray(np.diff(self.coupling.indptr))
 
     def terms(self, diagonal: Array, x_size: float, u_size: float) -> Array:
         """Return the size of each row's terms, where the entries of x and of u have these sizes."""

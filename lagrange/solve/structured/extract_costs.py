@@ -6,16 +6,17 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lagrange.algebra.nodes import ONE, Apply
+from lagrange.algebra.nodes import ONE, Apply, Expr
 from lagrange.algebra.terms import FactoredTerm, call_of
 from lagrange.atoms import ENTR, EXP, INV, LOG, LOG_DET, POWER, QUAD_FORM, SQUARE
 from lagrange.evaluation.operands import Array
-from lagrange.solve.structured.block_costs import NegativeLogDet
+from lagrange.solve.structured.block_costs import Groups, NegativeLogDet
 from lagrange.solve.structured.costs import SeparableCost
 from lagrange.solve.structured.extract_edges import EdgeReader
-from lagrange.solve.structured.graph import LagrangianGraph
+from lagrange.solve.structured.graph import LagrangianGraph, NormBound
 from lagrange.solve.structured.operators import QuadraticForm, Unstructured
 from lagrange.solve.structured.scalar_functions import Function
+from lagrange.solve.structured.term_reader import TermReader
 from lagrange.solve.structured.uniform import expanded, is_constant
 
 
@@ -23,7 +24,8 @@ def add_conjugate(graph: LagrangianGraph, edges: EdgeReader, part: FactoredTerm,
     """Add a nonlinear term in a dual variable. The dual maximizes, so its cost is minus the term."""
     reader = edges.reader
     if call.scale is not None and call.scale.variables:
-        raise Unstructured("an atom's conjugate has a variable scale")
+        graph.norm_bounds.append(_perspective(reader, part, call, call.scale))
+        return
     name, axes, slope, offset = reader.affine_in_one(call.args[0].expr, (*part.bound, *call.args[0].axes))
     weight, scale = -reader.vector(part.data, axes), reader.vector(ONE if call.scale is None else call.scale, axes)
     node = graph.nodes[name]
@@ -49,6 +51,19 @@ def add_conjugate(graph: LagrangianGraph, edges: EdgeReader, part: FactoredTerm,
         graph.set_block(name, NegativeLogDet(reader.shape(axes)[0], float(-weight[0] * scale[0])))
     else:
         raise Unstructured(f"the dual has a term in {call.function.name}, which no structured algorithm handles")
+
+
+def _perspective(reader: TermReader, part: FactoredTerm, call: Apply, scale: Expr) -> NormBound:
+    """Read a sum of squares over a variable, which a constraint on a sum of squares gives."""
+    if call.function is not SQUARE:
+        raise Unstructured("an atom's conjugate has a variable scale")
+    name, axes, slope, offset = reader.affine_in_one(call.args[0].expr, part.bound)
+    epigraph, outer, factor, shift = reader.affine_in_one(scale, [axis for axis in axes if axis in scale.free])
+    if offset.any() or shift.any() or not is_constant(slope) or not part.data.free <= set(outer):
+        raise Unstructured("a constraint's squares are shifted or weighted")
+    groups = None if outer == axes else Groups.along(reader.shape(axes), tuple(map(axes.index, outer)), 2)
+    ratio = factor / (-2 * reader.vector(part.data, outer) * slope[0] ** 2)
+    return NormBound(name, epigraph, ratio, groups, squared=True)
 
 
 def _with_square(cost: SeparableCost, weight: Array, slope: Array, offset: Array, scale: Array) -> SeparableCost:

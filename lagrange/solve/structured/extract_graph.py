@@ -24,6 +24,7 @@ from lagrange.solve.structured.block_costs import GroupBall, Groups, NegativeLog
 from lagrange.solve.structured.costs import SeparableCost
 from lagrange.solve.structured.extract_costs import add_conjugate
 from lagrange.solve.structured.extract_edges import EdgeReader
+from lagrange.solve.structured.extract_norms import with_l1_norms
 from lagrange.solve.structured.graph import LagrangianGraph, NormBound, VectorNode
 from lagrange.solve.structured.operators import Unstructured
 from lagrange.solve.structured.term_reader import TermReader
@@ -46,7 +47,7 @@ class _GraphBuilder:
         primal = derivation.primal
         # A dual variable carries the bounds that tidying found for it, but here it has only its original ones.
         multipliers = [multiplier_of(constraint) for constraint in primal.constraints]
-        conditions = derivation.conjugate_domains
+        conditions, self.graph.magnitudes = with_l1_norms(derivation.conjugate_domains, derivation.affine.variables)
         self.symbols = {symbol.name: symbol for symbol in (*primal.variables, *multipliers)}
         for expr in (derivation.affine, *(condition.expr for condition in conditions)):
             for factor in walk(expr):

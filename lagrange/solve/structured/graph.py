@@ -45,6 +45,8 @@ class NormBound:
     epigraph: str
     ratio: Array
     groups: Groups | None = None
+    squared: bool = False
+    """If set, there is no constraint, but a cost of norm(argument)^2/(2*ratio*epigraph)."""
 
 
 class LagrangianGraph:
@@ -54,6 +56,8 @@ class LagrangianGraph:
         self.nodes: dict[str, VectorNode] = {}
         self.primal: set[str] = set()
         self.norm_bounds: list[NormBound] = []
+        self.magnitudes: dict[str, str] = {}
+        """Each of these dual variables has no node, and is the absolute value of the one named with it."""
 
     def set_cost(self, name: str, cost: SeparableCost) -> None:
         self.nodes[name] = replace(self.nodes[name], cost=cost)

@@ -13,12 +13,12 @@ import numpy as np
 from lagrange.evaluation.operands import Array, Positions
 from lagrange.solve.structured.block_costs import GroupBall, GroupNorm, NegativeLogDet
 from lagrange.solve.structured.costs import SeparableCost
+from lagrange.solve.structured.epigraphs import eliminate_epigraph
 from lagrange.solve.structured.graph import LagrangianGraph, Values, VectorNode
 from lagrange.solve.structured.kernel_rows import KernelRows
 from lagrange.solve.structured.leaf_conjugates import block_conjugate, with_conjugate
 from lagrange.solve.structured.operators import QuadraticForm, ScaledMatrix, Unstructured, is_same_matrix
-from lagrange.solve.structured.postsolve import Postsolve, linear_term_of
-from lagrange.solve.structured.scalar_functions import Function
+from lagrange.solve.structured.postsolve import Postsolve
 from lagrange.solve.structured.uniform import expanded, is_constant
 
 
@@ -27,13 +27,17 @@ class Presolve:
 
     def __init__(self, graph: LagrangianGraph) -> None:
         self.graph, self.postsolve = graph, Postsolve()
+        named = graph.magnitudes
+        self.postsolve.record(
+            named, named.values(), lambda values: {name: np.abs(values[named[name]]) for name in named}
+        )
 
     def reduce(self) -> None:
         """Apply the first rule that applies, until none does. Each removes a node, so this ends."""
         rules = (
             self._eliminate_doubleton,
             self._eliminate_leaf,
-            self._eliminate_epigraph,
+            lambda name: eliminate_epigraph(self.graph, self.postsolve, name),
             self._merge_split_variable,
             self._move_quadratic_form,
             self._eliminate_selecting_leaf,
@@ -167,40 +171,6 @@ class Presolve:
             graph.connect(kept, other, edge.rows_times(slope))
             if offset.any():
                 graph.set_cost(other, graph.nodes[other].cost.plus(edge.transposed @ expanded(offset, old.cost.size)))
-        return True
-
-    def _eliminate_epigraph(self, name: str) -> bool:
-        """Eliminate an epigraph variable whose cost increases and which has no edges, since its bound is then tight."""
-        graph, node = self.graph, self.graph.nodes[name]
-        bounds = [bound for bound in graph.norm_bounds if name in (bound.epigraph, bound.argument)]
-        if len(bounds) != 1 or bounds[0].epigraph != name or node.edges or not node.is_separable:
-            return False
-        bound, cost = bounds[0], node.cost
-        argument, groups, ratio = graph.nodes[bound.argument], bound.groups, bound.ratio
-        if cost.has_l1 or (cost.linear < 0).any() or (cost.lower > 0).any() or (ratio <= 0).any():
-            return False
-        if groups is not None:
-            if argument.block or cost.functions or cost.quadratic.any() or (cost.upper < np.inf).any():
-                return False
-            graph.set_block(bound.argument, GroupNorm(groups, cost.linear / ratio))
-        else:
-            if cost.functions and (cost.functions != {Function.POWER} or argument.cost.functions):
-                return False
-            total = argument.cost.restricted(-ratio * cost.upper, ratio * cost.upper)
-            if cost.functions:
-                total = total.with_function(Function.POWER, cost.weight / ratio**cost.parameter, cost.parameter)
-            graph.set_cost(bound.argument, total.plus(0, cost.quadratic / ratio**2, cost.linear / ratio))
-        graph.norm_bounds.remove(bound)
-        graph.remove(name)
-        norms, dual_norms = (np.abs, np.abs) if groups is None else (groups.norms, groups.dual.norms)
-        self.postsolve.record([name], [bound.argument], lambda values: {name: norms(values[bound.argument]) / ratio})
-        self.postsolve.record(
-            [linear_term_of(name)],
-            argument.edges,
-            lambda values: {
-                linear_term_of(name): ratio * dual_norms(argument.linear_term(values) - argument.cost.linear)
-            },
-        )
         return True
 
     def _merge_split_variable(self, name: str) -> bool:

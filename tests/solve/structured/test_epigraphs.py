@@ -1,0 +1,43 @@
+"""Norms and squares that are written in constraints reach the paths that they would in the objective."""
+
+import pytest
+
+from tests.solve.structured.test_agreement import assert_near
+from tests.solve.structured.test_banded import CHAIN, FIT, INTERIOR, model_and_data
+
+pytestmark = pytest.mark.usefixtures("any_size")
+
+MODELS = {
+    "a bound on each square": (CHAIN, "var t[n]; minimize w'*t; subject to (f - y).^2 <= t; diff(f) >= 0"),
+    "a bound on a sum of squares": (
+        CHAIN,
+        "var t >= 0; minimize 3*t; subject to sum_squares(2*f - y)/5 <= t; diff(f) >= 0",
+    ),
+    "a bound on an l1 norm": (CHAIN, f"var t; {FIT} + 3*t; subject to norm(diff(f), 1) <= 2*t"),
+    "a bound on each absolute value": (CHAIN, f"var t[n - 1]; {FIT} + sum(t); subject to abs(diff(f)) <= t"),
+    "a bound on each one-sided square": (
+        INTERIOR,
+        f"var t[n - 1]; {FIT} + 50*sum(t); subject to pos(-diff(f)).^2 <= t",
+    ),
+    "a largest difference": (INTERIOR, f"{FIT}; subject to norm(diff(f), inf) <= 0.1"),
+}
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_each_spelling_takes_its_path(name):
+    model, data = model_and_data(MODELS[name][1])
+    ours, theirs = model.solve(data), model.solve(data, solver="CLARABEL")
+    assert (ours.primal.solver, ours.duality) == (MODELS[name][0], "strong")
+    assert ours.primal.value == pytest.approx(theirs.primal.value, rel=1e-7)
+    for label, array in theirs.primal.variables.items():
+        assert_near(ours.primal[label], array, 2e-4)
+    for label, array in theirs.multipliers.items():
+        assert_near(ours.multipliers[label], array, 2e-4)
+
+
+def test_a_budget_for_squares_becomes_a_ball():
+    model, data = model_and_data("param D[n - 1, n]; minimize norm(f, 1); subject to sum_squares(D*f - diff(y)) <= 200")
+    ours, theirs = model.solve(data), model.solve(data, solver="CLARABEL")
+    assert (ours.duality, ours.why_not_structured) == ("strong", None)
+    assert ours.primal.value == pytest.approx(theirs.primal.value, rel=1e-6)
+    assert_near(ours.multipliers["mu"], theirs.multipliers["mu"], 1e-4)

@@ -14,19 +14,19 @@ from lagrange.algebra.normal import entry, summed
 from lagrange.algebra.problem import Constraint
 from lagrange.algebra.rewrite import walk
 from lagrange.algebra.terms import FactoredTerm, call_of, factor_terms
-from lagrange.atoms import ABS, NORM
+from lagrange.atoms import ABS, NORM, SIGMA_MAX
 from lagrange.duality import Derivation
 from lagrange.duality.lagrangian import multiplier_of
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.evaluation.operands import Array
 from lagrange.solve.conic.entries import bounds
-from lagrange.solve.structured.block_costs import GroupBall, Groups, NegativeLogDet
+from lagrange.solve.structured.block_costs import GroupBall, Groups, SemidefiniteCone, SpectralBall, SpectralCost
 from lagrange.solve.structured.costs import SeparableCost
 from lagrange.solve.structured.extract_costs import add_conjugate
 from lagrange.solve.structured.extract_edges import EdgeReader
 from lagrange.solve.structured.extract_norms import with_l1_norms
 from lagrange.solve.structured.graph import LagrangianGraph, NormBound, VectorNode
-from lagrange.solve.structured.operators import Unstructured
+from lagrange.solve.structured.operators import ScaledMatrix, Unstructured
 from lagrange.solve.structured.term_reader import TermReader
 from lagrange.solve.structured.uniform import is_constant
 
@@ -55,11 +55,17 @@ class _GraphBuilder:
                     self.symbols.setdefault(factor.symbol.name, replace(factor.symbol, lower=None, upper=None))
         if len(self.symbols) > _MOST_VECTORS:
             raise Unstructured(f"the Lagrangian has more than {_MOST_VECTORS} variables and multipliers")
-        if any(constraint.cone == "<<" for constraint in (*primal.constraints, *conditions)):
-            raise Unstructured("the model has a matrix inequality")
+        inequalities = [constraint for constraint in primal.constraints if constraint.cone == "<<"]
+        if any(row.cone == "<<" for row in conditions) or any(len(row.axes) > 2 for row in inequalities):
+            raise Unstructured("the model has a family of matrix inequalities, or one in a conjugate")
         self.graph.primal |= {symbol.name for symbol in primal.variables}
         for symbol in self.symbols.values():
             self._declare(symbol)
+        for multiplier in map(multiplier_of, inequalities):
+            self.graph.set_block(multiplier.name, SemidefiniteCone(self.reader.shape(multiplier.axes)[0]))
+        for variable in primal.variables:
+            if variable.definite:
+                self._add_cone(variable)
         for condition in conditions:
             self._add_condition(condition)
         # Edges cost most to read, so they come after the terms that may be refused.
@@ -87,13 +93,20 @@ class _GraphBuilder:
         if guard is not None and guard != ONE:
             self.graph.set_cost(name, self._cost(name).with_fixed(self.reader.vector(guard, axes) == 0, 0))
 
+    def _add_cone(self, variable: Symbol) -> None:
+        """Give a matrix that is declared semidefinite a multiplier, as a dual node."""
+        shape, name = self.reader.shape(variable.axes), f"~{len(self.graph.nodes)}"
+        if len(shape) > 2:
+            raise Unstructured("the model has a family of semidefinite matrices")
+        size = math.prod(shape)
+        self.graph.nodes[name] = VectorNode(SeparableCost.zero(size), block=SemidefiniteCone(shape[0]))
+        self.graph.connect(name, variable.name, ScaledMatrix.diagonal(-np.ones(1), size))
+
     def _check_symmetry(self) -> None:
-        """Refuse a symmetric matrix unless a log determinant keeps it so, since a node's entries are independent."""
-        nodes = self.graph.nodes
-        for name, symbol in self.symbols.items():
-            near = [nodes[other] for other in (name, *nodes[name].edges)]
-            if symbol.symmetric and not any(isinstance(node.block, NegativeLogDet) for node in near):
-                raise Unstructured("a symmetric variable is not the argument of a log determinant")
+        """Refuse a symmetric matrix unless a spectral cost keeps it so, since a node's entries are independent."""
+        is_spectral = any(isinstance(node.block, SpectralCost) for node in self.graph.nodes.values())
+        if not is_spectral and any(symbol.symmetric for symbol in self.symbols.values()):
+            raise Unstructured("a symmetric variable is in no log determinant and no matrix inequality")
 
     def _cost(self, name: str) -> SeparableCost:
         return self.graph.nodes[name].cost
@@ -108,7 +121,7 @@ class _GraphBuilder:
         norms = [
             (part, call)
             for part in condition.expr.parts()
-            if (call := call_of(part, ABS) or call_of(part, NORM)) and call.variables
+            if (call := call_of(part, ABS) or call_of(part, NORM) or call_of(part, SIGMA_MAX)) and call.variables
         ]
         is_row = not norms and (len(set(refs)) > 1 or refs[0].free != set(condition.axes))
         joins_entries = is_row or any(call.args[0].axes for _, call in norms)
@@ -116,7 +129,9 @@ class _GraphBuilder:
             raise Unstructured("an atom's conjugate has a filtered constraint")
         if len(norms) > 1:
             raise Unstructured("an atom's conjugate bounds a sum of norms")
-        if norms:
+        if norms and norms[0][1].function is SIGMA_MAX:
+            self._add_spectral_bound(norms[0][1], norms[0][0] - condition.expr, condition.axes)
+        elif norms:
             self._add_norm_bound(norms[0][1], norms[0][0] - condition.expr, condition.axes)
         elif is_row:
             self._add_row(condition)
@@ -160,6 +175,14 @@ class _GraphBuilder:
             self.graph.set_block(name, GroupBall(groups, ratio))
         else:
             self.graph.set_cost(name, self._cost(name).restricted(-ratio, ratio))
+
+    def _add_spectral_bound(self, call: Apply, radius: Expr, axes: tuple[Index, ...]) -> None:
+        """Add the condition that a matrix's largest singular value is at most the radius."""
+        name, indices, slope, shift = self.reader.affine_in_one(call.args[0].expr, (*axes, *call.args[0].axes))
+        if axes or radius.variables or shift.any() or not is_constant(slope):
+            raise Unstructured("a nuclear norm is in a sum, a constraint or another atom")
+        rows, columns = self.reader.shape(indices)
+        self.graph.set_block(name, SpectralBall((rows, columns), self.reader.evaluator.number(radius) / abs(slope[0])))
 
     def _add_term(self, part: FactoredTerm) -> None:
         unknown = [factor for factor, power in part.unknown if power == 1]

@@ -29,7 +29,9 @@ def _with_quadratic_conjugate(cost: SeparableCost, leaf: SeparableCost, coeffici
     boxed, unboxed = ~curved & has_lower & has_upper, ~curved & ~(has_lower & has_upper)
     maximizers = [(-coefficient * end - leaf.linear) / leaf.quadratic for end in (cost.lower, cost.upper)]
     clipped = (np.minimum(*maximizers) < leaf.lower) | (np.maximum(*maximizers) > leaf.upper)
-    if ((curved & clipped) | (boxed & ~fixed & (leaf.linear != 0)) | (unboxed & (coefficient == 0))).any():
+    # An entry with no coefficient, as a mask leaves, restricts nothing unless its cost is unbounded.
+    falls = (~has_lower & (leaf.linear > 0)) | (~has_upper & (leaf.linear < 0))
+    if ((curved & clipped) | (boxed & ~fixed & (leaf.linear != 0)) | (unboxed & falls & (coefficient == 0))).any():
         return None
     gain = np.where(curved, coefficient / leaf.quadratic, 0)
     end = np.where(has_lower, leaf.lower, np.where(has_upper, leaf.upper, 0))
@@ -39,6 +41,7 @@ def _with_quadratic_conjugate(cost: SeparableCost, leaf: SeparableCost, coeffici
         gain * coefficient,
         np.abs(coefficient) * half,
     )
+    unboxed = unboxed & (coefficient != 0)
     if not unboxed.any():
         return cost
     least, most = np.where(unboxed & ~has_lower, 0, -np.inf), np.where(unboxed & ~has_upper, 0, np.inf)

@@ -54,8 +54,12 @@ class Postsolve:
                 linear_term = node.linear_term(values, without=name) + values.get(linear_term_of(other), 0)
                 linear_term = linear_term - node.form.gradient(values[other]) if node.form else linear_term
                 states.append((node.cost, values[other], linear_term, coefficients[other]))
-            return {name: (_best_value if removed.block is None else _best_in_block)(removed, states)}
+            if removed.block is not None:
+                return {name: _best_in_block(removed, states)}
+            return {name: _best_value(removed, states, has_sums)}
 
+        edges = [edge for node in neighbours.values() for edge in node.edges.values()]
+        has_sums = any(edge.matrix is not None for edge in edges) or any(node.form for node in neighbours.values())
         beyond = [far for node in neighbours.values() for far in node.edges if far != name]
         self.record([name], [*neighbours, *beyond, *map(linear_term_of, neighbours)], restore)
 
@@ -84,7 +88,7 @@ def _best_in_block(removed: VectorNode, neighbours: list[_Neighbour]) -> Array:
     return removed.block.prox(v, 1) if isinstance(removed.block, GroupBall) else v
 
 
-def _best_value(removed: VectorNode, neighbours: list[_Neighbour]) -> Array:
+def _best_value(removed: VectorNode, neighbours: list[_Neighbour], has_sums: bool) -> Array:
     """Return the v that minimizes its cost plus each neighbour's conjugate at linear_term + coefficient*v.
 
     The minimum is at one of a few candidates. Choosing among them by value, within the conjugates' domains, keeps v's
@@ -100,9 +104,8 @@ def _best_value(removed: VectorNode, neighbours: list[_Neighbour]) -> Array:
         ends = [(end - linear_term) / coefficient for end in neighbour.conjugate_domain]
         lower = np.where(coefficient == 0, lower, np.maximum(lower, np.minimum(*ends)))
         upper = np.where(coefficient == 0, upper, np.minimum(upper, np.maximum(*ends)))
-        rounding = np.maximum(
-            rounding, np.where(coefficient == 0, 0, _SLACK_ROUNDING * np.abs(linear_term).max() / np.abs(coefficient))
-        )
+        terms = np.abs(linear_term).max() if has_sums else np.abs(linear_term)
+        rounding = np.maximum(rounding, np.where(coefficient == 0, 0, _SLACK_ROUNDING * terms / np.abs(coefficient)))
     best, least = candidates[0], np.full(cost.size, np.inf)
     for candidate in candidates:
         v = cost.clip(np.minimum(np.maximum(candidate, lower), upper))

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from lagrange.evaluation.operands import Array, Positions
-from lagrange.solve.structured.block_costs import GroupBall, GroupNorm, NegativeLogDet
+from lagrange.solve.structured.block_costs import GroupBall, GroupNorm, SpectralCost
 from lagrange.solve.structured.costs import SeparableCost
 from lagrange.solve.structured.epigraphs import eliminate_epigraph
 from lagrange.solve.structured.graph import LagrangianGraph, Values, VectorNode
@@ -119,7 +119,7 @@ class Presolve:
     def _eliminate_selecting_leaf(self, name: str) -> bool:
         """Eliminate a leaf on some of its neighbour's entries, as of norm(w[2..p], 1), by numbering it as they are."""
         graph, node = self.graph, self.graph.nodes[name]
-        if len(node.edges) != 1 or node.form or isinstance(node.block, NegativeLogDet) or self._in_norm_bound(name):
+        if len(node.edges) != 1 or node.form or isinstance(node.block, SpectralCost) or self._in_norm_bound(name):
             return False
         ((other, edge),) = node.edges.items()
         if edge.matrix is None or edge.stored_entries > max(edge.shape):

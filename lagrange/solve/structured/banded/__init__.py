@@ -27,6 +27,8 @@ ALGORITHMS = (
         "banded interior point",
         lambda saddle, options, _: banded_interior_points(saddle, options),
         (SEPARABLE, _BANDED),
+        # These crawl on differences, whose condition number grows with the length.
+        supersedes=("Newton-CG", "coordinate descent"),
         rank=-18,
         reads_diagonals=True,
     ),

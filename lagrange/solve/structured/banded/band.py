@@ -15,9 +15,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 from scipy.linalg import lapack
-from scipy.sparse.csgraph import reverse_cuthill_mckee
+from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 
 from lagrange.evaluation.operands import Array, Positions
+from lagrange.solve.structured.diagonals import Diagonals
+from lagrange.solve.structured.kronecker import Kronecker
 from lagrange.solve.structured.saddle import BlockMatrix, Iterate
 
 MOST_BANDWIDTH = 32
@@ -133,10 +135,11 @@ class Band:
 
 
 def _may_be_banded(design: BlockMatrix) -> bool:
-    """Return whether each block is thin enough for the border, or else sparse enough for the band."""
-    return min(design.shape) > _MOST_BORDER and all(
-        min(block.shape) <= _MOST_BORDER or block.stored_entries <= MOST_BANDWIDTH * min(block.shape)
-        for *_, block in design.blocks
+    """Return whether the blocks that are too wide for the border are sparse, and one of them may link neighbours."""
+    wide = [block for *_, block in design.blocks if min(block.shape) > _MOST_BORDER]
+    factors = (block.matrix.factor if isinstance(block.matrix, Kronecker) else block.matrix for block in wide)
+    return any(isinstance(factor, Diagonals | sparse.sparray) for factor in factors) and all(
+        block.stored_entries <= MOST_BANDWIDTH * min(block.shape) for block in wide
     )
 
 
@@ -151,7 +154,8 @@ def _ordered(matrix: sparse.csr_array) -> Band | None:
     places = np.empty_like(order)
     places[order] = np.arange(order.size)
     width = int(np.abs(np.repeat(places, np.diff(inner.indptr)) - places[inner.indices]).max(initial=0))
-    # With nothing but a border, the problem is a dense one with few unknowns.
-    if not 0 < width <= MOST_BANDWIDTH or order.size < _LEAST_LENGTH * (width + border.size):
+    # Where only the border joins many short pieces, the problem is a dense one with few unknowns.
+    pieces = connected_components(inner, return_labels=False) if border.size else 1
+    if not 0 < width <= MOST_BANDWIDTH or order.size < _LEAST_LENGTH * (width + border.size) * pieces:
         return None
     return Band(coupling, matrix.shape[1], rest[order], border, width)

@@ -33,6 +33,9 @@ class Function(IntEnum):
     """|v|^p/p, for p > 1"""
 
 
+BARRIERS = frozenset({Function.LOWER_BARRIER, Function.UPPER_BARRIER})
+
+
 @dataclass(frozen=True)
 class Formulas:
     value: Formula

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from lagrange.solve.structured.algorithm import SEPARABLE, Algorithm, Requirement
 from lagrange.solve.structured.kronecker import Kronecker
+from lagrange.solve.structured.matrix_free.augmented_lagrangian import augmented_lagrangian_points, has_proximal_maps
 from lagrange.solve.structured.matrix_free.sinkhorn import is_scalable, is_transport, transport_points
 from lagrange.solve.structured.matrix_free.smooth_side import SmoothSide, newton_cg_points
 
@@ -18,6 +19,7 @@ _SLICES = Requirement(
     "one matrix that is applied to each slice of an array",
     lambda saddle: any(isinstance(block.matrix, Kronecker) for *_, block in saddle.design.blocks),
 )
+_PROXIMAL_MAPS = Requirement("costs with simple proximal maps", has_proximal_maps)
 
 ALGORITHMS = (
     Algorithm("Sinkhorn", transport_points, (SEPARABLE, _MATRIX_ONLY, _TRANSPORT, _ENTROPY), ("Newton-CG",), rank=-2),
@@ -25,4 +27,5 @@ ALGORITHMS = (
     # Dense linear algebra would write out a copy of the matrix for each slice.
     Algorithm("Newton-CG", newton_cg_points, (SEPARABLE, _MATRIX_ONLY, _SLICES, _SMOOTH_SIDE), ("Newton-CG",), rank=-1),
     Algorithm("Newton-CG", newton_cg_points, (SEPARABLE, _MATRIX_ONLY, _SMOOTH_SIDE), rank=5),
+    Algorithm("augmented Lagrangian", augmented_lagrangian_points, (_MATRIX_ONLY, _PROXIMAL_MAPS), rank=100),
 )

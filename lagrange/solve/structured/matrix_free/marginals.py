@@ -61,6 +61,8 @@ def contracted(array: Array, vectors: Mapping[int, Array]) -> Array:
 class MarginalDesign(NormalMatrix):
     """A design in which every block is a marginal of one array, along one axis or none."""
 
+    product_cost = 0.02
+
     def __init__(self, design: BlockMatrix, marginals: list[Marginal]) -> None:
         super().__init__(design)
         self.marginals = marginals

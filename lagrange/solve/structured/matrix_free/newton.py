@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,14 +15,14 @@ from lagrange.solve.conic.program import Mask
 from lagrange.solve.structured.costs import SeparableCost
 from lagrange.solve.structured.matrix_free.budget import Budget
 from lagrange.solve.structured.matrix_free.normal_matrix import NormalMatrix
-from lagrange.solve.structured.matrix_free.smooth_functions import Expansion, SmoothFunction
+from lagrange.solve.structured.matrix_free.smooth_functions import Expansion, LinearMap, SmoothFunction
 
 _MOST_STEPS = 300
 _PATIENCE = 25
 """The method has stalled if its error has not halved in this many steps."""
-_MOST_CG_STEPS = 1000
 _LOOSEST_FORCING = 0.3
 """Conjugate gradients reduce the residual to at most this share."""
+_MOST_REFINEMENTS = 4
 _MOST_BACKTRACKS = 40
 _ROUNDING = 1e-14
 """A change of the objective under this share of its terms is rounding, which the line search must allow."""
@@ -42,6 +44,13 @@ class Point:
         return self.penalty.value + self.loss.value
 
 
+class Outcome(NamedTuple):
+    point: Point
+    error: float
+    """The error is at most 1, unless progress or the budget ended."""
+    steps: int
+
+
 Error = Callable[[Point, Array], float]
 """An error takes a point and its least subgradient, and gives the factor by which that must still shrink."""
 
@@ -58,8 +67,7 @@ class NewtonCG:
     """This has the penalty's bounds and l1 term, if any. No step crosses a kink, so zeros and bounds are exact."""
     damping: float = _FIRST_DAMPING
 
-    def minimize(self, x: Array, error_of: Error) -> tuple[Point, float]:
-        """Return the last point and its error, which is at most 1 unless progress or the budget ended."""
+    def minimize(self, x: Array, error_of: Error) -> Outcome:
         point = self._point(x, self.matrix.scores(x))
         forcing, foreseen, previous, milestone, waited = _LOOSEST_FORCING, 0.0, 0.0, math.inf, 0
         for steps in range(_MOST_STEPS + 1):
@@ -78,7 +86,7 @@ class NewtonCG:
                 break
             point = better
             self.matrix.products += _STEP_COST
-        return point, error
+        return Outcome(point, error, steps)
 
     def _point(self, x: Array, scores: Array) -> Point:
         return Point(x, scores, self.penalty(x), self.loss(scores))
@@ -97,27 +105,50 @@ class NewtonCG:
 
     def _step(self, point: Point, gradient: Array, free: Mask, forcing: float) -> tuple[Array, Array]:
         """Return an inexact solution of the damped Newton system, and its residual."""
-        outer, inner = point.penalty.hessian(), point.loss.hessian()
+        inner = point.loss.hessian()
         damping = self.damping * (inner.diagonal.mean() or 1) * self.matrix.squared_column_norms
-        product = self.matrix.product(inner)
-        precondition = self.matrix.preconditioner(inner, outer.diagonal + damping, free)
+        product, outer = self.matrix.product(inner), point.penalty.hessian().plus(damping)
+        precondition, most_steps = self.matrix.preconditioner(inner, outer, free)
+
+        def multiply(v: Array) -> Array:
+            self.matrix.products += self.matrix.product_cost
+            return product(v) + outer @ v
+
         step, residual = np.zeros(gradient.size), -gradient
+        target = forcing**2 * (residual @ precondition(residual))
+        self._conjugate_gradients(multiply, precondition, step, residual, target, most_steps)
+        for _ in range(_MOST_REFINEMENTS if self.kinks else 0):
+            # Entries that would cross a kink stop there, and the others are solved for again.
+            reached = self._projected(point.x + step, np.where(point.x != 0, point.x, -gradient))
+            if not (crossing := free & (reached != point.x + step)).any():
+                break
+            free, refined = free & ~crossing, reached - point.x
+            remainder = -gradient - multiply(refined)
+            self._conjugate_gradients(
+                multiply, partial(_masked, precondition, free), refined, remainder, target, most_steps
+            )
+            if not refined @ (gradient - remainder) < 0:
+                break
+            step, residual = refined, remainder * free
+        return step, residual
+
+    def _conjugate_gradients(
+        self, multiply: LinearMap, precondition: LinearMap, step: Array, residual: Array, target: float, most_steps: int
+    ) -> None:
+        """Improve the step and its residual in place, until the residual's squared norm meets the target."""
         direction = precondition(residual)
         size = residual @ direction
-        target = forcing**2 * size
-        for _ in range(_MOST_CG_STEPS):
-            image = product(direction) + outer @ direction + damping * direction
-            self.matrix.products += 1
+        for _ in range(most_steps):
+            if size <= target or self.budget.is_spent:
+                return
+            image = multiply(direction)
             if not (curvature := direction @ image) > 0:
-                break
+                return
             step += size / curvature * direction
             residual -= size / curvature * image
             preconditioned = precondition(residual)
             size, earlier = residual @ preconditioned, size
-            if size <= target or self.budget.is_spent:
-                break
             direction = preconditioned + size / earlier * direction
-        return step, residual
 
     def _line_search(self, point: Point, gradient: Array, step: Array) -> Point | None:
         """Return a point along the projected step that meets Armijo's condition, and adapt the damping."""
@@ -132,7 +163,9 @@ class NewtonCG:
                 trial = self._point(x + length * step, point.scores + length * moved)
             foreseen, change = float(gradient @ (trial.x - x)), trial.value - point.value
             if math.isfinite(change) and change <= min(foreseen, 0) / 100 + _ROUNDING * terms:
-                self.damping = max(self.damping / 10 if length == 1 else self.damping / length, _LEAST_DAMPING)
+                self.damping = max(
+                    self.damping / 10 if length == 1 else self.damping / math.sqrt(length), _LEAST_DAMPING
+                )
                 return trial if (trial.x != x).any() else None
             # The next length minimizes the parabola through what is known, within safe limits.
             shrink = foreseen / (2 * (foreseen - change)) if foreseen < min(change, 0) else 0
@@ -142,3 +175,7 @@ class NewtonCG:
     def _projected(self, x: Array, orthant: Array) -> Array:
         assert self.kinks is not None
         return self.kinks.clip(np.where((self.kinks.l1_weight > 0) & (x * orthant <= 0), 0, x))
+
+
+def _masked(precondition: LinearMap, free: Mask, residual: Array) -> Array:
+    return np.asarray(free * precondition(free * residual))

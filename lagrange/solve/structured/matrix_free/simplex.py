@@ -105,7 +105,7 @@ class Simplices:
                 centred = step - np.expand_dims(np.einsum(inner_products, shares, step), summed)
                 return np.asarray(np.multiply(centred, slopes, out=centred).reshape(-1))
 
-            return Hessian((slopes * (1 - shares)).ravel(), product)
+            return Hessian((slopes * (1 - shares)).ravel(), product, Slicing(shape, summed))
 
         return Expansion(value, self._slicing.flattened(u.T), hessian)
 

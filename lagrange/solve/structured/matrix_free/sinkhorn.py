@@ -36,6 +36,8 @@ _ROUGH_ERROR = 1e-3
 _MOST_SWEEPS = 300
 """Newton's method takes about as long as this many sweeps, and takes over if their rate calls for more."""
 _RATE_SWEEPS = 10
+_MOST_RELAXATION, _LONGEST_RELAXED_MOVE = 1.9, 0.2
+"""A change of a scaling's logarithm that is this short still improves the dual when it is stretched by this factor."""
 _LARGEST_LOG_SCALING = 60
 """A scaling beyond this is absorbed into the kernel."""
 _LEAST_LOG_KERNEL = -400
@@ -75,7 +77,7 @@ def transport_points(saddle: SaddleProblem, options: SolveOptions, warm_starts: 
             x = _Sinkhorn(design, cost, eased, x).run(_ROUGH_ERROR, options)[0]
         else:
             rough = replace(newton, loss=conjugate(eased))
-            x = rough.minimize(x, partial(gap_error, cost, _ROUGH_ERROR))[0].x
+            x = rough.minimize(x, partial(gap_error, cost, _ROUGH_ERROR)).point.x
     if scalable:
         sinkhorn = _Sinkhorn(design, cost, plan, x)
         x, converged = sinkhorn.run(GAP_SHARES[0] * options.tol, options)
@@ -108,6 +110,7 @@ class _Sinkhorn:
         self.design, self.x, self.weight = design, x.copy(), float(plan.weight.max())
         self.costs = [cost.take(marginal.columns) for marginal in design.marginals]
         self.linear, self.absent = plan.linear, np.flatnonzero(plan.upper == 0)
+        self.relaxation = 1.0
         self._absorb()
 
     def _absorb(self) -> None:
@@ -142,10 +145,11 @@ class _Sinkhorn:
             errors.append(sum(map(self._update, self.design.marginals, self.costs)))
             if errors[-1] <= tol:
                 return self.x, True
-            if len(errors) > 2 * _RATE_SWEEPS:
-                rate = min(1, errors[-1] / errors[-1 - _RATE_SWEEPS]) ** (1 / _RATE_SWEEPS)
-                if not errors[-1] * rate**_MOST_SWEEPS <= tol:
+            if len(errors) % _RATE_SWEEPS == 0:
+                rate = min(1, errors[-1] / errors[-1 - _RATE_SWEEPS // 2]) ** (2 / _RATE_SWEEPS)
+                if len(errors) > 3 * _RATE_SWEEPS and not errors[-1] * rate**_MOST_SWEEPS <= tol:
                     break
+                self.relaxation = _best_relaxation(self.relaxation, rate)
         return self.x, False
 
     def _update(self, marginal: Marginal, cost: SeparableCost) -> float:
@@ -155,8 +159,19 @@ class _Sinkhorn:
         sums = np.maximum(sums if marginal.kept_axes else sums.sum(keepdims=True), np.finfo(float).tiny)
         before, rates = self.x[marginal.columns].copy(), marginal.coefficients / self.weight
         log_sums = np.log(sums) + self.log_scale - rates * before
-        self.x[marginal.columns] = after = _best_multipliers(cost, marginal.coefficients, rates, log_sums)
-        return float(sums @ np.abs(rates * (after - before)) / sums.sum())
+        best = _best_multipliers(cost, marginal.coefficients, rates, log_sums)
+        moves = np.abs(rates * (best - before))
+        relaxed = (moves < _LONGEST_RELAXED_MOVE) & (cost.l1_weight == 0)
+        self.x[marginal.columns] = cost.clip(best + relaxed * (self.relaxation - 1) * (best - before))
+        return float(sums @ moves / sums.sum())
+
+
+def _best_relaxation(relaxation: float, rate: float) -> float:
+    """Return Young's optimal factor of overrelaxation, from the rate of convergence that the present one gave."""
+    if not rate > relaxation - 1:
+        return relaxation
+    plain_rate = min(1, (rate + relaxation - 1) ** 2 / (rate * relaxation**2))
+    return min(_MOST_RELAXATION, 2 / (1 + math.sqrt(1 - plain_rate)))
 
 
 def _best_multipliers(cost: SeparableCost, coefficients: Array, rates: Array, log_sums: Array) -> Array:

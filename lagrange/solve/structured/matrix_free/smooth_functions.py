@@ -9,7 +9,8 @@ import numpy as np
 
 from lagrange.evaluation.operands import Array
 from lagrange.solve.structured.costs import SeparableCost
-from lagrange.solve.structured.scalar_functions import Function
+from lagrange.solve.structured.kronecker import Slicing
+from lagrange.solve.structured.scalar_functions import BARRIERS, Function
 from lagrange.solve.structured.uniform import expanded
 
 LinearMap = Callable[[Array], Array]
@@ -25,6 +26,11 @@ class Hessian:
     diagonal: Array
     product: LinearMap | None = None
     """This multiplies by the whole matrix, unless the diagonal is all of it."""
+    across_slices: Slicing | None = None
+    """If set, the matrix couples only entries that have the same place in these slices."""
+
+    def plus(self, diagonal: Array) -> Hessian:
+        return Hessian(self.diagonal + diagonal, self.product and (lambda v: self @ v + diagonal * v))
 
     def __matmul__(self, v: Array) -> Array:
         return self.diagonal * v if self.product is None else self.product(v)
@@ -56,17 +62,33 @@ def conjugate(cost: SeparableCost) -> SmoothFunction:
 
     def expand(scores: Array) -> Expansion:
         u = expanded(cost.conjugate_argmax(scores), cost.size)
+        if cost.functions & BARRIERS:
+            u = np.where(np.isin(cost.function, list(BARRIERS)), _barrier_argmax(cost, scores), u)
 
         def hessian() -> Hessian:
             moves = (u > cost.lower) & (u < cost.upper)
             if cost.has_l1:
                 moves &= (u != 0) | (cost.l1_weight == 0)
             curvature = np.where(moves, 1 / cost.curvature(u), 0)
-            return Hessian(np.minimum(curvature, _MOST_CURVATURE) if Function.POWER in cost.functions else curvature)
+            if Function.POWER in cost.functions:
+                # Newton's steps overshoot on a power under 2, and those with the secant's curvature do not.
+                secant = np.minimum(curvature * np.maximum(cost.parameter - 1, 1), _MOST_CURVATURE)
+                curvature = np.where(cost.function == Function.POWER, secant, curvature)
+            return Hessian(curvature)
 
         return Expansion(float(u @ scores - cost.value(u).sum()), u, hessian)
 
     return expand
+
+
+def _barrier_argmax(cost: SeparableCost, scores: Array) -> Array:
+    """Return the v that attains the conjugate of a barrier plus a quadratic, which is a root of a quadratic."""
+    inward = np.where(cost.function == Function.LOWER_BARRIER, 1, -1)
+    slope = inward * (scores - cost.linear - cost.quadratic * cost.parameter)
+    larger = np.abs(slope) + np.sqrt(slope**2 + 4 * cost.quadratic * cost.weight)
+    return cost.clip(
+        cost.parameter + inward * np.where(slope > 0, larger / (2 * cost.quadratic), 2 * cost.weight / larger)
+    )
 
 
 def concatenated(parts: Sequence[tuple[slice, SmoothFunction]]) -> SmoothFunction:
@@ -88,13 +110,3 @@ def concatenated(parts: Sequence[tuple[slice, SmoothFunction]]) -> SmoothFunctio
         return Expansion(sum(part.value for part in expansions), gradient, hessian)
 
     return expand
-
-
-def with_remainder(
-    size: int, parts: Sequence[tuple[slice, SmoothFunction]], elsewhere: Callable[[slice], SmoothFunction]
-) -> SmoothFunction:
-    """Return the sum of the functions of some spans, and of `elsewhere` for each span between them."""
-    ends = sorted({0, size, *(end for span, _ in parts for end in (span.start, span.stop))})
-    given = {span.start: function for span, function in parts}
-    spans = map(slice, ends, ends[1:])
-    return concatenated([(span, given.get(span.start) or elsewhere(span)) for span in spans])

@@ -13,44 +13,58 @@ from lagrange.evaluation.operands import Array
 from lagrange.solve.options import SolveOptions
 from lagrange.solve.structured.costs import SeparableCost
 from lagrange.solve.structured.matrix_free.budget import Budget
+from lagrange.solve.structured.matrix_free.group_conjugates import group_conjugate
 from lagrange.solve.structured.matrix_free.newton import NewtonCG, Point
 from lagrange.solve.structured.matrix_free.normal_matrix import NormalMatrix
 from lagrange.solve.structured.matrix_free.simplex import Simplices
-from lagrange.solve.structured.matrix_free.smooth_functions import conjugate, smooth_part, with_remainder
-from lagrange.solve.structured.saddle import Iterate, SaddleProblem
-from lagrange.solve.structured.scalar_functions import Function
+from lagrange.solve.structured.matrix_free.smooth_functions import SmoothFunction, concatenated, conjugate, smooth_part
+from lagrange.solve.structured.saddle import Blocks, Iterate, SaddleProblem
+from lagrange.solve.structured.scalar_functions import BARRIERS, Function
 from lagrange.solve.structured.warm_start import WarmStarts, probe
 
 GAP_SHARES = (1e-3, 1e-5, 1e-7)
 """Points are proposed at these shares of the tolerance. The later ones serve if the model's value is much smaller."""
-_LEAST_VALUE = 1e-3
+LEAST_VALUE = 1e-3
 """A gap is relative to the objective's value, or to this if that is less."""
 
 
 def is_smooth_in_x(saddle: SaddleProblem) -> bool:
     """Return whether eliminating u leaves a differentiable function of x, apart from bounds and an l1 term."""
-    return saddle.x_cost.functions <= {Function.EXPONENTIAL} and bool(saddle.u_cost.compacted.strictly_convex.all())
+    finite = saddle.x_cost.functions <= {Function.EXPONENTIAL} and not saddle.u_cost.functions & BARRIERS
+    return finite and bool(saddle.u_cost.compacted.strictly_convex.all())
+
+
+def whole_conjugate(cost: SeparableCost, blocks: Blocks, simplices: Simplices | None = None) -> SmoothFunction:
+    """Return the conjugate of a strictly convex cost, with the block costs and the simplices of some spans."""
+    parts = [(span, group_conjugate(cost.take(span), block)) for span, block in blocks]
+    parts += [(simplices.marginal.rows, simplices.with_cost(cost))] if simplices else []
+    ends = sorted({0, cost.size, *(end for span, _ in parts for end in (span.start, span.stop))})
+    given = {span.start: function for span, function in parts}
+    spans = map(slice, ends, ends[1:])
+    return concatenated([(span, given.get(span.start) or conjugate(cost.take(span))) for span in spans])
 
 
 def has_kinks(cost: SeparableCost) -> bool:
     return cost.is_bounded or cost.has_l1
 
 
-def gap_error(cost: SeparableCost, tol: float, point: Point, gradient: Array) -> float:
-    """Return the factor by which the gradient must shrink for a relative duality gap of `tol`.
+def infeasibility_cost(cost: SeparableCost, x: Array, gradient: Array) -> float:
+    """Return the gradient where x's cost is flat, which makes u infeasible, priced at the largest entry of x."""
+    return float(np.where(cost.curvature(x) > 0, 0, np.abs(gradient)).sum() * (np.abs(x).max() or 1))
 
-    Where x's cost is flat, a gradient makes u infeasible, and is priced at the largest entry of x.
-    """
-    target, curvature = tol * max(abs(point.value), _LEAST_VALUE), cost.curvature(point.x)
+
+def gap_error(cost: SeparableCost, tol: float, point: Point, gradient: Array) -> float:
+    """Return the factor by which the gradient must shrink for a relative duality gap of `tol`."""
+    target, curvature = tol * max(abs(point.value), LEAST_VALUE), cost.curvature(point.x)
     curved = np.where(curvature > 0, gradient**2 / curvature, 0).sum() / 2
-    flat = np.where(curvature > 0, 0, np.abs(gradient)).sum() * (np.abs(point.x).max() or 1)
+    flat = infeasibility_cost(cost, point.x, gradient)
     return float(np.max([math.sqrt(curved / target), flat / target])) if math.isfinite(point.value) else math.inf
 
 
 def converged_points(newton: NewtonCG, cost: SeparableCost, x: Array, options: SolveOptions) -> Iterator[Point]:
     """Yield ever more accurate minimizers, and the last point if it may pass or the time is over."""
     for share in GAP_SHARES:
-        point, error = newton.minimize(x, partial(gap_error, cost, share * options.tol))
+        point, error, _ = newton.minimize(x, partial(gap_error, cost, share * options.tol))
         if error <= 1 / share or options.out_of_time:
             yield point
         if not error <= 1:
@@ -82,11 +96,7 @@ def newton_cg_points(saddle: SaddleProblem, options: SolveOptions, warm_starts: 
     simplices = Simplices.of(side.saddle)
     reduced = simplices.eliminated(side.saddle) if simplices else side.saddle
     cost, matrix = reduced.x_cost, NormalMatrix(reduced.design)
-    loss = with_remainder(
-        reduced.u_cost.size,
-        [(simplices.marginal.rows, simplices.conjugate)] if simplices else [],
-        lambda span: conjugate(reduced.u_cost.take(span)),
-    )
+    loss = whole_conjugate(reduced.u_cost, (), simplices)
     newton = NewtonCG(matrix, smooth_part(cost), loss, Budget(matrix, options), cost if has_kinks(cost) else None)
     key = warm_starts.key("Newton-CG", probe(cost.size), matrix.scores(probe(cost.size))) if warm_starts else b""
     start = cost.clip((warm_starts and warm_starts.recall(key) or [np.zeros(cost.size)])[0])

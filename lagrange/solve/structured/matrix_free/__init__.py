@@ -4,7 +4,11 @@ from __future__ import annotations
 
 from lagrange.solve.structured.algorithm import SEPARABLE, Algorithm, Requirement
 from lagrange.solve.structured.kronecker import Kronecker
-from lagrange.solve.structured.matrix_free.augmented_lagrangian import augmented_lagrangian_points, has_proximal_maps
+from lagrange.solve.structured.matrix_free.augmented_lagrangian import (
+    augmented_lagrangian_points,
+    has_proximal_maps,
+    may_beat_conic_solver,
+)
 from lagrange.solve.structured.matrix_free.sinkhorn import is_scalable, is_transport, transport_points
 from lagrange.solve.structured.matrix_free.smooth_side import SmoothSide, newton_cg_points
 
@@ -20,6 +24,7 @@ _SLICES = Requirement(
     lambda saddle: any(isinstance(block.matrix, Kronecker) for *_, block in saddle.design.blocks),
 )
 _PROXIMAL_MAPS = Requirement("costs with simple proximal maps", has_proximal_maps)
+_COSTLY = Requirement("data that is costly for a conic solver to factor", may_beat_conic_solver)
 
 ALGORITHMS = (
     Algorithm("Sinkhorn", transport_points, (SEPARABLE, _MATRIX_ONLY, _TRANSPORT, _ENTROPY), ("Newton-CG",), rank=-2),
@@ -27,5 +32,5 @@ ALGORITHMS = (
     # Dense linear algebra would write out a copy of the matrix for each slice.
     Algorithm("Newton-CG", newton_cg_points, (SEPARABLE, _MATRIX_ONLY, _SLICES, _SMOOTH_SIDE), ("Newton-CG",), rank=-1),
     Algorithm("Newton-CG", newton_cg_points, (SEPARABLE, _MATRIX_ONLY, _SMOOTH_SIDE), rank=5),
-    Algorithm("augmented Lagrangian", augmented_lagrangian_points, (_MATRIX_ONLY, _PROXIMAL_MAPS), rank=100),
+    Algorithm("augmented Lagrangian", augmented_lagrangian_points, (_MATRIX_ONLY, _PROXIMAL_MAPS, _COSTLY), rank=100),
 )

@@ -13,7 +13,7 @@ from lagrange.evaluation.operands import Array
 from lagrange.solve.options import SolveOptions
 from lagrange.solve.structured.block_costs import GroupBall, GroupNorm
 from lagrange.solve.structured.costs import SeparableCost
-from lagrange.solve.structured.matrix_free.budget import Budget
+from lagrange.solve.structured.matrix_free.budget import Budget, affordable_products
 from lagrange.solve.structured.matrix_free.group_conjugates import composes, group_means
 from lagrange.solve.structured.matrix_free.newton import NewtonCG, Point
 from lagrange.solve.structured.matrix_free.normal_matrix import NormalMatrix
@@ -28,6 +28,8 @@ from lagrange.solve.structured.saddle import Blocks, Iterate, SaddleProblem
 from lagrange.solve.structured.scalar_functions import BARRIERS
 from lagrange.solve.structured.warm_start import WarmStarts
 
+_TYPICAL_PRODUCTS, _TYPICAL_LINEAR_PRODUCTS = 400, 10_000
+"""The method seldom ends in fewer products than these. A linear program takes far more than a curved one."""
 _MOST_ROUNDS = 200
 _PATIENCE = 15
 """The method has stalled if its gap has not halved in this many rounds."""
@@ -50,6 +52,12 @@ def has_proximal_maps(saddle: SaddleProblem) -> bool:
     return blocks_compose and not (saddle.x_cost.functions and saddle.u_cost.functions)
 
 
+def may_beat_conic_solver(saddle: SaddleProblem) -> bool:
+    costs = saddle.x_cost, saddle.u_cost
+    curved = saddle.x_blocks or saddle.u_blocks or any(cost.functions or cost.quadratic.any() for cost in costs)
+    return affordable_products(saddle) >= (_TYPICAL_PRODUCTS if curved else _TYPICAL_LINEAR_PRODUCTS)
+
+
 def augmented_lagrangian_points(
     saddle: SaddleProblem, options: SolveOptions, _: WarmStarts | None
 ) -> Iterator[Iterate]:
@@ -66,7 +74,7 @@ def _points(saddle: SaddleProblem, simplices: Simplices | None, options: SolveOp
     matrix, x = NormalMatrix(saddle.design), saddle.x_cost.clip(np.zeros(saddle.x_cost.size))
     norms, u = np.sqrt(matrix.squared_column_norms), saddle.u_cost.clip(np.zeros(saddle.u_cost.size))
     problem = _Subproblem(saddle, simplices, norms, _first_penalty(saddle, simplices, norms), u, np.zeros(x.size))
-    newton = NewtonCG(matrix, problem.envelope, problem.loss, Budget(matrix, options))
+    newton = NewtonCG(matrix, problem.envelope, problem.loss, Budget(saddle, matrix, options))
     targets, earlier, milestone, waited = [share * options.tol for share in _GAP_SHARES], math.inf, math.inf, 0
     for _ in range(_MOST_ROUNDS):
         point, error, steps = newton.minimize(x, partial(problem.error, targets[0]))

@@ -13,10 +13,12 @@ from scipy.sparse import csgraph
 from lagrange.solve.options import SolveOptions
 from lagrange.solve.structured.kronecker import Kronecker
 from lagrange.solve.structured.matrix_free.normal_matrix import NormalMatrix
-from lagrange.solve.structured.saddle import BlockMatrix
+from lagrange.solve.structured.saddle import SaddleProblem
 
-_FEWEST_PRODUCTS = 500
+_FEWEST_PRODUCTS = 200
 """A conic solver takes several times as long as this many products, even if its factorizations have no fill."""
+_SLOW_CONIC_PRODUCTS = 2000
+"""With dense data or exponential cones, it takes several times as long as this many."""
 _FACTORIZATIONS = 5
 """An iterative method may take as long as this many of the 15 to 50 factorizations of an interior-point method."""
 _VECTOR_PASSES = 10
@@ -25,12 +27,13 @@ _VECTOR_PASSES = 10
 
 @dataclass
 class Budget:
+    saddle: SaddleProblem
     matrix: NormalMatrix
     options: SolveOptions
 
     @cached_property
     def _most_products(self) -> float:
-        return _FEWEST_PRODUCTS + _FACTORIZATIONS * factorization_cost(self.matrix.design)
+        return affordable_products(self.saddle)
 
     @property
     def is_spent(self) -> bool:
@@ -38,17 +41,19 @@ class Budget:
         return self.options.out_of_time or (products > _FEWEST_PRODUCTS and products > self._most_products)
 
 
-def factorization_cost(design: BlockMatrix) -> float:
-    """Estimate how many products with the design cost as much as one sparse factorization, from its largest block."""
-    largest = max((block for *_, block in design.blocks), key=lambda block: block.stored_entries)
+def affordable_products(saddle: SaddleProblem) -> float:
+    """Estimate, from the design's largest block, how many products cost a fair share of a conic solver's time."""
+    largest = max((block for *_, block in saddle.design.blocks), key=lambda block: block.stored_entries)
     factor: Any = largest.matrix
-    if factor is None:
-        return 0
     factor, copies = (factor.factor, factor.rows.batches) if isinstance(factor, Kronecker) else (factor, 1)
-    separator = _separator(factor) if sparse.issparse(factor) else min(factor.shape)
-    row_length = copies * factor.size / max(factor.shape)
-    arithmetic = (copies * separator) ** 3 / 3 + largest.stored_entries * row_length
-    return float(arithmetic / (2 * largest.stored_entries + _VECTOR_PASSES * sum(design.shape)))
+    is_dense = isinstance(factor, np.ndarray)
+    least = _SLOW_CONIC_PRODUCTS if is_dense or saddle.x_cost.functions or saddle.u_cost.functions else _FEWEST_PRODUCTS
+    if factor is None:
+        return least
+    separator, row_length = min(factor.shape) if is_dense else _separator(factor), factor.size / max(factor.shape)
+    factorization = (copies * separator) ** 3 / 3 + largest.stored_entries * copies * row_length
+    product = 2 * largest.stored_entries + _VECTOR_PASSES * sum(saddle.design.shape)
+    return float(least + _FACTORIZATIONS * factorization / product)
 
 
 def _separator(matrix: Any) -> int:

@@ -63,7 +63,7 @@ def _projection_jacobian(ball: GroupBall, v: Array, projection: Array) -> tuple[
     groups = ball.groups
     radii = groups.spread(ball.radii, np.inf)
     if groups.order == math.inf:
-        return 1.0 * (np.abs(v) < radii), np.zeros(v.size)
+        return (np.abs(v) < radii).astype(float), np.zeros(v.size)
     norms = groups.spread(groups.norms(v), 0)
     outside = norms >= radii
     if groups.order == 1:

@@ -115,7 +115,7 @@ class NewtonCG:
             return product(v) + outer @ v
 
         step, residual = np.zeros(gradient.size), -gradient
-        target = forcing**2 * (residual @ precondition(residual))
+        target = forcing**2 * float(residual @ precondition(residual))
         self._conjugate_gradients(multiply, precondition, step, residual, target, most_steps)
         for _ in range(_MOST_REFINEMENTS if self.kinks else 0):
             # Entries that would cross a kink stop there, and the others are solved for again.

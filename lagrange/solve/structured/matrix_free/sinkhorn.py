@@ -69,7 +69,7 @@ def transport_points(saddle: SaddleProblem, options: SolveOptions, warm_starts: 
     key = warm_starts.key(f"transport {design.shape} {cost.size}", plan.linear) if warm_starts else b""
     recalled = warm_starts.recall(key) if warm_starts else None
     x, scalable = cost.clip(recalled[0] if recalled else np.zeros(cost.size)), is_scalable(saddle)
-    newton = NewtonCG(design, smooth_part(cost), conjugate(plan), Budget(design, options))
+    newton = NewtonCG(design, smooth_part(cost), conjugate(plan), Budget(saddle, design, options))
     newton.kinks = cost if has_kinks(cost) else None
     for factor in () if recalled else _continuation(saddle, design):
         eased = replace(plan, weight=factor * plan.weight, quadratic=factor * plan.quadratic)

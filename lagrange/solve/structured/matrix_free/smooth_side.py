@@ -97,7 +97,9 @@ def newton_cg_points(saddle: SaddleProblem, options: SolveOptions, warm_starts: 
     reduced = simplices.eliminated(side.saddle) if simplices else side.saddle
     cost, matrix = reduced.x_cost, NormalMatrix(reduced.design)
     loss = whole_conjugate(reduced.u_cost, (), simplices)
-    newton = NewtonCG(matrix, smooth_part(cost), loss, Budget(matrix, options), cost if has_kinks(cost) else None)
+    newton = NewtonCG(
+        matrix, smooth_part(cost), loss, Budget(reduced, matrix, options), cost if has_kinks(cost) else None
+    )
     key = warm_starts.key("Newton-CG", probe(cost.size), matrix.scores(probe(cost.size))) if warm_starts else b""
     start = cost.clip((warm_starts and warm_starts.recall(key) or [np.zeros(cost.size)])[0])
     for point in converged_points(newton, cost, start, options):

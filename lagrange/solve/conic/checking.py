@@ -11,10 +11,10 @@ import numpy as np
 
 from lagrange.algebra.nodes import Expr, Ref, Symbol, Term
 from lagrange.algebra.problem import Constraint, Problem
-from lagrange.evaluation.contraction import times
+from lagrange.evaluation.contraction import contract_sizes, times
 from lagrange.evaluation.domains import domain_distance
 from lagrange.evaluation.evaluate import Evaluator, as_float
-from lagrange.evaluation.operands import Array, spread, unrepeated, volume
+from lagrange.evaluation.operands import POINT, Array, Dense, dense, spread, unrepeated, volume
 from lagrange.solve.conic.entries import Family, bounds, family
 from lagrange.solve.conic.extended import ExtendedEvaluator
 from lagrange.solve.tolerances import NOISE_FLOOR
@@ -61,15 +61,18 @@ class Residual:
             return float((self.excess[violated] / self.scale[violated]).max(initial=0))
 
     def weighted_violation(self, multiplier: Array) -> float:
-        if self.outside is None and self.violation == 0:
-            return 0.0
-        products = times(self.overshoot, multiplier)
+        if self.outside is None:
+            violated = ~(self.excess <= 0)
+            weights = np.broadcast_to(multiplier, self.shape)[violated]
+            return float(np.abs(times(self.excess[violated], weights)).sum())
+        products = times(self.outside, multiplier)
         return float(np.abs(products.sum((-2, -1)) if products.ndim > self.excess.ndim else products).sum())
 
     def lagrangian_size(self, multiplier: Array) -> float:
         """Return the size of the constraint's terms in the Lagrangian."""
         sizes = np.trace(multiplier, axis1=-2, axis2=-1) if multiplier.ndim > self.excess.ndim else multiplier
-        return float(times(np.abs(sizes), self.scale).sum())
+        factors = [Dense(array.ravel(), (POINT,)) for array in np.broadcast_arrays(sizes, self.scale)]
+        return float(dense(contract_sizes(factors, ())).array)
 
 
 @dataclass(frozen=True, eq=False)

@@ -89,7 +89,7 @@ class Reporter:
         if reductions.changes_variables and side_solver is self.gap_checker.primal:
             point = reductions.invert(Solution(candidate.checked.value, point), self.gap_checker.evaluator).point
             violation = Checker(self.derivation.problem, self.gap_checker.evaluator).check(point).violation
-        variables = self.tables.variables(side_solver.problem, point)
+        variables = self.tables.variables(side_solver.problem, point, copy=reductions.changes_variables)
         return Side(
             status, self._value(candidate.checked.value), variables, violation, candidate.solver, side_solver.seconds
         )
@@ -108,7 +108,7 @@ class Reporter:
         multipliers = [original.multipliers[row.label] for row in problem.constraints]
         prices = [price_sign(problem, row) * original.multipliers[row.label] for row in problem.constraints]
         # Across a gap a multiplier says nothing of how the optimum changes.
-        slopes = Table() if report.duality == "gap" else tables.constraints(problem, prices)
+        slopes = Table() if report.duality == "gap" else tables.constraints(problem, prices, copy=False)
         return replace(
             report,
             multipliers=tables.constraints(problem, multipliers),

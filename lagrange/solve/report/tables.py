@@ -27,12 +27,13 @@ class Tables:
     def __init__(self, instance: Instance, evaluator: Evaluator) -> None:
         self.instance, self.evaluator = instance, evaluator
 
-    def labelled(self, array: Any, axes: Sequence[Index], guard: Expr | None = None) -> Labelled:
+    def labelled(self, array: Any, axes: Sequence[Index], guard: Expr | None = None, copy: bool = True) -> Labelled:
+        """Without `copy`, the result keeps an array that the caller has no more use for."""
         ticks = tuple(
             self._ticks(axis, names) for axis, names in zip(axes, _key_names(axes, self.instance), strict=True)
         )
         if guard is None or guard.number:
-            return Labelled(np.array(array), ticks)
+            return Labelled(np.array(array, copy=copy or None), ticks)
         exists = family(self.evaluator, axes, guard).exists
         return Labelled(np.where(exists, array, np.zeros_like(array)), ticks, exists)
 
@@ -42,18 +43,21 @@ class Tables:
             return Ticks(names[0], labels)
         return Ticks(dim.name, labels, names, self.instance.members[dim.name])
 
-    def variables(self, problem: Problem, point: Point) -> Table:
+    def variables(self, problem: Problem, point: Point, copy: bool = True) -> Table:
         chosen = (variable for variable in problem.variables if variable.name in point)
         return Table(
-            {variable.name: self.labelled(point[variable.name], variable.axes, variable.guard) for variable in chosen}
+            {
+                variable.name: self.labelled(point[variable.name], variable.axes, variable.guard, copy)
+                for variable in chosen
+            }
         )
 
-    def constraints(self, problem: Problem, arrays: Iterable[Any]) -> Table:
+    def constraints(self, problem: Problem, arrays: Iterable[Any], copy: bool = True) -> Table:
         """Return the arrays by label, or by multiplier. An array may lack the last two axes of a matrix inequality."""
         pairs = zip(problem.constraints, arrays, strict=True)
         return Table(
             {
-                constraint.label: self.labelled(array, constraint.axes[: np.ndim(array)], constraint.guard)
+                constraint.label: self.labelled(array, constraint.axes[: np.ndim(array)], constraint.guard, copy)
                 for constraint, array in pairs
             },
             {row.multiplier.name: row.label for row in problem.constraints if row.multiplier},
@@ -65,7 +69,7 @@ class Tables:
 
     def active(self, problem: Problem, checked: Checked) -> Table:
         return self.constraints(
-            problem, (residual.excess >= -ACTIVE_SLACK * residual.scale for residual in checked.residuals)
+            problem, (residual.excess >= -ACTIVE_SLACK * residual.scale for residual in checked.residuals), copy=False
         )
 
     def formulas(self, outputs: Iterable[Output], point: Point) -> Table:

@@ -44,8 +44,10 @@ def _dependence(design: BlockMatrix) -> Dependence:
     columns = np.arange(width)
     if width > (count := min(_MOST_COLUMNS, max(rows.size // 2, 2))):
         # An intercept and a timestamp are among the columns whose entries vary least in size.
-        sizes = np.abs(design.submatrix(rows[:: 1 + rows.size // 16], columns))
-        variation = np.nan_to_num(np.ptp(sizes, axis=0) / sizes.max(0), nan=np.inf)
+        few = rows[:: 1 + rows.size // 16]
+        sizes = design.submatrix(few, columns, out=np.zeros((few.size, width)))
+        largest = np.abs(sizes, out=sizes).max(0)
+        variation = np.nan_to_num((largest - sizes.min(0)) / largest, nan=np.inf)
         least = np.flatnonzero(variation <= np.partition(variation, count - 1)[count - 1])
         columns = np.sort(least[np.argsort(variation[least], kind="stable")[:count]])
     sample = design.submatrix(rows, columns)

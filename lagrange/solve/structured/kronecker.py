@@ -89,7 +89,9 @@ class Kronecker:
         is_outer = isinstance(self.factor, np.ndarray) and self.factor.shape[1] == 1
         times = np.multiply if is_outer else operator.matmul
         # The product is formed in the order in which the rows are stored, which spares a copy.
-        return self.rows.flattened(times(slices, self.factor.T) if self.rows.batch_first else times(self.factor, slices.T).T)
+        return self.rows.flattened(
+            times(slices, self.factor.T) if self.rows.batch_first else times(self.factor, slices.T).T
+        )
 
     def to_sparse(self) -> Any:
         factor = sparse.coo_array(self.factor)

@@ -191,10 +191,9 @@ class _StructuredSolve:
 
     def report(self, warm_start: WarmStarts | None) -> Report:
         gap_checker = self.gap_checker
-        for name, values in self._proposals(warm_start):
-            self._consider(name, values)
-            if gap_checker.agree(TARGET_GAP_SHARE) or self.options.out_of_time:
-                break
+        self._find_points(warm_start)
+        # The report's arrays can take the place of the algorithms'.
+        del self.presolve, self.layout, self.saddle, self.unreduced
         # One solve gives both points, so each side has half of its time.
         gap_checker.primal.seconds = gap_checker.dual.seconds = (time.perf_counter() - self.began) / 2
         if gap_checker.agree():
@@ -211,6 +210,12 @@ class _StructuredSolve:
             raise DeclinedError("the data is too sparse, or the dense system would be too large")
         return self._with_reduced_costs(Reporter(gap_checker, self.instance).report(result), result)
 
+    def _find_points(self, warm_start: WarmStarts | None) -> None:
+        for name, values in self._proposals(warm_start):
+            self._consider(name, values)
+            if self.gap_checker.agree(TARGET_GAP_SHARE) or self.options.out_of_time:
+                return
+
     def _proposals(self, warm_start: WarmStarts | None) -> Iterator[tuple[str, Values]]:
         for name, iterates in applicable_algorithms(self.saddle, self.options, warm_start):
             self.options.progress(f"solving both sides by {name}")
@@ -224,11 +229,9 @@ class _StructuredSolve:
 
     def _consider(self, algorithm: str, values: Values) -> None:
         gap_checker, derivation = self.gap_checker, self.gap_checker.derivation
-        nodes = {name: self.unreduced[name] for name in self._bounded}
-        slopes = {name: node.cost.linear - node.linear_term(values) for name, node in nodes.items()}
         for multiplier, (variable, sign) in derivation.bound_multipliers.items():
             if multiplier in self._wanted:
-                values[multiplier] = np.maximum(sign * slopes[variable], 0)
+                values[multiplier] = np.maximum(sign * self._slope(variable, values), 0)
         values |= {coefficient: values[weight] for coefficient, weight in self.renamed.items()}
         point = self._point(derivation.primal.variables, values)
         largest = size_of(point)
@@ -241,7 +244,13 @@ class _StructuredSolve:
         dual = gap_checker.dual.checker.check(self._point(derivation.dual.variables, values))
         gap_checker.primal.propose(Candidate(primal, algorithm))
         gap_checker.dual.propose(Candidate(dual, algorithm, violation_cost=_violation_cost(dual, primal.point)))
-        self.slopes[gap_checker.primal.candidates[-1]] = slopes
+        self.slopes[gap_checker.primal.candidates[-1]] = {name: self._slope(name, values) for name in self._bounded}
+
+    def _slope(self, variable: str, values: Values) -> Array:
+        """Return the Lagrangian's gradient in a variable, which the multipliers of its bounds balance."""
+        node = self.unreduced[variable]
+        slope = node.linear_term(values)
+        return np.subtract(node.cost.linear, slope, out=slope)
 
     def _with_reduced_costs(self, report: Report, result: VerdictResult) -> Report:
         if result.pair is None or result.duality == "unknown":
@@ -249,7 +258,7 @@ class _StructuredSolve:
         problem, slopes = self.gap_checker.derivation.problem, self.slopes[result.pair.primal]
         costs = self._point([variable for variable in problem.variables if variable.name in slopes], slopes)
         table = Tables(self.instance, self.gap_checker.evaluator).variables(
-            problem, {name: problem.sign * cost for name, cost in costs.items()}
+            problem, {name: cost if problem.sign > 0 else -cost for name, cost in costs.items()}, copy=False
         )
         return replace(report, reduced_costs=table)
 
@@ -266,6 +275,9 @@ def _violation_cost(dual: Checked, primal: Point) -> float:
         return 0.0
     largest, multipliers = size_of(primal), []
     for residual in dual.residuals:
-        alike = [np.abs(array) for array in primal.values() if array.shape == residual.shape]
+        # The cost of an entrywise violation ignores the multiplier's sign, so a single array needs no copy.
+        alike = [array for array in primal.values() if array.shape == residual.shape]
+        if len(alike) > 1 or residual.shape != residual.excess.shape:
+            alike = [np.abs(array) for array in alike]
         multipliers.append(reduce(np.maximum, alike) if alike else np.broadcast_to(largest, residual.shape))
     return dual.violation_cost(multipliers) + dual.distance * largest

@@ -33,8 +33,11 @@ class VectorNode:
 
     def linear_term(self, values: Values, without: str = "") -> Array:
         """Return the y in cost(v) - y'v that the neighbours' values give, leaving out the neighbour `without`."""
-        products = (edge @ values[other] for other, edge in self.edges.items() if other != without)
-        return sum(products, np.zeros(self.cost.size))
+        total = np.zeros(self.cost.size)
+        for other, edge in self.edges.items():
+            if other != without:
+                total += edge @ values[other]
+        return total
 
 
 @dataclass(frozen=True, eq=False)

@@ -30,12 +30,17 @@ def add_conjugate(graph: LagrangianGraph, edges: EdgeReader, part: FactoredTerm,
     weight, scale = -reader.vector(part.data, axes), reader.vector(ONE if call.scale is None else call.scale, axes)
     node = graph.nodes[name]
     if call.function in _ENTRYWISE:
-        # An atom with a weight of 0 fixes its conjugate variable.
         weightless = ~np.isfinite(weight / scale)
-        cost = _ENTRYWISE[call.function](
-            node.cost, np.where(weightless, 0, weight), slope, offset, scale + (scale == 0)
-        )
-        graph.set_cost(name, cost.with_fixed(weightless, -offset / slope) if weightless.any() else cost)
+        if weightless.any():
+            # An atom with a weight of 0 keeps only its domain, which fixes the conjugate variable or gives it a sign.
+            least, most = _WEIGHTLESS_DOMAINS.get(call.function, (0, 0))
+            ends = np.where(weightless, least, -np.inf), np.where(weightless, most, np.inf)
+            cost = _ENTRYWISE[call.function](
+                node.cost, np.where(weightless, 0, weight), slope, offset, scale + (scale == 0)
+            )
+            graph.set_cost(name, cost.restricted_affine(slope, offset, *ends))
+        else:
+            graph.set_cost(name, _ENTRYWISE[call.function](node.cost, weight, slope, offset, scale))
     elif call.function is POWER and not (offset.any() or node.cost.functions) and (node.cost.lower >= 0).all():
         power = reader.vector(call.args[1].expr, ())
         if power[0] <= 1 or (slope < 0).any():
@@ -68,7 +73,7 @@ def _perspective(reader: TermReader, part: FactoredTerm, call: Apply, scale: Exp
 
 def _with_square(cost: SeparableCost, weight: Array, slope: Array, offset: Array, scale: Array) -> SeparableCost:
     curvature = 2 * weight / scale * slope
-    return cost.plus(curvature * offset, curvature * slope)
+    return cost.plus(curvature * offset if offset.any() else 0, curvature * slope)
 
 
 def _with_entropy(cost: SeparableCost, weight: Array, slope: Array, offset: Array, scale: Array) -> SeparableCost:
@@ -108,3 +113,4 @@ _ENTRYWISE: dict[object, Callable[[SeparableCost, Array, Array, Array, Array], S
     LOG: _with_barrier,
 }
 """Each adds weight*scale*f((slope*v + offset)/scale) to a cost, up to a constant."""
+_WEIGHTLESS_DOMAINS: dict[object, tuple[float, float]] = {LOG: (0, np.inf), EXP: (-np.inf, 0)}

@@ -91,27 +91,51 @@ def _best_in_block(removed: VectorNode, neighbours: list[_Neighbour]) -> Array:
 def _best_value(removed: VectorNode, neighbours: list[_Neighbour], has_sums: bool) -> Array:
     """Return the v that minimizes its cost plus each neighbour's conjugate at linear_term + coefficient*v.
 
-    The minimum is at one of a few candidates. Choosing among them by value, within the conjugates' domains, keeps v's
-    side feasible however inexact the other is.
+    This keeps v's side feasible however inexact the other is.
     """
     cost = removed.cost
+    best = _closed_form(cost, neighbours)
+    best = _best_candidate(cost, neighbours) if best is None else best
+    rounding = np.zeros(1)
+    for _, _, linear_term, coefficient in neighbours:
+        terms = np.abs(linear_term).max() if has_sums else np.abs(linear_term)
+        rounding = np.maximum(rounding, terms * np.where(coefficient == 0, 0, _SLACK_ROUNDING / np.abs(coefficient)))
+    # A slack that is only rounding would still cost much under a penalty of 1e8.
+    return cost.clip(best * ((np.abs(best) > rounding) | cost.strictly_convex) + 0.0)
+
+
+def _closed_form(cost: SeparableCost, neighbours: list[_Neighbour]) -> Array | None:
+    """Return the minimizer, if a neighbour gives an equation for it, or the one neighbour's conjugate is simple."""
+    for neighbour, _, linear_term, coefficient in neighbours:
+        if neighbour.free_linear.all() and coefficient.all():
+            return (neighbour.linear - linear_term) / coefficient
+    if len(neighbours) > 1 or cost.functions:
+        return None
+    ((neighbour, _, linear_term, coefficient),) = neighbours
+    if not (neighbour.free_quadratic.all() and neighbour.quadratic.all()):
+        return None
+    gain = coefficient / neighbour.quadratic
+    return cost.plus(quadratic=gain * coefficient).conjugate_argmax(gain * (neighbour.linear - linear_term))
+
+
+def _best_candidate(cost: SeparableCost, neighbours: list[_Neighbour]) -> Array:
+    """Return the best by value, within the conjugates' domains, of the few points at which the minimum may be."""
     y = -sum(coefficient * value for _, value, _, coefficient in neighbours) + np.zeros(cost.size)
     candidates = [cost.conjugate_argmax(y)]
-    lower, upper, rounding = np.full(cost.size, -np.inf), np.full(cost.size, np.inf), np.zeros(cost.size)
     for neighbour, value, linear_term, coefficient in neighbours:
-        stationary = (neighbour.gradient(value) + neighbour.l1_weight * np.sign(value) - linear_term) / coefficient
+        slope = neighbour.gradient(value) - linear_term
+        stationary = (slope + neighbour.l1_weight * np.sign(value) if neighbour.has_l1 else slope) / coefficient
         candidates.append(np.where(np.isfinite(stationary), stationary, candidates[0]))
-        ends = [(end - linear_term) / coefficient for end in neighbour.conjugate_domain]
-        lower = np.where(coefficient == 0, lower, np.maximum(lower, np.minimum(*ends)))
-        upper = np.where(coefficient == 0, upper, np.minimum(upper, np.maximum(*ends)))
-        terms = np.abs(linear_term).max() if has_sums else np.abs(linear_term)
-        rounding = np.maximum(rounding, np.where(coefficient == 0, 0, _SLACK_ROUNDING * terms / np.abs(coefficient)))
+    for neighbour, _, linear_term, coefficient in neighbours:
+        if any(np.isfinite(end).any() for end in neighbour.conjugate_domain):
+            ends = [(end - linear_term) / coefficient for end in neighbour.conjugate_domain]
+            lower = np.where(coefficient == 0, -np.inf, np.minimum(*ends))
+            upper = np.where(coefficient == 0, np.inf, np.maximum(*ends))
+            candidates = [np.clip(candidate, lower, upper) for candidate in candidates]
     best, least = candidates[0], np.full(cost.size, np.inf)
-    for candidate in candidates:
-        v = cost.clip(np.minimum(np.maximum(candidate, lower), upper))
+    for v in map(cost.clip, candidates):
         objective = cost.value(v) + sum(
             neighbour.conjugate(linear_term + coefficient * v) for neighbour, _, linear_term, coefficient in neighbours
         )
         best, least = np.where(objective < least, v, best), np.fmin(objective, least)
-    # A slack that is only rounding would still cost much under a penalty of 1e8.
-    return cost.clip(np.where((np.abs(best) <= rounding) & ~cost.strictly_convex, 0, best))
+    return best

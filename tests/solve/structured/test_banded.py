@@ -24,6 +24,9 @@ MODELS = {
     "given differences": (CHAIN, f"param D[n - 1, n]; {FIT} + norm(D*f, 1)"),
     "fused lasso": (CHAIN, f"{FIT} + {TV} + norm(f, 1)"),
     "poisson": (CHAIN, f"minimize sum(exp(f) - counts.*f) + {TV}"),
+    "huber": (CHAIN, f"minimize sum(w.*huber(f - y, 1)) + {TV}"),
+    "bounded ends": (CHAIN, f"{FIT}; {RISING}; f[1] >= 0.5; f[n] <= 2"),
+    "logistic": (CHAIN, "minimize sum(log(1 + exp((1 - 2*seen).*f))) + norm(diff(f), 1)"),
     "whittaker": (DIRECT, "minimize sum(seen.*(f - y).^2) + 100*norm(diff(f, 2))^2 + norm(diff(f))^2"),
     "smooth with a mean": (DIRECT, f"{FIT} + 100*norm(diff(f))^2; subject to mean(f) == 1"),
     "trend": (INTERIOR, f"{FIT} + 30*norm(diff(f, 3), 1)"),
@@ -61,6 +64,23 @@ def test_bounds_clip_the_fit_and_share_its_multipliers():
     assert_near(fit, model.solve(data, solver="CLARABEL").primal["f"], 1e-4)
     assert_near(2 * (fit - data["y"]), low - high - np.diff(order, prepend=0, append=0), 1e-12)
     assert order @ np.diff(fit) == low @ (fit - 0.5) == high @ (fit - 2) == 0
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"minimize sum(max(0.9*(y - f), 0.1*(f - y))); {RISING}",
+        f"minimize sum(seen.*abs(f - y)) + {TV} + 0.1*norm(f - 1, 1); subject to f <= 2.5",
+        f"minimize {TV}; subject to abs(f - y) <= 1",
+        f"minimize sum(f - counts.*log(f)); {RISING}",
+    ],
+)
+def test_chains_whose_points_or_multipliers_are_not_unique(text):
+    model, data = model_and_data(text)
+    data["counts"][:2] = 0
+    report = model.solve(data)
+    assert (report.primal.solver, report.duality) == (CHAIN, "strong") and abs(report.relative_gap) < 1e-11
+    assert report.primal.value == pytest.approx(model.solve(data, solver="CLARABEL").primal.value, rel=1e-7)
 
 
 def test_a_trend_has_exact_knots():

@@ -1,26 +1,49 @@
 """The algorithms for differences along a sequence, whose matrices are banded."""
 
+from collections.abc import Iterator
+
+from lagrange.solve.options import SolveOptions
 from lagrange.solve.structured.algorithm import SEPARABLE, Algorithm, Requirement
 from lagrange.solve.structured.banded.band import Band
-from lagrange.solve.structured.banded.chain import Chain, chain_points
+from lagrange.solve.structured.banded.chain import Chain
 from lagrange.solve.structured.banded.direct import direct_points, has_normal_equations, is_quadratic
 from lagrange.solve.structured.banded.interior_point import banded_interior_points
+from lagrange.solve.structured.banded.least_squares import is_least_squares, least_squares_solution
+from lagrange.solve.structured.saddle import Iterate, SaddleProblem
 
-_CHAIN = Requirement("first differences with a sign or an l1 penalty", lambda saddle: Chain.of(saddle) is not None)
+
+def _is_chain(saddle: SaddleProblem) -> bool:
+    return (chain := Chain.of(saddle)) is not None and (not chain.link_cost.linear.any() or is_least_squares(chain))
+
+
+def _chain_points(saddle: SaddleProblem, options: SolveOptions) -> Iterator[Iterate]:
+    if (chain := Chain.of(saddle)) and is_least_squares(chain):
+        yield least_squares_solution(chain)
+    elif chain:
+        from lagrange.solve.structured.banded.level_sets import level_set_points
+
+        yield from level_set_points(chain, options)
+
+
+_CHAIN = Requirement("first differences with a sign or an l1 penalty", _is_chain)
 _BANDED = Requirement("a banded matrix", lambda saddle: saddle.form is None and Band.of(saddle.design) is not None)
 _QUADRATIC = Requirement("a quadratic with no inequalities", is_quadratic)
 _NARROW = Requirement(_BANDED.description, lambda saddle: has_normal_equations(saddle) or _BANDED.holds(saddle))
 
 ALGORITHMS = (
     Algorithm(
-        "exact chain", lambda saddle, *_: chain_points(saddle), (SEPARABLE, _CHAIN), rank=-20, reads_diagonals=True
+        "exact chain",
+        lambda saddle, options, _: _chain_points(saddle, options),
+        (SEPARABLE, _CHAIN),
+        rank=-22,
+        reads_diagonals=True,
     ),
     Algorithm(
         "banded factorization",
         lambda saddle, options, _: direct_points(saddle, options),
         (SEPARABLE, _QUADRATIC, _NARROW),
         supersedes=("banded interior point",),
-        rank=-19,
+        rank=-21,
         reads_diagonals=True,
     ),
     Algorithm(
@@ -28,7 +51,7 @@ ALGORITHMS = (
         lambda saddle, options, _: banded_interior_points(saddle, options),
         (SEPARABLE, _BANDED),
         # These crawl on differences, whose condition number grows with the length.
-        supersedes=("Newton-CG", "coordinate descent"),
+        supersedes=("Newton-CG", "coordinate descent", "augmented Lagrangian"),
         rank=-18,
         reads_diagonals=True,
     ),

@@ -1,13 +1,9 @@
-"""Exact algorithms for a chain: a fit whose first differences have a sign or a piecewise linear cost with one kink.
-
-If the entries' costs are multiples of one convex function plus linear terms, the multipliers are those of a weighted
-least-squares fit, and the entries are an increasing function of that fit.
-"""
+"""Recognizing a chain: a fit whose first differences have a sign, or a piecewise linear cost with one kink."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,65 +12,77 @@ from lagrange.solve.structured.costs import SeparableCost
 from lagrange.solve.structured.diagonals import Diagonals
 from lagrange.solve.structured.operators import ScaledMatrix
 from lagrange.solve.structured.saddle import Iterate, SaddleProblem
-from lagrange.solve.structured.uniform import compacted, expanded, is_constant, scaled
+from lagrange.solve.structured.uniform import compacted, scaled
+
+
+@dataclass(frozen=True, eq=False)
+class Loss:
+    """A loss of each entry f[i], given as the largest value of slope*f*u - cost(u) over some rows of u."""
+
+    rows: slice
+    slope: Array
+    cost: SeparableCost
 
 
 @dataclass(frozen=True, eq=False)
 class Chain:
-    """The problem min_f max_u cost(f) + sum(scale*u*diff(f)) - link_cost(u), where u has only bounds and a slope."""
+    """The problem min_f max_u cost(f) + losses(f) + sum(scale*u*diff(f)) - link_cost(u), for a linear link cost."""
 
-    cost: SeparableCost
-    link_cost: SeparableCost
-    scale: Array
-    links: slice
-    """These entries of the saddle problem's vector are u. Any others are fixed."""
+    saddle: SaddleProblem
+    """Its x is f."""
     swapped: bool
+    links: slice
+    """These rows are the differences."""
+    scale: Array
+    losses: tuple[Loss, ...]
 
     @staticmethod
     def of(saddle: SaddleProblem) -> Chain | None:
-        if saddle.form or len(saddle.design.blocks) != 1 or saddle.design.blocks[0][2].shape != saddle.design.shape:
-            return None
-        return Chain._oriented(saddle, False) or Chain._oriented(saddle.swapped, True)
+        return None if saddle.form else Chain._oriented(saddle, False) or Chain._oriented(saddle.swapped, True)
 
     @staticmethod
     def _oriented(saddle: SaddleProblem, swapped: bool) -> Chain | None:
-        matrix, cost = saddle.design.blocks[0][2], saddle.x_cost.compacted
-        if matrix.shape[0] - cost.size not in (-1, 0) or not (differences := _first_differences(matrix)):
+        blocks, (height, size) = saddle.design.blocks, saddle.design.shape
+        joining = [(rows, block) for rows, _, block in blocks if block.matrix is not None]
+        if len(joining) != 1 or any(block.shape[1] != size for *_, block in blocks):
             return None
-        links, scale = differences
-        link_cost = SeparableCost(cost.size - 1, *(compacted(array[links]) for array in saddle.u_cost.arrays))
-        if not link_cost.is_box_quadratic or link_cost.quadratic.any() or not _has_common_shape(cost):
+        ((rows, block),) = joining
+        if height != sum(block.shape[0] for *_, block in blocks) or block.shape[0] - size not in (-1, 0):
             return None
-        if link_cost.linear.any() and not cost.free_quadratic.all():
+        if not (differences := _first_differences(block)):
             return None
-        return Chain(cost, link_cost, scale, links, swapped)
+        links = slice(rows.start + differences[0].start, rows.start + differences[0].stop)
+        losses = tuple(
+            Loss(rows, block.entries, saddle.u_cost.take(rows).compacted)
+            for rows, _, block in blocks
+            if block.matrix is None
+        )
+        chain = Chain(saddle, swapped, links, differences[1], losses)
+        return chain if chain.link_cost.is_box_quadratic and not chain.link_cost.quadratic.any() else None
 
-    def solution(self) -> Iterate:
-        """Return f and u."""
-        cost, link_cost, scale = self.cost, self.link_cost, self.scale
-        weights, linear = cost.weight if cost.functions else cost.quadratic, expanded(cost.linear, cost.size)
-        ends = scale * link_cost.lower, scale * link_cost.upper
-        lower, upper = np.minimum(*ends), np.maximum(*ends)
-        ramp = None
-        if link_cost.linear.any():
-            # Measured from this ramp, the differences have their kinks at 0.
-            ramp = np.cumulative_sum(expanded(link_cost.linear / scale, link_cost.size), include_initial=True)
-            linear = linear + weights * ramp
-        fit = _least_squares_fit(weights, linear, lower, upper)
-        u = link_cost.clip(scaled(1 / scale, _multipliers(fit, weights, linear, lower, upper)))
-        if ramp is not None:
-            return fit + ramp, u
-        return (fit if cost.free_quadratic.all() else _per_weight(cost).conjugate_argmax(fit)), u
+    @property
+    def cost(self) -> SeparableCost:
+        return self.saddle.x_cost.compacted
 
+    @cached_property
+    def link_cost(self) -> SeparableCost:
+        return self.saddle.u_cost.take(self.links).compacted
 
-def chain_points(saddle: SaddleProblem) -> Iterator[Iterate]:
-    if chain := Chain.of(saddle):
-        f, u = chain.solution()
-        whole = saddle.x_cost if chain.swapped else saddle.u_cost
-        if u.size < whole.size:
-            u, links = whole.conjugate_argmax(np.zeros(whole.size)), u
-            u[chain.links] = links
-        yield (u, f) if chain.swapped else (f, u)
+    @property
+    def link_slopes(self) -> tuple[Array, Array]:
+        """The slopes of each difference's cost below and above its kink."""
+        ends = self.scale * self.link_cost.lower, self.scale * self.link_cost.upper
+        return np.minimum(*ends), np.maximum(*ends)
+
+    def iterate(self, f: Array, slopes: Array, *loss_multipliers: Array) -> Iterate:
+        """Return the saddle problem's point, given each difference's subgradient."""
+        u, u_cost = self.link_cost.clip(scaled(1 / self.scale, slopes)), self.saddle.u_cost
+        if u.size < u_cost.size:
+            u, links = u_cost.conjugate_argmax(np.zeros(u_cost.size)), u
+            u[self.links] = links
+            for loss, multipliers in zip(self.losses, loss_multipliers, strict=True):
+                u[loss.rows] = multipliers
+        return (u, f) if self.swapped else (f, u)
 
 
 def _first_differences(matrix: ScaledMatrix) -> tuple[slice, Array] | None:
@@ -98,46 +106,3 @@ def _first_differences(matrix: ScaledMatrix) -> tuple[slice, Array] | None:
     if (scale != -compacted(earlier[:count])).any() or not scale.all():
         return None
     return slice(-offsets[0], count - offsets[0]), scale
-
-
-def _has_common_shape(cost: SeparableCost) -> bool:
-    """Return whether each entry's cost is a linear term plus a multiple of one strictly convex function."""
-    weights = cost.weight if cost.functions else cost.quadratic
-    missing = weights == 0
-    if missing.any() and (cost.functions or missing.all() or np.any(missing & (cost.linear != 0))):
-        return False
-    shared = cost.lower, cost.upper, cost.parameter
-    is_proportional = not cost.has_l1 or is_constant(cost.l1_weight / weights)
-    return is_proportional and is_constant(cost.function) and all(map(is_constant, shared))
-
-
-def _per_weight(cost: SeparableCost) -> SeparableCost:
-    """Return the function of which each entry's cost is a multiple."""
-    first, one = cost.take(slice(0, 1)), np.ones(1)
-    first = replace(first, size=cost.size, linear=np.zeros(1))
-    if cost.functions:
-        return replace(first, weight=one)
-    return replace(first, quadratic=one, l1_weight=first.l1_weight / first.quadratic if cost.has_l1 else np.zeros(1))
-
-
-def _least_squares_fit(weights: Array, linear: Array, lower: Array, upper: Array) -> Array:
-    """Minimize sum(weights*f^2/2 + linear*f) + sum(max(lower*diff(f), upper*diff(f)))."""
-    increasing = bool((lower == -np.inf).all() and not upper.any())
-    if weights.all() and (increasing or ((upper == np.inf).all() and not lower.any())):
-        from scipy.optimize import isotonic_regression
-
-        given = None if weights.size == 1 else weights
-        return np.asarray(isotonic_regression(linear / -weights, weights=given, increasing=increasing).x)
-    from lagrange.solve.structured.banded.dynamic_programming import total_variation_fit
-
-    return total_variation_fit(weights, linear, lower, upper)
-
-
-def _multipliers(fit: Array, weights: Array, linear: Array, lower: Array, upper: Array) -> Array:
-    """Return the running sums of the gradient, which are exactly on a bound wherever the fit has a jump."""
-    sums: Array = scaled(weights, fit) + linear
-    sums = np.cumsum(sums, out=sums)[:-1]
-    jumps = np.flatnonzero(fit[1:] != fit[:-1])
-    lower, upper = (expanded(bound, sums.size)[jumps] for bound in (lower, upper))
-    sums[jumps] = np.where(fit[jumps + 1] > fit[jumps], upper, lower)
-    return sums

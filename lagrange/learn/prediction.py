@@ -27,6 +27,8 @@ from lagrange.learn.model_roles import Roles, symbols_in
 # No name in a model holds a space. Saved fits use GRAM as a key.
 GRAM, _COUNT, _NEW, _CROSSED = "gram matrix", "new count", "new samples", "new inner products"
 _SQUARED_LENGTHS = "new squared lengths"
+_ON_BOUNDARY = 1e-6
+"""A score under this share of the offset is 0, so that rounding makes no outlier of a support vector."""
 
 
 class Predictor:
@@ -115,7 +117,11 @@ class Predictor:
 
         `lengths` are the new samples' inner products with themselves.
         """
-        return self._evaluated(self._formula.expr, {**values, _SQUARED_LENGTHS: lengths}, inputs)
+        scores = self._evaluated(self._formula.expr, {**values, _SQUARED_LENGTHS: lengths}, inputs)
+        if self.roles.target is None:
+            offsets = [values[name] for name, symbol in self.needs.items() if symbol.kind == "var" and not symbol.axes]
+            scores[np.abs(scores) <= _ON_BOUNDARY * np.abs(offsets).max(initial=0)] = 0
+        return scores
 
     def lines(self, values: Mapping[str, Any], width: int) -> tuple[Array, Array]:
         """Return a row of slopes and an intercept for each column of an affine rule."""

@@ -131,6 +131,8 @@ def _part(stored: Any, pair: tuple[int, int] | None, rule: Predictor, kernel: Ke
         raise LagrangeError(f"its sizes do not fit its {width} features")
     values |= {name: _array(given, name, sizes.shape(symbol.axes)) for name, symbol in rule.needs.items()}
     if not kernel.implicit:
+        if stored.get("anchors") is not None:
+            raise LagrangeError("it has anchors, but no kernel")
         return FitPart(values, None, pair)
     (count,) = sizes.shape([rule.roles.sample])
     if kernel.kind == "precomputed":

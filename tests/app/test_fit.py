@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -174,3 +175,35 @@ def test_an_infinite_cell_and_labels_that_look_alike_are_named(run, fruit):
     assert "both 'East' and 'east'" in notes and "both 'Lemon.' and 'lemon'" in notes
     Path("t.csv").write_text("a,fruit\n1,lemon\n-inf,orange\n")
     assert "line 3, column a: the number is not" in run("fit", "svm", "--data", "t.csv", "--target", "fruit").err
+
+
+def test_weights_come_from_a_column_and_ids_go_through(run, fruit):
+    table = fruit.assign(count=np.arange(30) % 3, tag=[f"={row:03}" if row else "007" for row in range(30)])
+    table.to_csv("table.csv", index=False)
+    flags = "--target", "fruit", "--drop", "tag", "--sample-weight", "count", "--class-weight", "lemon=2"
+    assert run("fit", "logistic", "--data", "table.csv", *flags, "-o", "fit.json").status == 0
+    X, weights = table[["width", "height"]], table["count"] * np.where(table["fruit"] == "lemon", 2, 1)
+    theirs = LogisticRegression(solver="newton-cg", tol=1e-12).fit(X, table["fruit"], weights)
+    found = predictions(run, "table.csv", "--id", "tag", "--probabilities")
+    assert found["tag"].tolist()[:2] == ["007", "'=001"]
+    np.testing.assert_allclose(found[["probability[lemon]", "probability[orange]"]], theirs.predict_proba(X), atol=1e-6)
+
+
+@pytest.mark.parametrize(("heading", "flags"), [("cost", ()), ("price", ("--column", "cost=price"))])
+def test_a_column_fills_a_param_on_the_rows_that_are_kept(run, fruit, heading, flags):
+    text = run("models", "svm").out.replace("C*sum(xi)", "cost'*xi").replace("var w", "param cost[n] > 0\nvar w")
+    Path("costly.opt").write_text(text)
+    table = fruit.assign(**{heading: [np.nan, *np.linspace(0.5, 3, 29)]})
+    table.to_csv("table.csv", index=False)
+    outcome = run("fit", "costly.opt", "--data", "table.csv", "--target", "fruit", "--drop-missing", *flags, "--json")
+    kept = table.dropna()
+    theirs = SVC(kernel="linear", tol=1e-10).fit(kept[["width", "height"]], kept["fruit"], kept[heading])
+    expected = dict(zip(["width", "height"], theirs.coef_[0], strict=True))
+    assert json.loads(outcome.out)["parts"][0]["coefficients"] == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_model_with_no_target_finds_outliers(run, fruit):
+    flags = "--data", "fruit.csv", "--drop", "fruit", "--kernel", "rbf", "-o", "fit.json"
+    assert "training outliers" in run("fit", "one_class_svm", *flags).out
+    Path("new.csv").write_text(f"width,height\n{fruit['width'].mean()},{fruit['height'].mean()}\n20,1\n")
+    assert predictions(run, "new.csv")["prediction"].tolist() == ["inlier", "outlier"]

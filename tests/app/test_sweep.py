@@ -140,3 +140,16 @@ def test_an_integer_is_swept_in_whole_numbers_and_a_limit_up_to_none(run, tmp_pa
     table = pd.read_csv(tmp_path / "out" / "table.csv")
     assert (outcome.status, list(table["k"])) == (0, [2, 2, 3, 3, 4, 4])
     assert list(table["primal"]) == pytest.approx([2, 2, 3, 3, 3, 4])
+
+
+def test_folds_split_the_weights_and_count_errors_by_them(run, rings):
+    rng = np.random.default_rng(0)
+    X, Y, weights = rng.normal(size=(12, 2)), rng.normal(size=(12, 2)), rng.uniform(0.1, 3, 12)
+    pd.DataFrame(np.column_stack([X, Y, weights]), columns=list("abuvs")).to_csv("t.csv", index=False)
+    flags = "--data t.csv --target u,v --sample-weight s --over lambda=1 --cv 2 --out out"
+    assert run("sweep", "ridge_intercept", *flags.split()).status == 0
+    errors = []
+    for fitted, tested in KFold(2, shuffle=True, random_state=0).split(X):
+        misses = Ridge().fit(X[fitted], Y[fitted], weights[fitted]).predict(X[tested]) - Y[tested]
+        errors.append(np.average(np.square(misses).mean(axis=1), weights=weights[tested]))
+    assert table("out")["validation error"][0] == pytest.approx(np.mean(errors))

@@ -15,7 +15,7 @@ import lagrange
 from lagrange.learn import Classifier, OutlierDetector, Regressor
 
 
-@pytest.mark.parametrize("estimator", [Classifier(), Regressor(), OutlierDetector(kernel="rbf")], ids=repr)
+@pytest.mark.parametrize("estimator", [Classifier(), Regressor(), OutlierDetector()], ids=repr)
 def test_scikit_learns_own_checks_pass(estimator):
     results = check_estimator(estimator, on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 45

@@ -62,6 +62,7 @@ def test_with_an_rbf_kernel_the_plane_and_the_ball_are_scikit_learns_one_class_s
     np.testing.assert_allclose(ours.decision_function(X + 0.3), expected, atol=1e-6)
     np.testing.assert_allclose(reopened(ours)[1].scores(X + 0.3)[:, 0], expected, atol=1e-6)
     assert ours.support_.tolist() == theirs.support_.tolist()
+    assert ((ours.predict(X) == -1) == (theirs.decision_function(X) < -1e-5)).all()
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])

@@ -30,6 +30,14 @@ def test_fits_of_format_1_still_predict(run, here):
     assert predicted(run, SAVED / "format1_sparse.json", "0 1:3 2:1\n") == pytest.approx(ridge.predict([[3, 1, 0]]))
 
 
+def test_fits_of_format_2_still_predict(run, here):
+    assert predicted(run, SAVED / "format2_softmax.json", "x\n-3\n1\n9\n") == ["a", "b", "c"]
+    Path("new.csv").write_text("x\n10\n")
+    outcome = run("predict", SAVED / "format2_targets.json", "--data", "new.csv")
+    expected = {"row": 1, "prediction[u]": 21, "prediction[v]": -10}
+    assert pd.read_csv(io.StringIO(outcome.out)).iloc[0].to_dict() == pytest.approx(expected)
+
+
 def test_an_estimators_file_serves_the_command(run, here, blobs):
     frame, labels = pd.DataFrame(blobs[0], columns=list("abc")), np.where(blobs[1] > 0, "yes", "=no")
     fitted = Classifier("logistic", kernel="rbf", standardize=True).fit(frame, labels)
@@ -45,7 +53,7 @@ def places(value, path=()):
         yield from places(item, (*path, key))
 
 
-@pytest.mark.parametrize("name", ["format1_kernel.json", "format1_sparse.json"])
+@pytest.mark.parametrize("name", ["format1_kernel.json", "format1_sparse.json", "format2_targets.json"])
 def test_damage_anywhere_is_refused_by_name(name, here):
     text = (SAVED / name).read_text()
     for *parents, last in list(places(json.loads(text)))[1:]:

@@ -9,16 +9,24 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.svm import SVC, SVR
-from sklearn.utils.estimator_checks import check_estimator
+from sklearn.utils.estimator_checks import check_estimator, estimator_checks_generator
 
 import lagrange
 from lagrange.learn import Classifier, OutlierDetector, Regressor
 
 
-@pytest.mark.parametrize("estimator", [Classifier(), Regressor(), OutlierDetector()], ids=repr)
+@pytest.mark.parametrize("estimator", [Classifier(), Regressor()], ids=repr)
 def test_scikit_learns_own_checks_pass(estimator):
     results = check_estimator(estimator, on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 45
+
+
+def test_scikit_learns_checks_of_an_outlier_detector_pass():
+    """Its other checks are of the code that all the estimators share."""
+    checks = [pair for pair in estimator_checks_generator(OutlierDetector()) if "outlier" in pair[1].func.__name__]
+    assert checks
+    for estimator, check in checks:
+        check(estimator)
 
 
 def test_a_search_over_a_pipeline_scores_as_one_over_svc(blobs):

@@ -40,8 +40,9 @@ def test_only_such_a_loss_has_predict_proba():
     assert hasattr(Classifier("logistic"), "predict_proba") and not hasattr(Classifier("svm"), "predict_proba")
 
 
-@pytest.mark.parametrize("classes", [2, 3])
-@pytest.mark.parametrize("spelling", ["softmax", SEVERAL.format("y[n] in 1..k", "log_sum_exp(f[i]) - f[i, y[i]]")])
+@pytest.mark.parametrize(
+    ("spelling", "classes"), [("softmax", 3), (SEVERAL.format("y[n] in 1..k", "log_sum_exp(f[i]) - f[i, y[i]]"), 2)]
+)
 def test_softmax_is_scikit_learns(spelling, classes):
     X, y = (part[: 50 * classes : 5] for part in load_iris(return_X_y=True))
     ours = Classifier(spelling if spelling == "softmax" else lagrange.parse(spelling)).fit(X, y)

@@ -21,6 +21,9 @@ MODELS = {
     "capacities": (NETWORK, OPEN.replace("n] >= 0", "n] in [0.00001, 0.002]")),
     "forbidden pairs": (NETWORK, f"{OPEN}; P[i, j] == 0 for i in m, j in n if D[i, j] > 0.7"),
     "relaxed marginals": (NETWORK, f"{PLAN}{COST} + 0.02*norm({SENT} - a, 1) + 0.03*norm({GOT} - b, 1)"),
+    "ranges": (NETWORK, f"{PLAN}{COST}; subject to; 0.3*a <= {SENT} <= a; {GOT} == b"),
+    "masked pairs": (NETWORK, f"{OPEN}; pos(D - 0.7) .* P == 0"),
+    "bounds as rows": (NETWORK, f"{OPEN}; P <= 0.01*D"),
     "shares of demands": (NETWORK, f"{PLAN}{COST}; subject to; P*b <= a; {GOT} == 1"),
     "side constraint": (GENERAL, f"{OPEN}; sum(D .* P) <= 0.2"),
     "gains": (GENERAL, f"{PLAN}{COST}; subject to; (D .* P)*ones(n) <= a/3; {GOT} == b"),
@@ -59,7 +62,7 @@ def test_plans_and_prices_agree_with_the_general_path(name):
         # The price of a forbidden pair is not unique.
         if np.size(prices) <= N:
             assert report.shadow_prices[label] == pytest.approx(prices, abs=1e-5)
-    if name != "forbidden pairs":
+    if not name.endswith("pairs"):
         assert report.reduced_costs["P"] == pytest.approx(general.reduced_costs["P"], abs=1e-5)
 
 
@@ -87,6 +90,13 @@ def test_an_assignment_is_exactly_a_permutation():
     assert np.array_equal(report.primal.variables["P"], np.eye(N)[linear_sum_assignment(C)[1]])
 
 
+def test_the_dual_form_has_the_plan_as_its_prices():
+    text = """dim m, n; param C[m, n], D[m, n], a[m], b[n]; var f[m] >= 0, g[n] >= 0
+    maximize b'*g - a'*f; subject to pair: g[j] - f[i] <= C[i, j] for i in m, j in n"""
+    report, general = solved_both_ways(text, plan_data(), NETWORK)
+    assert report.shadow_prices["pair"] == pytest.approx(general.shadow_prices["pair"], abs=1e-4)
+
+
 def test_flows_pass_through_nodes_in_either_direction():
     random = np.random.default_rng(0)
     text = "dim n; param C[n, n], s[n]; var F[n, n]; minimize sum(C .* abs(F)); subject to F*ones(n) - F'*ones(n) == s"
@@ -102,5 +112,7 @@ def test_flows_pass_through_nodes_in_either_direction():
 )
 def test_a_program_with_no_optimum_is_handed_on(text, verdict, nodes, monkeypatch):
     monkeypatch.setattr(linear, "FEWEST_NODES", nodes)
-    report = lagrange.parse(text).solve(plan_data(supply=0.9))
+    small = {name: array[(slice(18),) * array.ndim] for name, array in plan_data(supply=0.5).items()}
+    monkeypatch.setattr(linear, "_WIDE", 1)
+    report = lagrange.parse(text).solve(small)
     assert report.primal.status == verdict and (GENERAL if nodes else NETWORK) in report.why_not_structured

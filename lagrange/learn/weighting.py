@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Mapping
+from typing import Any
 
 from lagrange import tree
 from lagrange.algebra.fresh_names import fresh_name
@@ -28,8 +30,8 @@ def weight_name(problem: Problem) -> str:
 class WeightedModel(Model):
     """The problem has one more param, the samples' positive weights. The text is still that of the plain model."""
 
-    def __init__(self, document: tree.Document) -> None:
-        super().__init__(document)
+    def __init__(self, document: tree.Document, data: Mapping[str, Any] | None = None) -> None:
+        super().__init__(document, data)
         self.problem = _Weighting(self.problem).weighted()
 
 

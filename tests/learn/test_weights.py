@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from sklearn.svm import SVC
 
 import lagrange
 from lagrange.learn import Classifier, Regressor
+from lagrange.learn.weighting import WeightedModel
 
 COSTLY = """dim n, p; param X[n, p], y[n]; param cost[n] > 0; var w[p], b
 minimize sum(cost .* (y - X*w - b).^2) + norm(w)^2; output prediction = X*w + b"""
@@ -49,6 +52,12 @@ def test_sample_and_class_weights_are_scikit_learns(blobs):
     ours = Classifier(kernel="rbf", class_weight=by_class).fit(X, labels, weights)
     theirs = SVC(class_weight=by_class, tol=1e-9, decision_function_shape="ovo").fit(X, labels, weights)
     np.testing.assert_allclose(ours.pair_scores(X), -theirs.decision_function(X), atol=1e-5)
+
+
+def test_a_weighted_model_survives_pickling():
+    """The report of a nonconvex fit holds its model."""
+    model = WeightedModel(lagrange.load("svm_zero_one").document)
+    assert "sample_weight" in pickle.loads(pickle.dumps(model)).problem.objective.names
 
 
 def test_a_param_over_the_samples_is_split_by_cross_validation(blobs):

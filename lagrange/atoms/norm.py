@@ -91,7 +91,8 @@ class Norm(Magnitude):
     def value(self, *args: Array) -> Array:
         if np.all(args[1] == 2):
             lengths = np.sqrt(np.einsum("ij,ij->i", by_batch(args[0]), by_batch(args[0])))
-            if np.all((lengths > _SAFE_LENGTHS[0]) & (lengths < _SAFE_LENGTHS[1])):
+            safe = (lengths > _SAFE_LENGTHS[0]) & (lengths < _SAFE_LENGTHS[1])
+            if safe.all() or (safe | ~by_batch(args[0]).any(axis=1)).all():
                 return np.asarray(lengths)
         sizes, p, top = np.abs(by_batch(args[0])), np.where(args[1] < 1, np.nan, args[1]), largest_entry(args[0])
         # In units of the largest entry, no power overflows.

@@ -129,7 +129,7 @@ class Presolve:
             return False
         rows, columns = (at.astype(np.intp) for at in selection.coords)
         aligned, entries = f"{name} as {other}", np.bincount(columns, selection.data, size).astype(float)
-        unconnected = node.cost.conjugate_argmax(np.zeros(node.cost.size))
+        unconnected = expanded(node.cost.conjugate_argmax(np.zeros(1)), node.cost.size)
         before, graph.nodes = graph.nodes, dict(graph.nodes)
         graph.remove(name)
         graph.nodes[aligned] = _renumbered(node, rows, columns, size)

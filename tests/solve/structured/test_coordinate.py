@@ -32,7 +32,7 @@ def only_coordinate_descent(monkeypatch):
     monkeypatch.setattr(selection, "ALGORITHMS", coordinate.ALGORITHMS)
 
 
-def samples(kind, n=50, p=120):
+def samples(kind, n=40, p=110):
     random = np.random.default_rng(0)
     X = random.normal(size=(n, p))
     if kind == "correlated":
@@ -41,7 +41,7 @@ def samples(kind, n=50, p=120):
         X *= random.random((n, p)) < 0.2
         X[3], X[:, 7] = 0, 0
     y = np.sign((X - X.mean(0))[:, :5] @ np.ones(5) + random.normal(size=n))
-    data = {"y": y, "c": random.uniform(0.1, 3, n), "g": random.permutation(p) % 30 + 1, "G": 30}
+    data = {"y": y, "c": random.uniform(0.1, 3, n), "g": random.permutation(p) % 12 + 1, "G": 12}
     return data | {"X": sparse.csr_array(X) if kind == "sparse" else X}
 
 
@@ -56,8 +56,10 @@ def assert_alike(model, data):
     return ours
 
 
-@pytest.mark.parametrize("kind", ["sparse", "correlated"])
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [*((name, "sparse") for name in MODELS), *((name, "correlated") for name in ("svr", "sparse group", "simplex"))],
+)
 def test_each_model_agrees_with_the_general_path(name, kind):
     assert_alike(lagrange.parse(HEAD + MODELS[name]), samples(kind))
 

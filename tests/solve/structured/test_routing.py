@@ -18,6 +18,7 @@ from lagrange.learn.training import Dataset, Recipe
 from lagrange.solve.options import Limits
 from lagrange.solve.structured import method, saddle, selection
 from lagrange.solve.structured.algorithm import Algorithm
+from lagrange.solve.structured.coordinate import subproblem
 from lagrange.solve.structured.dense import direct, newton, smo
 from lagrange.solve.structured.kernel_rows import KernelRows
 
@@ -148,6 +149,7 @@ def test_a_ridge_sweep_decomposes_once(any_size, monkeypatch, shape):
     [
         ("svm", "C", "rbf", smo._Smo, "_solve_subproblem"),
         ("logistic", "lambda", "linear", newton, "_newton_step"),
+        ("lasso", "lambda", "linear", subproblem.Subproblem, "solve"),
     ],
 )
 def test_a_sweep_starts_from_its_last_point(any_size, monkeypatch, name, param, kernel, owner, step):

@@ -25,16 +25,17 @@ class Effort:
     iterative: float = 0.0
     direct: float = 0.0
 
-    def affords(self, price: float) -> bool:
-        """Return whether a factorization is in proportion to the iterative work that it may cut short."""
-        return self.direct + price <= 3 * self.iterative + 20 * NEWTON_OVERHEAD
+    @property
+    def allowance(self) -> float:
+        """The work that factorizations may still take, which is in proportion to the iterative work so far."""
+        return 3 * self.iterative + 20 * NEWTON_OVERHEAD - self.direct
 
 
-def epoch_work(factor: Columns, which: Positions) -> float:
+def epoch_work(factor: Columns, which: Positions | slice) -> float:
     """Return the work of an epoch over these columns, which is also that of a product with their Hessian."""
     if isinstance(factor, np.ndarray):
-        return float(which.size * (_DENSE_ENTRY * factor.shape[1] + _COLUMN))
-    return float(_SPARSE_ENTRY * np.diff(factor.indptr)[which].sum() + _COLUMN * which.size)
+        return float(factor[which, :0].shape[0] * (_DENSE_ENTRY * factor.shape[1] + _COLUMN))
+    return float((_SPARSE_ENTRY * np.diff(factor.indptr)[which] + _COLUMN).sum())
 
 
 def gram_work(factor: Columns) -> float:

@@ -8,10 +8,15 @@ from numpy.typing import NDArray
 
 from lagrange.evaluation.operands import Array, Positions
 
+_RUN_ENTRIES = 32
+"""Blocks with fewer entries are visited in runs of neighbours, which converges less well but misses the cache less."""
+_MULTIPLIER, _INCREMENT, _MASK = 1103515245, 12345, 2**31 - 1
+"""These make a linear congruential generator, which leaves Numba's own random state alone."""
+
 
 @numba.njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")  # type: ignore[untyped-decorator]
 def run_epochs(
-    starts: Positions,
+    starts: NDArray[np.uint64],
     rows: NDArray[np.uint32],
     entries: Array,
     correction: Array,
@@ -39,11 +44,22 @@ def run_epochs(
     of the first and of the last epoch, and the number of epochs, which end early once the progress is within `target`.
     """
     dense, count, first, progress, epoch = rows.size == 0, order.size, 0.0, 0.0, 0
+    run = 1 if dense else 1 + _RUN_ENTRIES * count // (entries.size + count)
+    for position in range(count):
+        order[position] = position
     while epoch < epochs:
         progress, moved = 0.0, 0
+        end = 0
         for position in range(count):
-            seed = (seed * 1103515245 + 12345) & 0x7FFFFFFF
-            drawn = position + ((seed * (count - position)) >> 31)
+            # The runs are shuffled, and then the blocks within each.
+            if position == end:
+                end = min(position + run, count)
+                seed = (seed * _MULTIPLIER + _INCREMENT) & _MASK
+                ahead = run * ((seed * ((count - position) // run)) >> 31)
+                for k in range(position, end):
+                    order[k], order[k + ahead] = order[k + ahead], order[k]
+            seed = (seed * _MULTIPLIER + _INCREMENT) & _MASK
+            drawn = position + ((seed * (end - position)) >> 31)
             block = order[drawn]
             order[drawn] = order[position]
             order[position] = block
@@ -51,14 +67,13 @@ def run_epochs(
             constant, squared_norm = lipschitz[block], 0.0
             for k in range(size):
                 j = members[begin + k]
-                column, slope = entries[starts[j] : starts[j + 1]], 0.0
+                start, stop, slope = starts[j], starts[j + 1], 0.0
                 if dense:
-                    for i in range(column.size):
-                        slope += column[i] * image[i]
+                    for i in range(start, stop):
+                        slope += entries[i] * image[i - start]
                 else:
-                    at = rows[starts[j] : starts[j + 1]]
-                    for i in range(column.size):
-                        slope += column[i] * image[at[i]]
+                    for i in range(start, stop):
+                        slope += entries[i] * image[rows[i]]
                 for i in range(correction_image.size):
                     slope -= correction[j, i] * correction_image[i]
                 value, threshold = x[j] - (slope + costs[j, 2] + costs[j, 3] * x[j]) / constant, costs[j, 4] / constant
@@ -80,16 +95,15 @@ def run_epochs(
                     if step == 0:
                         continue
                     x[j] = value
-                    column, slope = entries[starts[j] : starts[j + 1]], 0.0
+                    start, stop, slope = starts[j], starts[j + 1], 0.0
                     if dense:
-                        for i in range(column.size):
-                            slope += column[i] * image[i]
-                            image[i] += step * column[i]
+                        for i in range(start, stop):
+                            slope += entries[i] * image[i - start]
+                            image[i - start] += step * entries[i]
                     else:
-                        at = rows[starts[j] : starts[j + 1]]
-                        for i in range(column.size):
-                            slope += column[i] * image[at[i]]
-                            image[at[i]] += step * column[i]
+                        for i in range(start, stop):
+                            slope += entries[i] * image[rows[i]]
+                            image[rows[i]] += step * entries[i]
                     for i in range(correction_image.size):
                         slope -= correction[j, i] * correction_image[i]
                         correction_image[i] += step * correction[j, i]
@@ -105,9 +119,9 @@ def run_epochs(
                     break
             if squared_step > 0:
                 progress += squared_step * constant * constant / lipschitz[block]
-                order[position] = order[moved]
-                order[moved] = block
-                moved += 1
+                if epoch == 0:
+                    order[moved] = block
+                    moved += 1
         if epoch == 0:
             first, count = progress, moved
         epoch += 1

@@ -12,8 +12,6 @@ from scipy.linalg import lapack
 from lagrange.evaluation.operands import Array, Positions
 from lagrange.solve.structured.coordinate.columns import Columns
 
-_MOST_COMPRESSED = 300
-"""Up to this many dense columns, their Gram matrix costs no more than the epochs that it shortens."""
 _CANCELLATION = 1e-13
 """What the correction leaves of a diagonal entry is rounding if it is under this share."""
 
@@ -35,20 +33,18 @@ class Hessian:
         else:
             entries = columns.data * np.sqrt(weights)[columns.indices]
             factor = sparse.csr_array((entries, columns.indices, columns.indptr), columns.shape)
-        hessian, (count, length) = Hessian(factor, correction), columns.shape
-        return hessian._compressed() if hessian.is_dense and 0 < count <= min(_MOST_COMPRESSED, length / 3) else hessian
+        return Hessian(factor, correction)
 
-    def _compressed(self) -> Hessian:
-        """Return the same matrix with a square factor, by Cholesky's method with pivoting."""
+    def compressed(self, most_columns: int) -> Hessian:
+        """Return the same matrix with a square factor, by pivoted Cholesky, if a few long dense columns make it."""
+        count, length = self.factor.shape
+        if not isinstance(self.factor, np.ndarray) or not 0 < count <= min(most_columns, length / 3):
+            return self
         matrix = self.to_array()
         units = np.sqrt(np.where(matrix.diagonal() > 0, matrix.diagonal(), 1))
         triangle, pivots, rank, _ = lapack.dpstrf(matrix / units / units[:, None], lower=True)
         factor = np.tril(triangle)[np.argsort(pivots), :rank] * units[:, None]
         return Hessian(np.ascontiguousarray(factor), np.zeros((units.size, 0)))
-
-    @property
-    def is_dense(self) -> bool:
-        return isinstance(self.factor, np.ndarray)
 
     @cached_property
     def diagonal(self) -> Array:

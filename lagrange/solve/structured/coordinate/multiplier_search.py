@@ -87,7 +87,7 @@ def searched_points(norm: SingleNorm, descent: Descent, target: float) -> Iterat
     for _ in range(_MOST_TRIALS):
         multiplier = float(np.exp(position))
         relaxed, mismatch, error, gap = norm.relaxed(multiplier), np.nan, np.nan, np.inf
-        for gap in descent.gaps(Penalty.of(relaxed.x_cost, relaxed.x_blocks), relaxed.u_cost, _ACCURACY * target):
+        for gap in descent.gaps(relaxed, _ACCURACY * target):
             mismatch = norm.mismatch((descent.x, descent.u), multiplier)
             error = min(1, abs(mismatch))
             if mismatch < 0 and norm.is_ball:

@@ -10,7 +10,6 @@ from lagrange.evaluation.operands import Array
 from lagrange.solve.options import SolveOptions
 from lagrange.solve.structured.coordinate.descent import Descent
 from lagrange.solve.structured.coordinate.multiplier_search import SingleNorm, searched_points
-from lagrange.solve.structured.coordinate.penalty import Penalty
 from lagrange.solve.structured.coordinate.sides import updated_side
 from lagrange.solve.structured.saddle import Iterate, SaddleProblem
 from lagrange.solve.structured.uniform import expanded
@@ -26,8 +25,8 @@ def coordinate_points(
     assert side is not None
     key = WarmStarts.key("coordinate descent", side.design @ probe(side.x_cost.size)) if warm_starts else b""
     (start,) = (warm_starts and warm_starts.recall(key)) or (_cold_start(side),)
-    descent, target = Descent(side.design, start, options), min(_TARGET_GAP, options.tol / 100)
-    norm = SingleNorm.find(side)
+    norm, target = SingleNorm.find(side), min(_TARGET_GAP, options.tol / 100)
+    descent = Descent(norm.relaxed(1) if norm else side, start, options)
     for x, u in searched_points(norm, descent, target) if norm else _descended_points(side, descent, target):
         if warm_starts:
             warm_starts.keep(key, x)
@@ -48,7 +47,7 @@ def _cold_start(saddle: SaddleProblem) -> Array:
 
 def _descended_points(saddle: SaddleProblem, descent: Descent, target: float) -> Iterator[Iterate]:
     earlier, acceptable = [np.inf, np.inf], descent.options.tol
-    for gap in descent.gaps(Penalty.of(saddle.x_cost, saddle.x_blocks), saddle.u_cost, target):
+    for gap in descent.gaps(saddle, target):
         # The estimate errs on the high side, so a point at which rounding holds it up may pass the check.
         if gap <= target or earlier[-2] / 2 < gap <= acceptable:
             yield descent.iterate()

@@ -41,10 +41,14 @@ class Subproblem:
         self.x, self.images = start.copy(), (np.zeros(hessian.factor.shape[1]), np.zeros(hessian.correction.shape[1]))
         cost, groups, factor = penalty.cost, penalty.groups, hessian.factor
         if isinstance(factor, np.ndarray):
-            layout = np.arange(start.size + 1) * factor.shape[1], np.zeros(0, np.uint32), factor.ravel()
+            layout = (
+                np.arange(start.size + 1, dtype=np.uint64) * factor.shape[1],
+                np.zeros(0, np.uint32),
+                factor.ravel(),
+            )
         else:
             rows = factor.indices.astype(np.int32, copy=False).view(np.uint32)
-            layout = factor.indptr.astype(np.intp), rows, factor.data
+            layout = factor.indptr.astype(np.uint64), rows, factor.data
         terms = cost.lower, cost.upper, cost.linear + slope, cost.quadratic, cost.l1_weight, hessian.diagonal
         # An entry that is in no group is a block by itself.
         members = np.argsort(groups.labels, kind="stable")
@@ -58,8 +62,8 @@ class Subproblem:
         self._arguments = *layout, np.ascontiguousarray(hessian.correction), np.column_stack(terms), *blocks
         self._scratch = np.zeros((np.diff(blocks[0]).max(), 3))
 
-    def solve(self, reduction: float, effort: Effort, rng: np.random.Generator) -> Array:
-        """Return a point at which the optimality residual has fallen by this factor, or the best that was found."""
+    def solve(self, reduction: float, effort: Effort, rng: np.random.Generator) -> bool:
+        """Improve x until the optimality residual has fallen by this factor, and return whether it has."""
         first, *_ = self._run(1, 0.0, rng)
         target = max(reduction**2 * first, _ROUNDING * float(self.curvature @ self.x**2))
         spent = 0
@@ -67,11 +71,12 @@ class Subproblem:
             first, last, epochs = self._run(_BATCH, target, rng)
             spent += epochs
             if not first > target or self.options.out_of_time:
-                break
+                return True
             if last > target:
                 remaining = (epochs - 1) * np.log(target / last) / np.log(last / first) if last < first else np.inf
-                spent += self._accelerate(spent, remaining, target, effort)
-        return self.x
+                # The early rate flatters a slow problem, which is likely to need as many epochs again.
+                spent += self._accelerate(spent, max(remaining, spent - _BATCH), target, effort)
+        return False
 
     def _run(self, epochs: int, target: float, rng: np.random.Generator) -> tuple[float, float, int]:
         from lagrange.solve.structured.coordinate.epochs import run_epochs
@@ -85,16 +90,18 @@ class Subproblem:
         support = np.flatnonzero(self.penalty.support(self.x))
         epoch, cholesky = epoch_work(self.hessian.factor, support), cholesky_work(support.size)
         effort.iterative += _BATCH * epoch
+        budget = min(remaining * epoch, effort.allowance)
         iterative_pays = remaining * epoch > _FEW_PRODUCTS * (epoch + PRODUCT_OVERHEAD) + NEWTON_OVERHEAD
-        may_factor = support.size <= _MOST_FACTORED and cholesky < remaining * epoch and effort.affords(cholesky)
+        may_factor = support.size <= _MOST_FACTORED and cholesky < budget
         if not (support.size and (iterative_pays or may_factor)):
             return 0
         hessian = self.hessian.take(support)
         slope = self.slope[support] + hessian.from_images(*self.images)
         newton = SupportNewton(self.penalty.take(support), hessian, slope, self.x[support], self.options)
         gram, products = gram_work(hessian.factor) if may_factor else np.inf, 0
-        if gram + cholesky < remaining * epoch and effort.affords(gram + cholesky):
-            effort.direct += gram + cholesky * newton.factor(_NEWTON_ROUNDS)
+        if gram + cholesky < budget:
+            rounds = min(_NEWTON_ROUNDS, int(2 * effort.allowance / cholesky))
+            effort.direct += gram + cholesky * newton.factor(rounds)
         elif iterative_pays:
             products = newton.iterate(min(2 * epochs, _MOST_PRODUCTS), target / 4)
             effort.iterative += products * (epoch + PRODUCT_OVERHEAD)

@@ -1,0 +1,59 @@
+"""The method of multipliers, for the few entries of u in which the loss is not smooth, as an equation's is not."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lagrange.evaluation.operands import Array
+from lagrange.solve.structured.costs import SeparableCost
+from lagrange.solve.structured.dense.newton import loss_curvature
+from lagrange.solve.structured.saddle import BlockMatrix
+from lagrange.solve.structured.uniform import expanded
+
+_FIRST_SHARE = 0.1
+"""The penalties start by adding this share to the Hessian's trace. More would slow coordinate descent."""
+_SLOWEST_RATE = 0.25
+
+
+class Equations:
+    def __init__(self, design: BlockMatrix, u_cost: SeparableCost, u: Array, scores: Array) -> None:
+        self.rows, self._u_cost = np.flatnonzero(~expanded(u_cost.strictly_convex, u_cost.size)), u_cost
+        self._multipliers, self._residuals = u[self.rows], np.full(self.rows.size, np.inf)
+        self._penalties = self._first_penalties(design, scores) if self.rows.size else np.zeros(0)
+        self.rate = 0.0
+        """The largest factor by which a residual changed in the last update."""
+        self.loss = self._augmented()
+        """The cost of u, with a proximal term about the multipliers, less its `constant`."""
+
+    @property
+    def constant(self) -> float:
+        return float((self._multipliers**2 / self._penalties).sum() / 2)
+
+    def residuals(self, u: Array) -> Array:
+        return np.asarray((u[self.rows] - self._multipliers) / self._penalties)
+
+    def update(self, scores: Array) -> None:
+        if not self.rows.size:
+            return
+        u = self.loss.conjugate_argmax(scores)
+        residuals = self.residuals(u)
+        rates = np.nan_to_num(residuals / self._residuals)
+        # A residual that falls slowly without changing sign shows too weak a penalty.
+        self._penalties[(rates > _SLOWEST_RATE) & (rates <= 1)] /= _SLOWEST_RATE
+        self._multipliers, self._residuals, self.rate = u[self.rows], residuals, float(np.abs(rates).max())
+        self.loss = self._augmented()
+
+    def _first_penalties(self, design: BlockMatrix, scores: Array) -> Array:
+        curvature = loss_curvature(self._u_cost, self._u_cost.conjugate_argmax(scores), scores, 1).copy()
+        curvature[self.rows] = 0
+        # This is Hutchinson's estimate, from one sample.
+        trace = curvature @ (design @ np.random.default_rng(0).choice([-1.0, 1.0], design.shape[1])) ** 2
+        norms = [np.linalg.norm(design.rmatvec(np.eye(1, scores.size, int(row))[0])) or 1.0 for row in self.rows]
+        return np.asarray(_FIRST_SHARE * (trace or 1) / np.square(norms) / self.rows.size)
+
+    def _augmented(self) -> SeparableCost:
+        if not self.rows.size:
+            return self._u_cost
+        quadratic, linear = np.zeros((2, self._u_cost.size))
+        quadratic[self.rows], linear[self.rows] = 1 / self._penalties, -self._multipliers / self._penalties
+        return self._u_cost.plus(linear, quadratic)

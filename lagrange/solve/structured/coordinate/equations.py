@@ -49,7 +49,7 @@ class Equations:
         # This is Hutchinson's estimate, from one sample.
         trace = curvature @ (design @ np.random.default_rng(0).choice([-1.0, 1.0], design.shape[1])) ** 2
         norms = [np.linalg.norm(design.rmatvec(np.eye(1, scores.size, int(row))[0])) or 1.0 for row in self.rows]
-        return np.asarray(_FIRST_SHARE * (trace or 1) / np.square(norms) / self.rows.size)
+        return np.asarray(_FIRST_SHARE * (trace or 1) / np.array(norms) ** 2 / self.rows.size)
 
     def _augmented(self) -> SeparableCost:
         if not self.rows.size:

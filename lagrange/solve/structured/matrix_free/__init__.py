@@ -9,8 +9,28 @@ from lagrange.solve.structured.matrix_free.augmented_lagrangian import (
     has_proximal_maps,
     may_beat_conic_solver,
 )
+from lagrange.solve.structured.matrix_free.marginals import MarginalDesign
+from lagrange.solve.structured.matrix_free.simplex import Simplices
 from lagrange.solve.structured.matrix_free.sinkhorn import is_scalable, is_transport, transport_points
 from lagrange.solve.structured.matrix_free.smooth_side import SmoothSide, newton_cg_points
+from lagrange.solve.structured.saddle import SaddleProblem
+
+_AUGMENTED = "augmented Lagrangian"
+
+
+def _has_simplices(saddle: SaddleProblem) -> bool:
+    """Return whether one side lies in a simplex for each slice of an array, and is not a transport plan."""
+    for side in (saddle, saddle.swapped):
+        simplices = Simplices.of(side)
+        if simplices and simplices.marginal.kept_axes and not MarginalDesign.of(side.design):
+            return True
+    return False
+
+
+def _suits_slices(saddle: SaddleProblem) -> bool:
+    is_sliced = any(isinstance(block.matrix, Kronecker) for *_, block in saddle.design.blocks)
+    return is_sliced and (not (saddle.x_cost.has_l1 or saddle.u_cost.has_l1) or _has_simplices(saddle))
+
 
 _MATRIX_ONLY = Requirement(
     "a matrix between the two sides and no quadratic form",
@@ -19,18 +39,29 @@ _MATRIX_ONLY = Requirement(
 _TRANSPORT = Requirement("a strictly convex cost of an array, and terms in its marginals", is_transport)
 _ENTROPY = Requirement("an entropy of one weight", is_scalable)
 _SMOOTH_SIDE = Requirement("a strictly convex cost on one side", lambda saddle: SmoothSide.of(saddle) is not None)
-_SLICES = Requirement(
-    "one matrix that is applied to each slice of an array",
-    lambda saddle: any(isinstance(block.matrix, Kronecker) for *_, block in saddle.design.blocks),
-)
+_SLICES = Requirement("one matrix for each slice of an array, with a softmax or no l1 penalty", _suits_slices)
+_SIMPLICES = Requirement("a softmax or a maximum of each slice of an array", _has_simplices)
 _PROXIMAL_MAPS = Requirement("costs with simple proximal maps", has_proximal_maps)
 _COSTLY = Requirement("data that is costly for a conic solver to factor", may_beat_conic_solver)
 
 ALGORITHMS = (
-    Algorithm("Sinkhorn", transport_points, (SEPARABLE, _MATRIX_ONLY, _TRANSPORT, _ENTROPY), ("Newton-CG",), rank=-2),
+    Algorithm(
+        "Sinkhorn",
+        transport_points,
+        (SEPARABLE, _MATRIX_ONLY, _TRANSPORT, _ENTROPY),
+        ("Newton-CG", _AUGMENTED),
+        rank=-2,
+    ),
     Algorithm("Newton-CG", transport_points, (SEPARABLE, _MATRIX_ONLY, _TRANSPORT), ("Newton-CG",), rank=-2),
-    # Dense linear algebra would write out a copy of the matrix for each slice.
-    Algorithm("Newton-CG", newton_cg_points, (SEPARABLE, _MATRIX_ONLY, _SLICES, _SMOOTH_SIDE), ("Newton-CG",), rank=-1),
+    # The other algorithms would write out a copy of the matrix for each slice, and keep a multiplier for each simplex.
+    Algorithm("Newton-CG", newton_cg_points, (SEPARABLE, _MATRIX_ONLY, _SLICES, _SMOOTH_SIDE), ("Newton-CG",), rank=-2),
+    Algorithm(
+        _AUGMENTED,
+        augmented_lagrangian_points,
+        (_MATRIX_ONLY, _SIMPLICES, _PROXIMAL_MAPS, _COSTLY),
+        (_AUGMENTED,),
+        rank=-2,
+    ),
     Algorithm("Newton-CG", newton_cg_points, (SEPARABLE, _MATRIX_ONLY, _SMOOTH_SIDE), rank=5),
-    Algorithm("augmented Lagrangian", augmented_lagrangian_points, (_MATRIX_ONLY, _PROXIMAL_MAPS, _COSTLY), rank=100),
+    Algorithm(_AUGMENTED, augmented_lagrangian_points, (_MATRIX_ONLY, _PROXIMAL_MAPS, _COSTLY), rank=100),
 )

@@ -16,6 +16,8 @@ from lagrange.solve.structured.matrix_free.sliced_block import GRAM_SPEEDUP, RID
 from lagrange.solve.structured.matrix_free.smooth_functions import Hessian, LinearMap
 
 _MOST_UNKNOWNS = 4000
+_CALL_COST = 100_000
+"""The calls that form one Gram matrix take as long as this much arithmetic."""
 _SPARSE_SLOWDOWN = 3
 """A product of two sparse matrices takes this many times as long for its arithmetic as one with a vector."""
 
@@ -60,6 +62,7 @@ class SlicedCholesky:
         grams = pairs * np.count_nonzero(hessian.diagonal) / self.rows.size * entries**2 / height
         grams *= _SPARSE_SLOWDOWN if any(map(sparse.issparse, factors)) else 1 / GRAM_SPEEDUP
         arithmetic = grams + np.count_nonzero(free) ** 3 / 6 / GRAM_SPEEDUP + 10 * free.size**2
+        arithmetic += pairs * (_CALL_COST + 10 * height)
         return float(arithmetic / (2 * slices * entries + 10 * self.rows.size))
 
     def inverse(self, hessian: Hessian, outer: Hessian, free: Mask) -> LinearMap:

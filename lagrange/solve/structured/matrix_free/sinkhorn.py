@@ -156,10 +156,10 @@ class _Sinkhorn:
         """Give one marginal's multipliers their best values, and return the share of the mass that this moves."""
         scalings, axis = dict(enumerate(self._scalings())), self.design.axis(marginal)
         sums = scalings.pop(axis) * contracted(self.kernel.reshape(self.design.shape), scalings)
-        sums = np.maximum(sums if marginal.kept_axes else sums.sum(keepdims=True), np.finfo(float).tiny)
+        sums = sums if marginal.kept_axes else sums.sum(keepdims=True)
         before, rates = self.x[marginal.columns].copy(), marginal.coefficients / self.weight
         log_sums = np.log(sums) + self.log_scale - rates * before
-        best = _best_multipliers(cost, marginal.coefficients, rates, log_sums)
+        best = np.where(sums > 0, _best_multipliers(cost, marginal.coefficients, rates, log_sums), before)
         moves = np.abs(rates * (best - before))
         relaxed = (moves < _LONGEST_RELAXED_MOVE) & (cost.l1_weight == 0)
         self.x[marginal.columns] = cost.clip(best + relaxed * (self.relaxation - 1) * (best - before))

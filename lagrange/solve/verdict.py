@@ -20,7 +20,7 @@ from lagrange.solve.conic.dual_point import dual_candidate
 from lagrange.solve.conic.history import History
 from lagrange.solve.conic.limit_points import farther_points, rounded_points
 from lagrange.solve.conic.side_solver import Candidate, Qualification, SideSolver
-from lagrange.solve.conic.slater import is_slater_point
+from lagrange.solve.conic.slater import has_slater_point_nearby, is_slater_point
 from lagrange.solve.conic.solvers import QUICK_SIZE
 from lagrange.solve.conic.strict import never_inside
 from lagrange.solve.options import SolveOptions
@@ -39,6 +39,7 @@ _SPARE_SECONDS = 2
 """Once the tolerance is met, further attempts get this long, or as long again as the earlier ones took."""
 _CENTRING_HINT = "Centre the data: take a starting value from timestamps and the like, before any powers of them."
 _SLATER = "The problem is convex and Slater's condition holds: a strictly feasible point was found."
+_QUALIFIED_DUAL = "The problem is convex and a constraint qualification holds for its dual, which rules out a gap."
 _ILL_CONDITIONED = (
     "The data is too ill-conditioned: some of it is so nearly a combination of the rest that rounding hides the "
     f"difference, which could be worth any amount. {_CENTRING_HINT}"
@@ -277,14 +278,18 @@ class GapChecker:
         """Return `strong` if the points alone prove it. A cone program can cost far more than finding them did."""
         primal, dual = pair.primal.checked, pair.dual.checked
         if is_slater_point(self.primal.checker, primal):
-            return VerdictResult("strong", _SLATER, ("optimal", "optimal"), pair, "slater")
-        if not primal.violation and not dual.violation:
+            reason = _SLATER
+        elif not primal.violation and not dual.violation:
             reason = "Both points are exactly feasible, so weak duality alone closes the gap."
         elif self.dual.polyhedral or is_slater_point(self.dual.checker, dual):
-            reason = "The problem is convex and a constraint qualification holds for its dual, which rules out a gap."
+            reason = _QUALIFIED_DUAL
+        elif has_slater_point_nearby(self.primal.checker, primal.point):
+            reason = _SLATER
+        elif has_slater_point_nearby(self.dual.checker, dual.point):
+            reason = _QUALIFIED_DUAL
         else:
             return None
-        return VerdictResult("strong", reason, ("optimal", "optimal"), pair)
+        return VerdictResult("strong", reason, ("optimal", "optimal"), pair, "slater" if reason == _SLATER else None)
 
     def _mismatch_with_model(self, pair: PrimalDualPair) -> str:
         """Return why the convex form was not confirmed by the model as it is written, or "" if it was."""

@@ -11,7 +11,7 @@ from scipy.sparse.linalg import lsqr
 from lagrange.analysis.convexity import is_piecewise_affine
 from lagrange.evaluation.domains import is_inside_domains
 from lagrange.evaluation.operands import Array
-from lagrange.solve.conic.checking import Checked, Checker
+from lagrange.solve.conic.checking import Checked, Checker, Point, size_of
 from lagrange.solve.conic.cones import inside, interior_direction, rotation
 from lagrange.solve.conic.program import Program
 from lagrange.solve.conic.retry_plan import has_costly_matrix
@@ -91,6 +91,18 @@ def is_slater_point(checker: Checker, checked: Checked) -> bool:
             if not (slack.all() and is_inside_domains(here, row.expr, margin, points.scope)):
                 return False
     return is_inside_domains(here, problem.objective, margin)
+
+
+def has_slater_point_nearby(checker: Checker, point: Point) -> bool:
+    """Try points on the way to the origin, with the identity added to each definite variable."""
+    definite = [variable.name for variable in checker.problem.variables if variable.definite]
+    for share in (1, 0.5, 0) if definite else (0.5, 0):
+        trial = {name: share * array for name, array in point.items()}
+        for name in definite:
+            trial[name] = trial[name] + (size_of({name: point[name]}) or 1) * np.eye(point[name].shape[-1])
+        if is_slater_point(checker, checker.check(trial)):
+            return True
+    return False
 
 
 def _linear_violations(program: Program, rows: Array) -> Array:

@@ -12,7 +12,7 @@ from lagrange.errors import SlowSolveWarning
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.solve.conic import side_solver
 from lagrange.solve.conic.checking import Checker
-from lagrange.solve.conic.slater import is_slater_point
+from lagrange.solve.conic.slater import has_slater_point_nearby, is_slater_point
 from lagrange.solve.structured import method
 
 NUCLEAR = 'dim n; param A[n, n]; var X[n, n]; minimize norm(X - A, "nuc") + lambda_max(X + X\'); subject to abs(X) <= 1'
@@ -39,6 +39,20 @@ NUCLEAR = 'dim n; param A[n, n]; var X[n, n]; minimize norm(X - A, "nuc") + lamb
 def test_a_point_on_an_edge_does_not_prove_slaters_condition(text, x, expected):
     checker = Checker(derive(lagrange.parse(f"var x[2]; {text}").problem).primal, Evaluator({}))
     assert is_slater_point(checker, checker.check({"x": np.array(x, float)})) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('var X[2, 2]; minimize sum(X); subject to norm(X, "fro") <= 1', True),
+        ('var X[2, 2]; minimize sum(X); subject to norm(X, "fro") <= 1; X[1, 1] >= 1', False),
+        ("var X[2, 2] psd; minimize sum(X); subject to X[1, 2] == 0", True),
+        ("var X[2, 2] psd; minimize sum(X); subject to X[2, 2] == 0", False),
+    ],
+)
+def test_a_slater_point_is_found_near_an_optimum_only_if_there_is_one(text, expected):
+    checker = Checker(derive(lagrange.parse(text).problem).primal, Evaluator({}))
+    assert has_slater_point_nearby(checker, {"X": np.diag([1.0, 0])}) == expected
 
 
 def test_an_entropic_transport_is_proven_without_a_cone_program(any_size, monkeypatch):

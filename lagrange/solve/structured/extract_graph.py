@@ -23,8 +23,8 @@ from lagrange.solve.conic.entries import bounds
 from lagrange.solve.structured.block_costs import GroupBall, Groups, SemidefiniteCone, SpectralBall, SpectralCost
 from lagrange.solve.structured.costs import SeparableCost
 from lagrange.solve.structured.extract_costs import add_conjugate
+from lagrange.solve.structured.extract_domains import with_known_sums, with_l1_norms
 from lagrange.solve.structured.extract_edges import EdgeReader
-from lagrange.solve.structured.extract_norms import with_l1_norms
 from lagrange.solve.structured.graph import LagrangianGraph, NormBound, VectorNode
 from lagrange.solve.structured.operators import ScaledMatrix, Unstructured
 from lagrange.solve.structured.term_reader import TermReader
@@ -69,7 +69,9 @@ class _GraphBuilder:
         for condition in conditions:
             self._add_condition(condition)
         # Edges cost most to read, so they come after the terms that may be refused.
-        for part in sorted(factor_terms(derivation.affine), key=lambda part: len(part.unknown)):
+        for part in sorted(
+            factor_terms(with_known_sums(derivation.affine, conditions)), key=lambda part: len(part.unknown)
+        ):
             self._add_term(part)
         for symbol in self.symbols.values():
             self._apply_filter(symbol.name, symbol.axes, symbol.guard)

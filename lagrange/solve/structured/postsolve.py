@@ -11,6 +11,7 @@ from lagrange.evaluation.operands import Array
 from lagrange.solve.structured.block_costs import GroupBall
 from lagrange.solve.structured.costs import SeparableCost
 from lagrange.solve.structured.graph import Values, VectorNode
+from lagrange.solve.structured.uniform import expanded
 
 _SLACK_ROUNDING = 1e-12
 """A restored slack under this fraction of the largest linear term is the rounding of a long sum."""
@@ -109,13 +110,17 @@ def _closed_form(cost: SeparableCost, neighbours: list[_Neighbour]) -> Array | N
     for neighbour, _, linear_term, coefficient in neighbours:
         if neighbour.free_linear.all() and coefficient.all():
             return (neighbour.linear - linear_term) / coefficient
-    if len(neighbours) > 1 or cost.functions:
+    if len(neighbours) > 1:
         return None
     ((neighbour, _, linear_term, coefficient),) = neighbours
-    if not (neighbour.free_quadratic.all() and neighbour.quadratic.all()):
-        return None
-    gain = coefficient / neighbour.quadratic
-    return cost.plus(quadratic=gain * coefficient).conjugate_argmax(gain * (neighbour.linear - linear_term))
+    if neighbour.free_quadratic.all() and neighbour.quadratic.all() and not cost.functions:
+        gain = coefficient / neighbour.quadratic
+        return cost.plus(quadratic=gain * coefficient).conjugate_argmax(gain * (neighbour.linear - linear_term))
+    is_nonnegative = not neighbour.lower.any() and (neighbour.upper == np.inf).all()
+    if is_nonnegative and neighbour.is_box_quadratic and not neighbour.quadratic.any() and coefficient.all():
+        feasible = cost.restricted_affine(coefficient, linear_term - neighbour.linear, -np.inf, 0)
+        return expanded(feasible.conjugate_argmax(np.zeros(1)), cost.size)
+    return None
 
 
 def _best_candidate(cost: SeparableCost, neighbours: list[_Neighbour]) -> Array:

@@ -36,6 +36,7 @@ class Presolve:
         """Apply the first rule that applies, until none does. Each removes a node, so this ends."""
         rules = (
             self._eliminate_doubleton,
+            self._eliminate_quadratic_leaf,
             self._eliminate_leaf,
             lambda name: eliminate_epigraph(self.graph, self.postsolve, name),
             self._merge_split_variable,
@@ -99,6 +100,12 @@ class Presolve:
         self._remove(name, coefficients)
         self.graph.set_cost(other, cost)
         return True
+
+    def _eliminate_quadratic_leaf(self, name: str) -> bool:
+        """Eliminate the leaf of a square before its neighbour's others, which postsolve then finds in closed form."""
+        node = self.graph.nodes[name]
+        is_square = len(node.edges) == 1 and node.cost.quadratic.all() and node.cost.free_quadratic.all()
+        return bool(is_square) and self._eliminate_leaf(name)
 
     def _eliminate_block_leaf(self, name: str) -> bool:
         """Eliminate a leaf whose only cost is of group norms or balls, by giving its neighbour their conjugate."""

@@ -1,7 +1,10 @@
-"""Norms and squares that are written in constraints reach the paths that they would in the objective."""
+"""Other spellings of a model, such as norms and squares in constraints, reach the same paths."""
 
+import numpy as np
 import pytest
 
+import lagrange
+from lagrange.solve.structured.operators import ScaledMatrix
 from tests.solve.structured.test_agreement import assert_near
 from tests.solve.structured.test_banded import CHAIN, FIT, INTERIOR, model_and_data
 
@@ -41,3 +44,15 @@ def test_a_budget_for_squares_becomes_a_ball():
     assert (ours.duality, ours.why_not_structured) == ("strong", None)
     assert ours.primal.value == pytest.approx(theirs.primal.value, rel=1e-6)
     assert_near(ours.multipliers["mu"], theirs.multipliers["mu"], 1e-4)
+
+
+def test_a_term_that_all_of_a_log_sum_exp_shares_is_not_written_out(monkeypatch):
+    model = lagrange.parse(
+        "dim n, p, K; param X[n, p]; param c[n] in 1..K; var W[K, p]\n"
+        "minimize sum(log(sum(exp((W[k] - W[c[i]])'*X[i]) for k in K)) for i in n) + sum_squares(W)"
+    )
+    data = {"X": np.random.default_rng(0).normal(size=(60, 4)), "c": np.arange(60) % 3 + 1, "K": 3}
+    monkeypatch.delattr(ScaledMatrix, "to_sparse")
+    ours = model.solve(data)
+    assert (ours.duality, ours.why_not_structured) == ("strong", None)
+    assert_near(ours.primal["W"], model.solve(data, solver="CLARABEL").primal["W"], 1e-4)

@@ -119,4 +119,8 @@ class EdgeReader:
         if math.prod(shape) > most_entries:
             raise Unstructured("a data matrix is too large to write out densely")
         whole = dense(operand).aligned(tuple(box)) if len(operand.axes) == len(box) else spread(operand, box).copy()
+        if len(columns) > 1 and not (whole.flags.c_contiguous or whole.flags.f_contiguous):
+            # A copy is needed, and is quicker to make, and to read a column at a time, if it is stored by columns.
+            by_columns = np.moveaxis(whole, range(len(rows)), range(-len(rows), 0))
+            return by_columns.reshape(shape[::-1]).T
         return whole.reshape(shape)

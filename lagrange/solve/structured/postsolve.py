@@ -11,8 +11,10 @@ from lagrange.evaluation.operands import Array
 from lagrange.solve.structured.block_costs import GroupBall
 from lagrange.solve.structured.costs import SeparableCost
 from lagrange.solve.structured.graph import Values, VectorNode
-from lagrange.solve.structured.uniform import expanded
+from lagrange.solve.structured.uniform import compacted, expanded
 
+_CHUNK_ENTRIES = 2**15
+"""This many entries are restored at a time, so that the intermediate arrays stay in the cache."""
 _SLACK_ROUNDING = 1e-12
 """A restored slack under this fraction of the largest linear term is the rounding of a long sum."""
 
@@ -94,15 +96,30 @@ def _best_value(removed: VectorNode, neighbours: list[_Neighbour], has_sums: boo
 
     This keeps v's side feasible however inexact the other is.
     """
-    cost = removed.cost
+    size, best = removed.cost.size, np.empty(removed.cost.size)
+    largest = [np.abs(term).max(initial=0) if has_sums else None for _, _, term, _ in neighbours]
+    for start in range(0, size, _CHUNK_ENTRIES):
+        chunk = slice(start, start + _CHUNK_ENTRIES)
+        parts = [
+            (cost.take(chunk).compacted, value[chunk], term[chunk], compacted(expanded(coefficient, size)[chunk]))
+            for cost, value, term, coefficient in neighbours
+        ]
+        best[chunk] = _best_entries(removed.cost.take(chunk).compacted, parts, largest)
+    return best
+
+
+def _best_entries(cost: SeparableCost, neighbours: list[_Neighbour], largest_terms: list[float | None]) -> Array:
+    """Return some entries of the best value, given each neighbour's largest linear term if those are sums."""
     best = _closed_form(cost, neighbours)
     best = _best_candidate(cost, neighbours) if best is None else best
+    if cost.strictly_convex.all():
+        return cost.clip(best)
     rounding = np.zeros(1)
-    for _, _, linear_term, coefficient in neighbours:
-        terms = np.abs(linear_term).max() if has_sums else np.abs(linear_term)
+    for (_, _, linear_term, coefficient), largest in zip(neighbours, largest_terms, strict=True):
+        terms = np.abs(linear_term) if largest is None else largest
         rounding = np.maximum(rounding, terms * np.where(coefficient == 0, 0, _SLACK_ROUNDING / np.abs(coefficient)))
     # A slack that is only rounding would still cost much under a penalty of 1e8.
-    return cost.clip(best * ((np.abs(best) > rounding) | cost.strictly_convex) + 0.0)
+    return cost.clip(np.where((np.abs(best) <= rounding) & ~cost.strictly_convex, 0, best))
 
 
 def _closed_form(cost: SeparableCost, neighbours: list[_Neighbour]) -> Array | None:
@@ -119,7 +136,7 @@ def _closed_form(cost: SeparableCost, neighbours: list[_Neighbour]) -> Array | N
     is_nonnegative = not neighbour.lower.any() and (neighbour.upper == np.inf).all()
     if is_nonnegative and neighbour.is_box_quadratic and not neighbour.quadratic.any() and coefficient.all():
         feasible = cost.restricted_affine(coefficient, linear_term - neighbour.linear, -np.inf, 0)
-        return expanded(feasible.conjugate_argmax(np.zeros(1)), cost.size)
+        return feasible.conjugate_argmax(np.zeros(1))
     return None
 
 

@@ -52,7 +52,7 @@ def test_a_term_that_all_of_a_log_sum_exp_shares_is_not_written_out(monkeypatch)
         "minimize sum(log(sum(exp((W[k] - W[c[i]])'*X[i]) for k in K)) for i in n) + sum_squares(W)"
     )
     data = {"X": np.random.default_rng(0).normal(size=(60, 4)), "c": np.arange(60) % 3 + 1, "K": 3}
-    monkeypatch.delattr(ScaledMatrix, "to_sparse")
+    monkeypatch.delattr(ScaledMatrix, "__add__")
     ours = model.solve(data)
     assert (ours.duality, ours.why_not_structured) == ("strong", None)
     assert_near(ours.primal["W"], model.solve(data, solver="CLARABEL").primal["W"], 1e-4)

@@ -142,6 +142,11 @@ def test_marginals_of_unequal_mass_give_no_point():
     assert first_point(transport_points, saddle) is None
 
 
+def test_marginals_whose_masses_differ_by_rounding_are_met():
+    saddle = transport(np.random.default_rng(1).random((4, 3)), [np.full(4, 0.25 + 1e-8), np.full(3, 1 / 3)], 0.1)
+    np.testing.assert_allclose(first_point(transport_points, saddle)[1].reshape(4, 3).sum(0), 1 / 3, rtol=1e-7)
+
+
 def test_an_infeasible_maximum_entropy_gives_no_point():
     design = BlockMatrix.of(np.column_stack([np.ones(9), np.arange(9.0)]))
     assert (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import replace
@@ -64,8 +65,9 @@ def is_scalable(saddle: SaddleProblem) -> bool:
 
 
 def transport_points(saddle: SaddleProblem, options: SolveOptions, warm_starts: WarmStarts | None) -> Iterator[Iterate]:
-    design, cost, plan = MarginalDesign.of(saddle.design), saddle.x_cost, saddle.u_cost.compacted
+    design, plan = MarginalDesign.of(saddle.design), saddle.u_cost.compacted
     assert design is not None
+    cost = _balanced(saddle.x_cost, design, options.tol)
     key = warm_starts.key(f"transport {design.shape} {cost.size}", plan.linear) if warm_starts else b""
     recalled = warm_starts.recall(key) if warm_starts else None
     x, scalable = cost.clip(recalled[0] if recalled else np.zeros(cost.size)), is_scalable(saddle)
@@ -84,12 +86,22 @@ def transport_points(saddle: SaddleProblem, options: SolveOptions, warm_starts: 
         if converged:
             if warm_starts:
                 warm_starts.keep(key, x)
-            yield x, sinkhorn.plan()
+            yield x, sinkhorn.into_plan()
         del sinkhorn
     for point in converged_points(newton, cost, x, options):
         if warm_starts:
             warm_starts.keep(key, point.x)
         yield point.x, point.loss.gradient
+
+
+def _balanced(cost: SeparableCost, design: MarginalDesign, tol: float) -> SeparableCost:
+    """Return the cost with the fixed marginals scaled to one mass, if they differ by less than the tolerance."""
+    fixed = [marginal for marginal in design.marginals if cost.free_linear[marginal.columns].all()]
+    masses, linear = [(cost.linear[item.columns] / item.coefficients).sum() for item in fixed], cost.linear.copy()
+    for marginal, mass in zip(fixed, masses, strict=True):
+        if abs(masses[0] / mass - 1) < tol:
+            linear[marginal.columns] *= masses[0] / mass
+    return replace(cost, linear=linear)
 
 
 def _continuation(saddle: SaddleProblem, design: MarginalDesign) -> list[float]:
@@ -131,17 +143,19 @@ class _Sinkhorn:
             return [np.ones(log.size) for log in logs]
         return [np.exp(log) for log in logs]
 
-    def plan(self) -> Array:
+    def into_plan(self) -> Array:
+        """Return the plan, which takes the kernel's memory. No sweep may follow."""
         first, *others = np.meshgrid(*self._scalings(), indexing="ij", sparse=True)
-        plan = self.kernel.reshape(self.design.shape) * (first * np.exp(self.log_scale))
-        for scaling in others:
+        plan = self.kernel.reshape(self.design.shape)
+        for scaling in (first * np.exp(self.log_scale), *others):
             plan *= scaling
-        return np.ravel(plan)
+        return self.kernel
 
     def run(self, tol: float, options: SolveOptions) -> tuple[Array, bool]:
         """Sweep until the marginals change by under `tol` of the mass, or too slowly. Return x, and which it was."""
         errors: list[float] = []
         while len(errors) < _MOST_SWEEPS and not options.out_of_time:
+            self._translate()
             errors.append(sum(map(self._update, self.design.marginals, self.costs)))
             if errors[-1] <= tol:
                 return self.x, True
@@ -151,6 +165,22 @@ class _Sinkhorn:
                     break
                 self.relaxation = _best_relaxation(self.relaxation, rate)
         return self.x, False
+
+    def _translate(self) -> None:
+        """Move a constant between relaxed marginals by a Newton step. The plan stays, so sweeps would do it slowly."""
+        smooth = [pair for pair in zip(self.design.marginals, self.costs, strict=True) if not has_kinks(pair[1])]
+        for (one, first), (other, second) in itertools.pairwise(smooth):
+            parts = (one.columns, first, 1 / one.coefficients), (other.columns, second, -1 / other.coefficients)
+            if not (curvature := sum(cost.curvature(self.x[span]) @ along**2 for span, cost, along in parts)):
+                continue
+            length = -sum(cost.gradient(self.x[span]) @ along for span, cost, along in parts) / curvature
+            changes = (
+                cost.value(self.x[span] + length * along) - cost.value(self.x[span]) for span, cost, along in parts
+            )
+            if sum(change.sum() for change in changes) < 0:
+                for span, _, along in parts:
+                    self.x[span] += length * along
+                    self.anchor[span] += length * along
 
     def _update(self, marginal: Marginal, cost: SeparableCost) -> float:
         """Give one marginal's multipliers their best values, and return the share of the mass that this moves."""

@@ -31,7 +31,7 @@ _LOOSEST_REDUCTION, _FACTORED_REDUCTION, _TIGHTEST_REDUCTION = 0.1, 1e-3, 1e-12
 _CHEAP_EPOCHS = 30
 _LEAST_GAP = 1e-14
 _LEAST_SCALE = 1e-4
-"""The gap is relative to at least this share of the first objective, so that an optimum of 0 can be reached."""
+"""The gap is relative to at least this share of the first objective after 0, so that an optimum of 0 can be reached."""
 
 
 class Descent:
@@ -80,7 +80,7 @@ class Descent:
         self.x = cost.clip(self.x)
         self._scores, self._damping = self.design @ self.x, 1.0
         self._widths = np.where(cost.quadratic == 0, np.nan_to_num(cost.upper - cost.lower, posinf=0), 0)
-        self._equations = Equations(self.design, saddle.u_cost, self.u, self._scores)
+        self._equations = Equations(saddle, self.u, self._scores)
 
     def _measure(self) -> tuple[Optimality, float, float]:
         """Update u and the slope, and return the optimality of x, the objective and the relative gap.
@@ -95,7 +95,7 @@ class Descent:
         error += np.abs(equations.residuals(self.u)).sum() * np.abs(self.u).max()
         value = self._penalty.value(self.x) + float(self.u @ self._scores - equations.loss.value(self.u).sum())
         size = abs(value - equations.constant)
-        self._least_scale = self._least_scale or _LEAST_SCALE * size
+        self._least_scale = self._least_scale or _LEAST_SCALE * size * self.x.any()
         self.scale = max(size, self._least_scale)
         if not self.x.any() and optimality.violation.any():
             return optimality, value, np.inf

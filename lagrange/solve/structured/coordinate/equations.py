@@ -7,19 +7,21 @@ import numpy as np
 from lagrange.evaluation.operands import Array
 from lagrange.solve.structured.costs import SeparableCost
 from lagrange.solve.structured.dense.newton import loss_curvature
-from lagrange.solve.structured.saddle import BlockMatrix
+from lagrange.solve.structured.saddle import SaddleProblem
 from lagrange.solve.structured.uniform import expanded
 
 _FIRST_SHARE = 0.1
 """The penalties start by adding this share to the Hessian's trace. More would slow coordinate descent."""
+_PULL_FACTOR = 10
 _SLOWEST_RATE = 0.25
 
 
 class Equations:
-    def __init__(self, design: BlockMatrix, u_cost: SeparableCost, u: Array, scores: Array) -> None:
+    def __init__(self, saddle: SaddleProblem, u: Array, scores: Array) -> None:
+        u_cost = saddle.u_cost
         self.rows, self._u_cost = np.flatnonzero(~expanded(u_cost.strictly_convex, u_cost.size)), u_cost
         self._multipliers, self._residuals = u[self.rows], np.full(self.rows.size, np.inf)
-        self._penalties = self._first_penalties(design, scores) if self.rows.size else np.zeros(0)
+        self._penalties = self._first_penalties(saddle, scores) if self.rows.size else np.zeros(0)
         self.rate = 0.0
         """The largest factor by which a residual changed in the last update."""
         self.loss = self._augmented()
@@ -43,13 +45,19 @@ class Equations:
         self._multipliers, self._residuals, self.rate = u[self.rows], residuals, float(np.abs(rates).max())
         self.loss = self._augmented()
 
-    def _first_penalties(self, design: BlockMatrix, scores: Array) -> Array:
+    def _first_penalties(self, saddle: SaddleProblem, scores: Array) -> Array:
+        design, x_cost = saddle.design, saddle.x_cost
         curvature = loss_curvature(self._u_cost, self._u_cost.conjugate_argmax(scores), scores, 1).copy()
         curvature[self.rows] = 0
         # This is Hutchinson's estimate, from one sample.
         trace = curvature @ (design @ np.random.default_rng(0).choice([-1.0, 1.0], design.shape[1])) ** 2
-        norms = [np.linalg.norm(design.rmatvec(np.eye(1, scores.size, int(row))[0])) or 1.0 for row in self.rows]
-        return np.asarray(_FIRST_SHARE * (trace or 1) / np.array(norms) ** 2 / self.rows.size)
+        rows = np.abs([design.rmatvec(np.eye(1, scores.size, int(row))[0]) for row in self.rows])
+        by_curvature = _FIRST_SHARE * (trace or 1) / (rows**2).sum(1) / self.rows.size
+        # Where the Hessian is slight, the penalty must still hold x against the pull of its linear cost.
+        pulled = x_cost.conjugate_argmax(np.zeros(x_cost.size))
+        by_pull = _PULL_FACTOR * np.abs(x_cost.linear * pulled).sum() / (rows @ np.abs(pulled)) ** 2
+        penalties = np.fmax(by_curvature, by_pull)
+        return np.where(np.isfinite(penalties), penalties, 1)
 
     def _augmented(self) -> SeparableCost:
         if not self.rows.size:

@@ -90,8 +90,8 @@ def searched_points(norm: SingleNorm, descent: Descent, target: float) -> Iterat
         for gap in descent.gaps(relaxed, _ACCURACY * target):
             mismatch = norm.mismatch((descent.x, descent.u), multiplier)
             error = min(1, abs(mismatch))
-            if mismatch < 0 and norm.is_ball:
-                # A ball that is not reached costs nothing once its multiplier is negligible.
+            if norm.is_ball:
+                # A mismatch costs in proportion to the ball's share of the objective, which is 0 if it is not reached.
                 error *= min(1, np.divide(multiplier * norm.size**norm.order, descent.scale))
             if gap <= _ACCURACY * max(error, target):
                 break

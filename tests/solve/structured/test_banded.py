@@ -83,6 +83,14 @@ def test_chains_whose_points_or_multipliers_are_not_unique(text):
     assert report.primal.value == pytest.approx(model.solve(data, solver="CLARABEL").primal.value, rel=1e-7)
 
 
+@pytest.mark.parametrize(("scale", "offset"), [(1e6, 0), (1, 1e4)])
+@pytest.mark.parametrize("name", ["trend", "lipschitz"])
+def test_unscaled_data(name, scale, offset):
+    model, data = model_and_data(MODELS[name][1])
+    report = model.solve(data | {"y": scale * data["y"] + offset})
+    assert (report.primal.solver, report.duality) == (INTERIOR, "strong")
+
+
 def test_a_trend_has_exact_knots():
     model, data = model_and_data(MODELS["trend"][1])
     bends = np.abs(np.diff(model.solve(data).primal["f"], 3))

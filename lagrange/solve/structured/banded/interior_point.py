@@ -14,8 +14,11 @@ from lagrange.solve.structured.central_path import CentralPath
 from lagrange.solve.structured.saddle import Iterate, SaddleProblem
 from lagrange.solve.tolerances import CONVERGED_SHARE
 
-_FIRST_GAP, _LAST_GAP = 1e-9, 1e-14
-"""Points are proposed from the relative gap at which the active set is usually clear, down to rounding."""
+_FIRST_GAP, _LAST_GAP = 1e-9, 1e-20
+"""Points are proposed from the relative gap at which the active set is usually clear.
+
+The last is so small because the gap is relative to a value that lacks constants, such as norm(y)^2.
+"""
 _MOST_STALLED_STEPS = 2
 _HIGHEST_ORDER = 3
 """Differences of a higher order are singular to rounding on any long sequence."""
@@ -36,7 +39,7 @@ def banded_interior_points(saddle: SaddleProblem, options: SolveOptions) -> Iter
             if is_piecewise_quadratic and (exact := active_set_solution(saddle, band, path.snapped(), options)):
                 yield exact
             yield best
-            if at_rounding or (target_gap := gap / 100) < _LAST_GAP:
+            if (target_gap := least / 100) < _LAST_GAP:
                 return
     yield best
 
@@ -53,27 +56,28 @@ class _BandedPath(CentralPath):
         self._enlarge_start()
 
     def _enlarge_start(self) -> None:
-        """Move far from one-sided bounds, since from a start that is smaller than the solution every step is short.
+        """Take the scale of the data from one Newton step, since from too small a start every step is short.
 
         The multiplier of a difference of order k is a k-fold running sum of the other side's gradient.
         """
-        cost, band, entries = self.cost, self.band, self.entries
-        one_sided = ((self.has_bound.sum(0) == 1) & (cost.quadratic == 0) & ~cost.has_function)[entries]
-        if not one_sided.any():
-            return
+        cost, band, bounds = self.cost, self.band, self.has_bound.sum(0)
         diagonal = cost.curvature(self.v) + (self.has_bound * self.multipliers / self.slacks).sum(0)
         diagonal[self.fixed] = np.inf
-        estimate = self.iterate(self.v - self._newton_solver(diagonal)(self._residual()))
-        terms = band.terms(np.zeros(entries.size), *(float(np.abs(side).mean()) for side in estimate))
-        terms += np.abs(cost.linear[entries])
-        sides = slice(0, band.columns), slice(band.columns, None)
+        estimate = self.v - self._newton_solver(diagonal)(self._residual())
+        self.v = np.where((bounds == 0) & ~cost.has_function, estimate, self.v)
+        sizes = (float(np.abs(side).mean()) for side in self.iterate(estimate))
+        lines = np.empty(cost.size, np.intp)
+        lines[self.entries], lines[self.negative_parts] = np.arange(self.entries.size), self.split
+        terms = band.terms(np.zeros(self.entries.size), *sizes)[lines] + np.abs(cost.linear)
+        is_unlimited = (bounds == 1) & (cost.quadratic == 0) & ~cost.has_function
+        sides = slice(0, self.count), slice(self.count, None)
         for side, other in (sides, sides[::-1]):
-            if (chosen := side.start + np.flatnonzero(one_sided[side])).size:
-                degrees, at = band.degrees[chosen], entries[chosen]
+            self.multipliers[:, side] += terms[side].mean() * self.has_bound[:, side]
+            if (chosen := side.start + np.flatnonzero(is_unlimited[side])).size:
+                degrees, row_sums = band.degrees[lines[chosen]], band.row_sums[lines[chosen]]
                 order = min(degrees[degrees <= MOST_BANDWIDTH].max(initial=1) - 1, _HIGHEST_ORDER)
-                distance = terms[other].mean() / (band.row_sums[chosen].mean() or 1) * float(terms[other].size) ** order
-                self.slacks[:, at] += distance * self.has_bound[:, at]
-                self.multipliers[:, at] += terms[chosen].mean() * self.has_bound[:, at]
+                distance = terms[other].mean() / (row_sums.mean() or 1) * float(terms[other].size) ** order
+                self.slacks[:, chosen] += distance * self.has_bound[:, chosen]
         products = self.slacks * self.multipliers
         mean = np.vdot(products, self.has_bound) / self.bound_count
         self.multipliers = np.where(self.has_bound > 0, np.maximum(products, mean) / self.slacks, 1)

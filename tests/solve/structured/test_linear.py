@@ -2,13 +2,15 @@
 
 import numpy as np
 import pytest
-from scipy.optimize import linear_sum_assignment
+from scipy.optimize import linear_sum_assignment, linprog
 
 import lagrange
 from lagrange.solve.structured import linear
-from lagrange.solve.structured.linear import pricing
+from lagrange.solve.structured.linear import network, pricing
+from lagrange.solve.structured.linear.min_cost_flow import Network
 
 NETWORK, GENERAL = "network simplex", "column generation"
+INFEASIBLE, UNBOUNDED = 2, 3
 M, N = 44, 50
 PLAN = "dim m, n; param C[m, n], D[m, n], a[m], b[n]; var P[m, n] >= 0\n"
 COST, SENT, GOT = "minimize sum(C .* P)", "P*ones(n)", "P'*ones(m)"
@@ -18,12 +20,13 @@ MODELS = {
     "inequalities": (NETWORK, OPEN),
     "maximized": (NETWORK, f"{PLAN}maximize sum((0.1 - C) .* P); subject to; {SENT} <= a; {GOT} <= b"),
     "partial": (NETWORK, f"{PLAN}{COST}; subject to; {SENT} <= a; {GOT} <= b; sum(P) == 0.7"),
-    "capacities": (NETWORK, OPEN.replace("n] >= 0", "n] in [0.00001, 0.002]")),
+    "a few capacities": (NETWORK, f"{OPEN}; P[i, j] <= 0.001 for i in m, j in n if i <= 20"),
+    "capacities": (GENERAL, OPEN.replace("n] >= 0", "n] in [0.00001, 0.002]")),
     "forbidden pairs": (NETWORK, f"{OPEN}; P[i, j] == 0 for i in m, j in n if D[i, j] > 0.7"),
     "relaxed marginals": (NETWORK, f"{PLAN}{COST} + 0.02*norm({SENT} - a, 1) + 0.03*norm({GOT} - b, 1)"),
     "ranges": (NETWORK, f"{PLAN}{COST}; subject to; 0.3*a <= {SENT} <= a; {GOT} == b"),
     "masked pairs": (NETWORK, f"{OPEN}; pos(D - 0.7) .* P == 0"),
-    "bounds as rows": (NETWORK, f"{OPEN}; P <= 0.01*D"),
+    "bounds as rows": (GENERAL, f"{OPEN}; P <= 0.01*D"),
     "shares of demands": (NETWORK, f"{PLAN}{COST}; subject to; P*b <= a; {GOT} == 1"),
     "side constraint": (GENERAL, f"{OPEN}; sum(D .* P) <= 0.2"),
     "gains": (GENERAL, f"{PLAN}{COST}; subject to; (D .* P)*ones(n) <= a/3; {GOT} == b"),
@@ -54,8 +57,10 @@ def solved_both_ways(text, data, algorithm):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_plans_and_prices_agree_with_the_general_path(name):
+def test_plans_and_prices_agree_with_the_general_path(name, monkeypatch):
     algorithm, text = MODELS[name]
+    # The first master is so small here that even capacities on all its arcs would count as few.
+    monkeypatch.setattr(network, "_MOST_CAPPED", 1.5)
     report, general = solved_both_ways(text, plan_data(), algorithm)
     assert report.primal.variables["P"] == pytest.approx(general.primal.variables["P"], abs=1e-4)
     for label, prices in general.shadow_prices.items():
@@ -116,3 +121,29 @@ def test_a_program_with_no_optimum_is_handed_on(text, verdict, nodes, monkeypatc
     monkeypatch.setattr(linear, "_WIDE", 1)
     report = lagrange.parse(text).solve(small)
     assert report.primal.status == verdict and (GENERAL if nodes else NETWORK) in report.why_not_structured
+
+
+def test_degenerate_networks_agree_with_scipy():
+    statuses = set()
+    for random in map(np.random.default_rng, range(60)):
+        nodes, arcs = random.integers(2, 8), random.integers(1, 25)
+        tails, heads = random.integers(nodes, size=(2, arcs))
+        costs, supplies = random.integers(-1, 6, arcs) / 3, random.integers(-2, 3, nodes) / 7
+        capacities = random.choice([1 / 7, 0.5, np.inf], arcs)
+        supplies[0] -= supplies.sum()
+        incidence = np.eye(nodes)[:, tails] - np.eye(nodes)[:, heads]
+        theirs = linprog(costs, A_eq=incidence, b_eq=supplies, bounds=np.c_[np.zeros(arcs), capacities])
+        found = Network(tails, heads, costs, capacities, supplies).solve()
+        statuses.add(theirs.status)
+        assert (found is None) == (theirs.status == UNBOUNDED)
+        if found is not None:
+            flows, potentials = found
+            reduced = (0 if flows is None else costs) + potentials @ incidence
+            bound = reduced[reduced < -1e-9] @ capacities[reduced < -1e-9] - potentials @ supplies
+            assert (flows is None) == (theirs.status == INFEASIBLE)
+            if flows is None:
+                assert bound > 1e-3
+            else:
+                assert incidence @ flows == pytest.approx(supplies) and (flows <= capacities + 1e-12).all()
+                assert [costs @ flows, bound] == pytest.approx([theirs.fun] * 2, abs=1e-9)
+    assert statuses == {0, INFEASIBLE, UNBOUNDED}

@@ -8,7 +8,7 @@ import numpy as np
 
 from lagrange.solve.options import SolveOptions
 from lagrange.solve.structured.algorithm import Algorithm, Requirement
-from lagrange.solve.structured.linear.network import NetworkMaster, NotANetwork, is_network
+from lagrange.solve.structured.linear.network import NetworkMaster, NotANetwork
 from lagrange.solve.structured.linear.pricing import first_columns, priced_points
 from lagrange.solve.structured.linear.program import LinearProgram, is_linear
 from lagrange.solve.structured.linear.simplex import SimplexMaster
@@ -16,7 +16,7 @@ from lagrange.solve.structured.saddle import Iterate, SaddleProblem
 from lagrange.solve.structured.warm_start import WarmStarts
 
 _WIDE = 20
-"""With fewer columns than this for each row, the first master would hold most of them."""
+"""A program with fewer columns than this for each row is left to a general solver, which has a presolve."""
 _MOST_DENSE_ROWS = 8
 """A program with more dense rows suits the interior-point method."""
 FEWEST_NODES = 600
@@ -58,12 +58,12 @@ def _is_sparse(saddle: SaddleProblem) -> bool:
 
 def _is_large_network(saddle: SaddleProblem) -> bool:
     program = LinearProgram(_wide(saddle))
-    return program.rows >= FEWEST_NODES and is_network(program, program.columns(first_columns(program)))
+    return program.rows >= FEWEST_NODES and NetworkMaster(program, program.columns(first_columns(program))).is_suitable
 
 
 _LINEAR = Requirement("a linear program", is_linear)
 _SPARSE = Requirement("sparse constraints", _is_sparse)
-_NETWORK = Requirement("the balances of a large network", _is_large_network)
+_NETWORK = Requirement("the balances of a large network with few capacities", _is_large_network)
 _MANY_COLUMNS = Requirement(
     f"{_WIDE} variables for each constraint, or the reverse",
     lambda saddle: max(saddle.design.shape) >= _WIDE * min(saddle.design.shape),

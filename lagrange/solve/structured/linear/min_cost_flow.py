@@ -23,6 +23,8 @@ _MOST_PIVOTS = 100
 """The simplex method may pivot this many times for each arc, which is far more than it needs unless it cycles."""
 _ROUNDING = 1e-15
 """A flow under this share of the total supply is rounding."""
+_LEAST_GAIN = 1e-10
+"""A cycle pays only if its cost is below 0 by this share of the largest."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +56,7 @@ class Network:
     def _optimum(self) -> tuple[Array | None, Array] | None:
         """Return None if no flow is feasible, and no flows if the cost is unbounded."""
         count, arcs = self.supplies.size, self.costs.size
-        capped = np.flatnonzero(self.capacities < self._most_flows())
+        capped = self.capped
         # A capacity becomes the demand of a new node, which the arc's head meets where the arc does not.
         middles, capacities = count + np.arange(capped.size), self.capacities[capped]
         heads = np.append(self.heads, middles)
@@ -75,12 +77,13 @@ class Network:
         spare[capped] = found[0][arcs:] > 0
         return flows, self._shortest_distances(flows > 0, spare, found[1][:count])
 
-    def _most_flows(self) -> Array:
-        """Return a bound on each arc's flow that some optimum keeps, whatever the capacities."""
+    @property
+    def capped(self) -> Positions:
+        """The arcs whose capacities are not implied by the supply of a source or the demand of a sink."""
         count = self.supplies.size
         sends = np.where(np.bincount(self.heads, minlength=count), np.inf, self.supplies)
         takes = np.where(np.bincount(self.tails, minlength=count), np.inf, -self.supplies)
-        return np.asarray(np.minimum(sends[self.tails], takes[self.heads]))
+        return np.flatnonzero(self.capacities < np.minimum(sends[self.tails], takes[self.heads]))
 
     def _uncapacitated_optimum(self) -> tuple[Array | None, Array] | None:
         """Split each node that passes flow on into a sender and a receiver, with a stock that no flow uses up."""
@@ -94,7 +97,9 @@ class Network:
         if found is None:
             return None
         flows, at_senders, at_receivers = found
-        unbounded = (flows[self.costs.size :] < stock / 4).any()
+        # A cycle uses up a stock if it costs nothing, too, but only one that pays gives the stock a price.
+        is_priced = (at_senders - at_receivers)[passing] > _LEAST_GAIN * np.abs(self.costs).max(initial=0)
+        unbounded = (is_priced & (flows[self.costs.size :] < stock / 4)).any()
         return None if unbounded else flows[: self.costs.size], np.where(sends, at_senders, at_receivers)
 
     def _shortest_distances(self, used: Mask, spare: Mask, potentials: Array) -> Array:

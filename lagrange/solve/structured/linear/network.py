@@ -13,6 +13,8 @@ from lagrange.solve.structured.linear.program import Columns, LinearProgram, Mas
 
 _ROUNDING = 1e-12
 """A column's two coefficients cancel if their sum is within this share of either."""
+_MOST_CAPPED = 2
+"""Each capacity costs POT a node. With more than this many for each row, HiGHS is faster."""
 
 
 class NotANetwork(Exception):
@@ -31,10 +33,28 @@ class NetworkMaster:
     def keep(self, which: Positions) -> None:
         self._columns = self._columns.take(np.append(np.arange(self._slacks), which + self._slacks))
 
+    @property
+    def is_suitable(self) -> bool:
+        """Whether the columns so far are arcs, few of which have a capacity that can bind."""
+        try:
+            network, _ = self._network()
+        except NotANetwork:
+            return False
+        return network.capped.size <= _MOST_CAPPED * network.supplies.size
+
     def solve(self, options: SolveOptions) -> MasterSolution | None:
+        network, units = self._network()
+        if (found := network.solve()) is None:
+            return None
+        flows, potentials = found
+        values = None if flows is None else np.minimum(flows / units, self._columns.capacity)[self._slacks :]
+        return MasterSolution(values, self._balances @ (potentials[:-1] - potentials[-1]))
+
+    def _network(self) -> tuple[Network, Array]:
+        """Return the network, and the flow that a unit of each column stands for."""
         columns = self._columns
         if (incidence := _incidence(columns.matrix, self._balances)) is None:
-            self._balances = balances(columns.matrix, self._slacks)
+            self._balances = _node_balances(columns.matrix, self._slacks)
             incidence = _incidence(columns.matrix, self._balances)
         if incidence is None:
             raise NotANetwork
@@ -45,20 +65,10 @@ class NetworkMaster:
         units[entries.row] = np.abs(entries.data)
         supplies = self._sides @ self._balances
         supplies = np.append(supplies, -supplies.sum())
-        found = Network(ends[0], ends[1], columns.cost / units, columns.capacity * units, supplies).solve()
-        if found is None:
-            return None
-        flows, potentials = found
-        values = None if flows is None else np.minimum(flows / units, columns.capacity)[self._slacks :]
-        return MasterSolution(values, self._balances @ (potentials[:root] - potentials[root]))
+        return Network(ends[0], ends[1], columns.cost / units, columns.capacity * units, supplies), units
 
 
-def is_network(program: LinearProgram, columns: Columns) -> bool:
-    matrix = (program.slacks + columns).matrix
-    return _incidence(matrix, balances(matrix, program.slacks.cost.size)) is not None
-
-
-def balances(matrix: sparse.csr_array, slacks: int) -> sparse.csr_array:
+def _node_balances(matrix: sparse.csr_array, slacks: int) -> sparse.csr_array:
     """Return the combinations of the program's rows that make every column an arc, if there are such.
 
     A row that totals the flows of a bipartite network is no node's balance, until the senders' rows are taken from it.

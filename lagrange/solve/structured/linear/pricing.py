@@ -18,6 +18,8 @@ from lagrange.solve.structured.saddle import Iterate
 
 _SAMPLED, _ADDED, _KEPT = 16, 10, 8
 """For each row, this many columns make the first master, are added in a round, and are kept though unused."""
+_LEAST_SAVING = 4
+"""Unless a sample is this many times smaller than the program, its rounds take longer than one solve of the whole."""
 _FEWEST_ROWS = 100
 """A program with fewer rows gets as many columns as one with this many, since its rounds cost most in pricing."""
 
@@ -36,6 +38,8 @@ class Master(Protocol):
 def first_columns(program: LinearProgram) -> Positions:
     """Return a random sample of each array's columns. Its prices are roughly right in every row."""
     random, count = np.random.default_rng(0), _SAMPLED * max(program.rows, _FEWEST_ROWS)
+    if program.size <= _LEAST_SAVING * count:
+        return program.columns_of(np.arange(program.size))
     entries = [span.start + random.choice(len(span), min(count, len(span)), replace=False) for span in program.spans]
     return program.columns_of(np.sort(np.concatenate(entries)))
 

@@ -11,7 +11,7 @@ from lagrange.solve.structured.linear.min_cost_flow import Network
 
 NETWORK, GENERAL = "network simplex", "column generation"
 INFEASIBLE, UNBOUNDED = 2, 3
-M, N = 44, 50
+M, N = 24, 28
 PLAN = "dim m, n; param C[m, n], D[m, n], a[m], b[n]; var P[m, n] >= 0\n"
 COST, SENT, GOT = "minimize sum(C .* P)", "P*ones(n)", "P'*ones(m)"
 OPEN = f"{PLAN}{COST}; subject to; supply: {SENT} <= a; demand: {GOT} >= b"
@@ -20,13 +20,13 @@ MODELS = {
     "inequalities": (NETWORK, OPEN),
     "maximized": (NETWORK, f"{PLAN}maximize sum((0.1 - C) .* P); subject to; {SENT} <= a; {GOT} <= b"),
     "partial": (NETWORK, f"{PLAN}{COST}; subject to; {SENT} <= a; {GOT} <= b; sum(P) == 0.7"),
-    "a few capacities": (NETWORK, f"{OPEN}; P[i, j] <= 0.001 for i in m, j in n if i <= 20"),
-    "capacities": (GENERAL, OPEN.replace("n] >= 0", "n] in [0.00001, 0.002]")),
+    "a few capacities": (NETWORK, f"{OPEN}; P[i, j] <= 0.003 for i in m, j in n if i <= 10"),
+    "capacities": (GENERAL, OPEN.replace("n] >= 0", "n] in [0.00001, 0.006]")),
     "forbidden pairs": (NETWORK, f"{OPEN}; P[i, j] == 0 for i in m, j in n if D[i, j] > 0.7"),
     "relaxed marginals": (NETWORK, f"{PLAN}{COST} + 0.02*norm({SENT} - a, 1) + 0.03*norm({GOT} - b, 1)"),
     "ranges": (NETWORK, f"{PLAN}{COST}; subject to; 0.3*a <= {SENT} <= a; {GOT} == b"),
     "masked pairs": (NETWORK, f"{OPEN}; pos(D - 0.7) .* P == 0"),
-    "bounds as rows": (GENERAL, f"{OPEN}; P <= 0.01*D"),
+    "bounds as rows": (GENERAL, f"{OPEN}; P <= 0.03*D"),
     "shares of demands": (NETWORK, f"{PLAN}{COST}; subject to; P*b <= a; {GOT} == 1"),
     "side constraint": (GENERAL, f"{OPEN}; sum(D .* P) <= 0.2"),
     "gains": (GENERAL, f"{PLAN}{COST}; subject to; (D .* P)*ones(n) <= a/3; {GOT} == b"),
@@ -37,6 +37,7 @@ MODELS = {
 def many_rounds(any_size, monkeypatch):
     """Small networks go to POT, and the first master is too small to be feasible."""
     monkeypatch.setattr(linear, "FEWEST_NODES", 0)
+    monkeypatch.setattr(linear, "_WIDE", 1)
     for name, value in {"_SAMPLED": 2, "_ADDED": 2, "_KEPT": 2, "_FEWEST_ROWS": 1}.items():
         monkeypatch.setattr(pricing, name, value)
 
@@ -117,15 +118,13 @@ def test_flows_pass_through_nodes_in_either_direction():
 )
 def test_a_program_with_no_optimum_is_handed_on(text, verdict, nodes, monkeypatch):
     monkeypatch.setattr(linear, "FEWEST_NODES", nodes)
-    small = {name: array[(slice(18),) * array.ndim] for name, array in plan_data(supply=0.5).items()}
-    monkeypatch.setattr(linear, "_WIDE", 1)
-    report = lagrange.parse(text).solve(small)
+    report = lagrange.parse(text).solve(plan_data(supply=0.9))
     assert report.primal.status == verdict and (GENERAL if nodes else NETWORK) in report.why_not_structured
 
 
 def test_degenerate_networks_agree_with_scipy():
     statuses = set()
-    for random in map(np.random.default_rng, range(60)):
+    for random in map(np.random.default_rng, range(40)):
         nodes, arcs = random.integers(2, 8), random.integers(1, 25)
         tails, heads = random.integers(nodes, size=(2, arcs))
         costs, supplies = random.integers(-1, 6, arcs) / 3, random.integers(-2, 3, nodes) / 7

@@ -150,12 +150,25 @@ def _ordered(matrix: sparse.csr_array) -> Band | None:
         return None
     coupling = sparse.block_array([[None, matrix.T.tocsr()], [-matrix, None]], format="csr")
     inner = coupling[rest][:, rest] if border.size else coupling
-    order = reverse_cuthill_mckee(inner, symmetric_mode=True)
-    places = np.empty_like(order)
-    places[order] = np.arange(order.size)
-    width = int(np.abs(np.repeat(places, np.diff(inner.indptr)) - places[inner.indices]).max(initial=0))
+    columns = int(np.searchsorted(rest, matrix.shape[1]))
+    orders = reverse_cuthill_mckee(inner, symmetric_mode=True), _interleaved(inner, columns)
+    width, order = min(((_bandwidth(inner, order), order) for order in orders), key=lambda pair: pair[0])
     # Where only the border joins many short pieces, the problem is a dense one with few unknowns.
     pieces = connected_components(inner, return_labels=False) if border.size else 1
     if not 0 < width <= MOST_BANDWIDTH or order.size < _LEAST_LENGTH * (width + border.size) * pieces:
         return None
     return Band(coupling, matrix.shape[1], rest[order], border, width)
+
+
+def _interleaved(graph: sparse.csr_array, columns: int) -> Positions:
+    """Keep A's columns in their order, and put each row amid its columns. This suits stacked differences best."""
+    places = np.arange(graph.shape[0], dtype=float)
+    pattern = graph[columns:].astype(bool)
+    places[columns:] = pattern @ places / np.maximum(np.diff(pattern.indptr), 1)
+    return np.argsort(places, kind="stable")
+
+
+def _bandwidth(graph: sparse.csr_array, order: Positions) -> int:
+    places = np.empty_like(order)
+    places[order] = np.arange(order.size)
+    return int(np.abs(np.repeat(places, np.diff(graph.indptr)) - places[graph.indices]).max(initial=0))

@@ -50,9 +50,21 @@ def _with_quadratic_conjugate(cost: SeparableCost, leaf: SeparableCost, coeffici
 
 def _with_function_conjugate(cost: SeparableCost, leaf: SeparableCost, coefficient: Array) -> SeparableCost | None:
     """Add the conjugate of an exponential, an entropy, a barrier or a power that has no bound but its domain's."""
-    if not (len(leaf.functions) == 1 and leaf.has_function.all() and coefficient.all()):
+    if len(leaf.functions) != 1 or not coefficient.all():
         return None
     (function,), weight, parameter = leaf.functions, leaf.weight, leaf.parameter
+    if not leaf.has_function.all():
+        # An exponential with a weight of 0, as a zero in the reference of a divergence gives, fixes v at 0.
+        absent = ~leaf.has_function
+        if (
+            function is not Function.EXPONENTIAL
+            or (absent & ~(leaf.free_linear & (cost.lower <= 0) & (cost.upper >= 0))).any()
+        ):
+            return None
+        whole = _with_function_conjugate(
+            cost, leaf.with_function(function, np.where(absent, 1, weight), parameter), coefficient
+        )
+        return whole and whole.with_fixed(absent, 0)
     on_half_line = (leaf.lower == 0).all() and (leaf.upper == np.inf).all()
     if function is Function.ENTROPY and on_half_line:
         return cost.with_function(

@@ -342,8 +342,10 @@ class Evaluator:
         scale = None if call.scale is None else self.batched(Tensor(call.scale), batch, scope)
         atom = atom_of(call)
         args = [self.batched(arg, batch, scope) for arg in atom.numeric_arguments(call)]
+        is_data = call.scale is not None and not call.scale.variables
         with np.errstate(all="ignore"):
-            if scale is None or not self.literal:
+            # A scale that is data is exact however small it is, so it is never taken for a solver's 0.
+            if scale is None or not (self.literal or is_data):
                 return atom.measure(scale, *args)
             unit, count = np.where(scale > 0, scale, 1), len(atom.unknowns(call))
             value, distance = atom.measure(scale / unit, *((arg.T / unit).T for arg in args[:count]), *args[count:])

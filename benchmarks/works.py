@@ -45,9 +45,12 @@ def documents(scale):
 
 
 def regression(rows, columns):
-    X, y = datasets.make_regression(rows, columns, n_informative=40, noise=60, random_state=1)
-    shared = np.random.default_rng(1).normal(scale=0.5, size=(rows, 1))
-    return X + shared, standardized(y)
+    """Return features that share a factor, and a target that depends on 40 of them."""
+    X, _, coefficients = datasets.make_regression(rows, columns, n_informative=40, coef=True, random_state=1)
+    random = np.random.default_rng(1)
+    X += random.normal(scale=0.5, size=(rows, 1))
+    signs = random.choice([-1, 1], columns)
+    return X, standardized(X @ (signs * coefficients)) + random.normal(scale=0.15, size=rows)
 
 
 def dense_classes(scale):

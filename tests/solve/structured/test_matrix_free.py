@@ -98,6 +98,22 @@ def test_points_and_multipliers_agree_with_a_conic_solver(name):
         assert np.array_equal(ours.primal["W"] == 0, np.abs(theirs.primal["W"]) < 1e-6) and not ours.primal["W"].all()
 
 
+def test_a_divergence_from_a_reference_with_zeros_and_tiny_entries():
+    reference = "param a[m] >= 0; param b[n] > 0; var P[m, n] >= 0\nminimize sum(C.*P) + "
+    divergence = "0.05*sum(kl_div(P[i, j], a[i]*b[j]) for i in m, j in n)"
+    model = lagrange.parse(f"dim m, n; param C[m, n]; {reference}{divergence}{BALANCE}")
+    data = data_for(model)
+    data["a"][:2] = 0, 1e-7
+    data["a"] /= data["a"].sum()
+    report = model.solve(data)
+    kernel, scaling = np.exp(-data["C"] / 0.05), np.ones(10)
+    for _ in range(500):
+        rows = data["a"] / (kernel @ scaling)
+        scaling = data["b"] / (rows @ kernel)
+    assert (report.primal.solver, report.duality) == (SINKHORN, "strong")
+    np.testing.assert_allclose(report.primal["P"], rows[:, None] * kernel * scaling, rtol=1e-6)
+
+
 def free(size):
     return SeparableCost.concatenate([SeparableCost.zero(size)])
 

@@ -23,6 +23,7 @@ MODELS = {
     "square root": f"minimize norm({R}) + 0.7*norm(w, 1)",
     "l1 ball": f"minimize norm({R})^2\nsubject to norm(w, 1) <= 1",
     "noise ball": f"minimize norm(w, 1)\nsubject to norm({R}) <= 5",
+    "sparse quantile": f"minimize sum(c.*max(0.3*({R} - c), -0.7*({R} - c))) + 2*norm(w, 1)",
     "tiny ball": f"minimize norm({R})^2\nsubject to norm(w, 1) <= 1e-3",
     "tiny price": f"minimize w'*w/2 + 1e-5*sum(c.*pos(1 - {MARGIN}))",
     "simplex": f"minimize norm({R})^2\nsubject to\n w >= 0\n sum(w) == 1",

@@ -6,7 +6,8 @@ from lagrange.solve.structured.coordinate.sides import is_first_choice, updated_
 
 _NAME = "coordinate descent"
 _PENALIZED = Requirement(
-    "a smooth loss, with bounds or norms on the other side", lambda saddle: updated_side(saddle) is not None
+    "a smooth or piecewise linear loss, with bounds or norms on the other side",
+    lambda saddle: updated_side(saddle) is not None,
 )
 _FIRST_CHOICE = Requirement("a sparse solution, or few samples for each feature", is_first_choice)
 

@@ -21,14 +21,19 @@ from lagrange.solve.structured.dense.newton import OBJECTIVE_ROUNDING, armijo_le
 from lagrange.solve.structured.saddle import Iterate, SaddleProblem
 from lagrange.solve.structured.uniform import expanded
 
-_MOST_STEPS = 200
-_MOST_STALLED_STEPS = 8
-"""The method gives up after this many steps that neither halve the gap nor clearly lower the objective."""
+_MOST_STEPS = 400
+_MOST_STALLED_STEPS = 8, 24
+"""The method gives up after this many steps that neither halve the gap nor clearly lower the objective.
+
+The second number is for a piecewise linear loss, whose pieces take more steps to settle.
+"""
 _MOST_UNSOLVED = 1
 """It also gives up after more than this many subproblems in a row that were not solved and did not halve the gap."""
 _CLEAR_DECREASE = 1e-3
 _LOOSEST_REDUCTION, _FACTORED_REDUCTION, _TIGHTEST_REDUCTION = 0.1, 1e-3, 1e-12
 _CHEAP_EPOCHS = 30
+"""An exact model is solved to the end if this many epochs cost less than another step would."""
+_RESTART_DAMPING = 0.03
 _LEAST_GAP = 1e-14
 _LEAST_SCALE = 1e-4
 """The gap is relative to at least this share of the first objective after 0, so that an optimum of 0 can be reached."""
@@ -60,7 +65,7 @@ class Descent:
             unsolved = 0 if solved or gap < least / 2 else unsolved + 1
             stalled = 0 if gap < least / 2 or value < lowest - _CLEAR_DECREASE * self.scale else stalled + 1
             least, lowest = (least, lowest) if stalled else (min(least, gap), min(lowest, value))
-            if stalled > _MOST_STALLED_STEPS or unsolved > _MOST_UNSOLVED:
+            if stalled > _MOST_STALLED_STEPS[self._equations.is_piecewise_linear] or unsolved > _MOST_UNSOLVED:
                 return
             if gap < _LEAST_GAP or self.options.out_of_time:
                 return
@@ -68,7 +73,9 @@ class Descent:
             point, solved = self._newton_point(gap, target)
             if not self._search(point, value):
                 return
-            self._equations.update(self._scores)
+            if self._equations.update(self._scores, self._error_ratio) and self._equations.is_piecewise_linear:
+                # The loss is a new one, and many samples change their piece.
+                least, lowest, self._damping = np.inf, np.inf, max(self._damping, _RESTART_DAMPING)
 
     def iterate(self, rescalings: int = 1) -> Iterate:
         """Return x, and u scaled this many times by the factor that makes it feasible."""
@@ -92,12 +99,14 @@ class Descent:
         self._slope = self.design.rmatvec(self.u)
         optimality = self._penalty.optimality(self.x, self._slope)
         error = (optimality.violation * np.maximum(self._widths, np.abs(self.x).max())).sum()
-        error += np.abs(equations.residuals(self.u)).sum() * np.abs(self.u).max()
+        u_error = np.abs(equations.residuals(self.u)).sum() * np.abs(self.u).max()
+        self._error_ratio, error = float(np.divide(error, u_error)), error + u_error
         value = self._penalty.value(self.x) + float(self.u @ self._scores - equations.loss.value(self.u).sum())
         size = abs(value - equations.constant)
         self._least_scale = self._least_scale or _LEAST_SCALE * size * self.x.any()
         self.scale = max(size, self._least_scale)
         if not self.x.any() and optimality.violation.any():
+            self._error_ratio = np.inf
             return optimality, value, np.inf
         return optimality, value, float(np.divide(error, self.scale)) if error else 0.0
 
@@ -121,7 +130,6 @@ class Descent:
         working_set, needed = self._working_set, target / gap / 4 if gap > target else 0
         is_exact = working_set.is_complete and self._u_cost.free_quadratic.all() and not self._equations.rows.size
         if is_exact and _CHEAP_EPOCHS * epoch_work(hessian.factor, slice(None)) < NEWTON_OVERHEAD:
-            # The model is the whole problem, and many epochs cost less than another step would.
             return max(needed / 10, _TIGHTEST_REDUCTION)
         wanted = max(float(np.sqrt(gap)), needed)
         if self._effort.direct and working_set.is_unchanged:

@@ -1,4 +1,4 @@
-"""The method of multipliers, for the few entries of u in which the loss is not smooth, as an equation's is not."""
+"""The method of multipliers, for the entries of u in which the loss is not smooth: a few equations, or all samples."""
 
 from __future__ import annotations
 
@@ -14,6 +14,16 @@ _FIRST_SHARE = 0.1
 """The penalties start by adding this share to the Hessian's trace. More would slow coordinate descent."""
 _PULL_FACTOR = 10
 _SLOWEST_RATE = 0.25
+_GROWTH = 3
+"""The penalties of a piecewise linear loss grow by this factor in each update."""
+_INEXACTNESS = 10
+"""Its multipliers are updated only once the error in x is within this multiple of the error in u."""
+
+
+def is_piecewise_linear(u_cost: SeparableCost) -> bool:
+    """Return whether the loss is, in every entry, and with bounded slopes, as the hinge and the quantile loss are."""
+    cost = u_cost.compacted
+    return bool(np.isfinite(cost.upper - cost.lower).all() and not (cost.quadratic.any() or cost.functions))
 
 
 class Equations:
@@ -21,6 +31,7 @@ class Equations:
         u_cost = saddle.u_cost
         self.rows, self._u_cost = np.flatnonzero(~expanded(u_cost.strictly_convex, u_cost.size)), u_cost
         self._multipliers, self._residuals = u[self.rows], np.full(self.rows.size, np.inf)
+        self.is_piecewise_linear = is_piecewise_linear(u_cost)
         self._penalties = self._first_penalties(saddle, scores) if self.rows.size else np.zeros(0)
         self.rate = 0.0
         """The largest factor by which a residual changed in the last update."""
@@ -34,18 +45,28 @@ class Equations:
     def residuals(self, u: Array) -> Array:
         return np.asarray((u[self.rows] - self._multipliers) / self._penalties)
 
-    def update(self, scores: Array) -> None:
-        if not self.rows.size:
-            return
+    def update(self, scores: Array, error_ratio: float) -> bool:
+        """Update the multipliers if the ratio of the errors in x and u allows, and return whether it did."""
+        if not self.rows.size or (self.is_piecewise_linear and not error_ratio < _INEXACTNESS):
+            return False
         u = self.loss.conjugate_argmax(scores)
-        residuals = self.residuals(u)
-        rates = np.nan_to_num(residuals / self._residuals)
-        # A residual that falls slowly without changing sign shows too weak a penalty.
-        self._penalties[(rates > _SLOWEST_RATE) & (rates <= 1)] /= _SLOWEST_RATE
-        self._multipliers, self._residuals, self.rate = u[self.rows], residuals, float(np.abs(rates).max())
+        if self.is_piecewise_linear:
+            self._penalties *= _GROWTH
+        else:
+            residuals = self.residuals(u)
+            rates = np.nan_to_num(residuals / self._residuals)
+            # A residual that falls slowly without changing sign shows too weak a penalty.
+            self._penalties[(rates > _SLOWEST_RATE) & (rates <= 1)] /= _SLOWEST_RATE
+            self._residuals, self.rate = residuals, float(np.abs(rates).max())
+        self._multipliers = u[self.rows]
         self.loss = self._augmented()
+        return True
 
     def _first_penalties(self, saddle: SaddleProblem, scores: Array) -> Array:
+        if self.is_piecewise_linear:
+            # Each kink is first smoothed over the width of a typical residual.
+            cost = self._u_cost.take(self.rows)
+            return np.asarray((cost.upper - cost.lower) / (np.abs(scores[self.rows] - cost.linear).mean() or 1))
         design, x_cost = saddle.design, saddle.x_cost
         curvature = loss_curvature(self._u_cost, self._u_cost.conjugate_argmax(scores), scores, 1).copy()
         curvature[self.rows] = 0

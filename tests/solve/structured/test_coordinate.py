@@ -86,3 +86,9 @@ def test_several_tasks_share_their_exact_zeros(kind):
     data = samples(kind)
     zeros = assert_alike(model, {"X": data["X"], "Y": np.column_stack([data["y"], data["c"]])}).primal["W"] == 0
     assert 0 < zeros.sum() < zeros.size and (zeros[:, 0] == zeros[:, 1]).all()
+
+
+def test_an_impossible_equation_is_left_to_the_general_path():
+    report = lagrange.parse(HEAD + MODELS["simplex"].replace("== 1", "== -1")).solve(samples("sparse"))
+    assert report.primal.status == "infeasible"
+    assert "coordinate descent" in report.why_not_structured

@@ -49,6 +49,8 @@ class Descent:
         grouped = Penalty.of(saddle.x_cost, saddle.x_blocks).grouped
         self._working_set = WorkingSet(self.design, expanded(saddle.x_cost.free_linear, start.size) & ~grouped)
         self._effort, self._rng = Effort(), np.random.default_rng(0)
+        self._equations: Equations
+        self._damping, self._error_ratio = 1.0, np.inf
 
     def gaps(self, saddle: SaddleProblem, target: float) -> Iterator[float]:
         """Step for as long as there is progress, and yield an estimate of the relative gap at each point.

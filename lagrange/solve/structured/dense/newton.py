@@ -71,7 +71,10 @@ def loss_curvature(loss: SeparableCost, u: Array, scores: Array, damping: float)
     below, above = loss.subdifferential(u)
     if (below == above).all():
         return curvature
-    secant = np.nan_to_num(np.abs(u / (scores - loss.linear)), nan=0, posinf=0) * ~loss.has_function
+    # The secant runs from the middle of a box, since presolve may have shifted one of its ends to 0.
+    middle = np.nan_to_num((loss.lower + loss.upper) / 2, nan=0, posinf=0, neginf=0)
+    slopes = (u - middle) / (scores - loss.linear - loss.quadratic * middle)
+    secant = np.nan_to_num(np.abs(slopes), nan=0, posinf=0) * ~loss.has_function
     return np.where(below == above, curvature, damping * np.minimum(secant, 1 / loss.quadratic))
 
 

@@ -87,6 +87,20 @@ def test_empty_marginals_and_prohibitive_costs_leave_prices_of_the_size_of_the_c
     assert supply @ data["a"] + demand @ data["b"] == pytest.approx((data["C"] * report.primal.variables["P"]).sum())
 
 
+def test_a_supply_that_is_not_used_up_has_a_price_of_exactly_zero():
+    data = plan_data()
+    report = lagrange.parse(OPEN).solve(data)
+    spare = report.primal.variables["P"].sum(axis=1) < 0.99 * data["a"]
+    assert report.primal.solver == NETWORK and spare.any() and not report.shadow_prices["supply"][spare].any()
+
+
+def test_demands_are_met_beside_unlimited_supplies():
+    data = plan_data(supply=1e10)
+    report = lagrange.parse(OPEN).solve(data)
+    assert (report.duality, report.primal.solver) == ("strong", GENERAL)
+    assert report.shadow_prices["demand"] == pytest.approx(data["C"].min(axis=0))
+
+
 def test_an_assignment_is_exactly_a_permutation():
     C = np.random.default_rng(0).normal(size=(N, N))
     report = lagrange.parse(BALANCED.replace("n] >= 0", "n] in [0, 1]")).solve(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -44,10 +45,8 @@ def _simplex_points(program: LinearProgram, options: SolveOptions) -> Iterator[I
 
 
 def _network_points(program: LinearProgram, options: SolveOptions) -> Iterator[Iterate]:
-    try:
+    with contextlib.suppress(NotANetwork):
         yield from priced_points(program, NetworkMaster, options)
-    except NotANetwork:
-        yield from _simplex_points(program, options)
 
 
 def _is_sparse(saddle: SaddleProblem) -> bool:
@@ -70,12 +69,6 @@ _MANY_COLUMNS = Requirement(
 )
 
 ALGORITHMS = (
-    Algorithm(
-        "network simplex",
-        _on_wide_side(_network_points),
-        (_LINEAR, _SPARSE, _NETWORK),
-        supersedes=("column generation",),
-        rank=-20,
-    ),
+    Algorithm("network simplex", _on_wide_side(_network_points), (_LINEAR, _SPARSE, _NETWORK), rank=-20),
     Algorithm("column generation", _on_wide_side(_simplex_points), (_LINEAR, _SPARSE, _MANY_COLUMNS), rank=-20),
 )

@@ -15,6 +15,8 @@ _ROUNDING = 1e-12
 """A column's two coefficients cancel if their sum is within this share of either."""
 _MOST_CAPPED = 2
 """Each capacity costs POT a node. With more than this many for each row, HiGHS is faster."""
+_MOST_SURPLUS = 1e4
+"""POT rounds flows to a share of the total supply, which may therefore be only this many times what is needed."""
 
 
 class NotANetwork(Exception):
@@ -23,7 +25,7 @@ class NotANetwork(Exception):
 
 class NetworkMaster:
     def __init__(self, program: LinearProgram, columns: Columns) -> None:
-        self._sides, self._slacks = program.sides, program.slacks.cost.size
+        self._program, self._slacks = program, program.slacks.cost.size
         self._columns = program.slacks + columns
         self._balances = sparse.eye_array(program.rows, format="csr")
 
@@ -36,6 +38,8 @@ class NetworkMaster:
     @property
     def is_suitable(self) -> bool:
         """Whether the columns so far are arcs, few of which have a capacity that can bind."""
+        if np.abs(self._program.sides).sum() > _MOST_SURPLUS * np.abs(self._program.required_sides).sum():
+            return False
         try:
             network, _ = self._network()
         except NotANetwork:
@@ -47,8 +51,11 @@ class NetworkMaster:
         if (found := network.solve()) is None:
             return None
         flows, potentials = found
-        values = None if flows is None else np.minimum(flows / units, self._columns.capacity)[self._slacks :]
-        return MasterSolution(values, self._balances @ (potentials[:-1] - potentials[-1]))
+        prices = self._balances @ (potentials[:-1] - potentials[-1])
+        if flows is None:
+            return MasterSolution(None, prices)
+        values = np.where(flows < network.capacities, flows / units, self._columns.capacity)
+        return self._program.solution(values, prices)
 
     def _network(self) -> tuple[Network, Array]:
         """Return the network, and the flow that a unit of each column stands for."""
@@ -59,11 +66,11 @@ class NetworkMaster:
         if incidence is None:
             raise NotANetwork
         # A column with one coefficient leads to or from a further node, the root.
-        root, entries = self._sides.size, incidence.tocoo()
+        root, entries = self._program.rows, incidence.tocoo()
         ends, units = np.full((2, columns.cost.size), root), np.ones(columns.cost.size)
         ends[(entries.data < 0).astype(int), entries.row] = entries.col
         units[entries.row] = np.abs(entries.data)
-        supplies = self._sides @ self._balances
+        supplies = self._program.sides @ self._balances
         supplies = np.append(supplies, -supplies.sum())
         return Network(ends[0], ends[1], columns.cost / units, columns.capacity * units, supplies), units
 

@@ -68,6 +68,12 @@ class LinearProgram:
         """The entries of u that belong to each array of the model."""
         return sorted({range(rows.start, rows.stop) for rows, *_ in self.design.blocks}, key=lambda span: span.start)
 
+    @cached_property
+    def required_sides(self) -> Array:
+        """The sides that show the size of the values. One that a slack meets at no cost may stand for no limit."""
+        is_free = self.sides * ((self.slacks.cost == 0) @ self.slacks.matrix) > 0
+        return np.where(is_free, 0, self.sides) if self.sides[~is_free].any() else self.sides
+
     def columns_of(self, entries: Positions) -> Positions:
         """Return the columns that can move these sorted entries."""
         up, down = (entries[expanded(room, self.size)[entries] > 0] for room in self._room)
@@ -87,6 +93,13 @@ class LinearProgram:
         matrix = sparse.csr_array((np.concatenate(data), positions), shape=(which.size, self.rows))
         capacity = np.where(lowers, *(expanded(room, self.size)[entries] for room in self._room[::-1]))
         return Columns(matrix, sign * cost.linear + cost.l1_weight, capacity)
+
+    def solution(self, values: Array, prices: Array) -> MasterSolution:
+        """Return a master's optimum from the values of its slacks and columns. A slack in use fixes a price exactly."""
+        slacks, count = self.slacks, self.slacks.cost.size
+        used = (values[:count] > 0) & (values[:count] < slacks.capacity)
+        prices[slacks.matrix.indices[used]] = -(slacks.cost * slacks.matrix.data)[used]
+        return MasterSolution(values[count:], prices)
 
     def improving(self, solution: MasterSolution) -> Positions:
         """Return the columns with a negative reduced cost, or those that break a proof of infeasibility."""

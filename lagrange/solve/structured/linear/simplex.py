@@ -20,11 +20,12 @@ class SimplexMaster:
     def __init__(self, program: LinearProgram, columns: Columns) -> None:
         tolerances = {f"{kind}_feasibility_tolerance": _TOLERANCE for kind in ("primal", "dual")}
         self._highs = configured_solver(presolve="off", **tolerances)
-        self._slacks = program.slacks.cost.size
+        self._program, self._slacks = program, program.slacks.cost.size
         largest = abs(columns.matrix).max(axis=0).toarray() if columns.cost.size else np.zeros(program.rows)
         self._row_units = _power_of_two(np.where(largest > 0, largest, 1))
         sides = program.sides / self._row_units
-        self._value_unit, self._cost_unit = _typical(sides, 0.5), _typical(columns.cost, 0.05)
+        self._value_unit = _typical(program.required_sides / self._row_units, 0.5)
+        self._cost_unit = _typical(columns.cost, 0.05)
         sides /= self._value_unit
         self._highs.addRows(sides.size, sides, sides, 0, [], [], [])
         self.add(program.slacks + columns)
@@ -50,8 +51,8 @@ class SimplexMaster:
         if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
             return None
         solution = highs.getSolution()
-        values = np.maximum(solution.col_value[self._slacks :], 0) * self._value_unit
-        return MasterSolution(values, -np.array(solution.row_dual) * self._cost_unit / self._row_units)
+        values = np.maximum(solution.col_value, 0) * self._value_unit
+        return self._program.solution(values, -np.array(solution.row_dual) * self._cost_unit / self._row_units)
 
 
 def _power_of_two(sizes: Array) -> Array:

@@ -36,11 +36,21 @@ def write_workbook(report: Report, path: Path) -> None:
     sheets = [("Summary", _summary(report))]
     for kind, columns in _parts(report).items():
         sheets += _sheets(kind, columns)
+    _write_sheets(sheets, path, f"write CSV files, as with  {option('out', 'results')}")
+
+
+def write_table(title: str, table: pd.DataFrame, path: Path) -> None:
+    """Write a workbook with one sheet, which has the table's columns."""
+    rows = [list(table.columns), *table.itertuples(index=False, name=None)]
+    _write_sheets([(title, rows)], path, "write a CSV file")
+
+
+def _write_sheets(sheets: Sequence[tuple[str, Sequence[Row]]], path: Path, mend: str) -> None:
     for title, rows in sheets:
         if len(rows) > _MOST_ROWS:
             raise LagrangeError(
                 f"cannot write {path}: {title} has {len(rows) - 1:,} entries, more than a sheet has rows",
-                f"write CSV files, as with  {option('out', 'results')}",
+                mend,
             )
     with replacing(path) as scratch:
         book = Workbook(write_only=True)

@@ -15,6 +15,7 @@ _CLEARLY_MORE = 1 + 1e-6
 _MUCH_FEWER = 0.8
 _SOLVER_ERROR = 1e-8
 _SCREENED_ROWS = 500
+_LOPSIDED = 1e5
 
 
 def constant_error(fit: Fit, target: Any, weights: Array | None = None) -> float:
@@ -34,12 +35,25 @@ def training_cautions(trained: Trained, data: Dataset) -> list[str]:
         scores, target = fit.scores(data.table[rows]), None if data.target is None else data.target[rows]
         is_good = target is None or fit.error(scores, target) < _MUCH_FEWER * constant_error(fit, target)
         if is_good and not cautions(fit, scores, target, None):
-            return []
+            return _of_weights(trained.weights)
     return cautions(fit, fit.scores(data.table), data.target, trained.weights)
 
 
 def cautions(fit: Fit, scores: Array, target: Any, weights: Array | None) -> list[str]:
     """Return the warnings on a fit, given its scores on the training samples."""
+    return _of_scores(fit, scores, target, weights) + _of_weights(weights)
+
+
+def _of_weights(weights: Array | None) -> list[str]:
+    if weights is None or (ratio := weights.max() / np.median(weights[weights > 0])) < _LOPSIDED:
+        return []
+    return [
+        f"A row weighs {ratio:.0e} times as much as most. The gap is relative "
+        "to the whole objective, so it says little of how the others are fitted. Use milder weights, or a smaller tol."
+    ]
+
+
+def _of_scores(fit: Fit, scores: Array, target: Any, weights: Array | None) -> list[str]:
     if not fit.classes and not fit.finds_outliers:
         return _of_regression(fit, scores, target, weights)
     error, middle = fit.error(scores, target, weights), sum(fit.rule.roles.codes) / 2
@@ -62,7 +76,11 @@ def cautions(fit: Fit, scores: Array, target: Any, weights: Array | None) -> lis
 def _of_regression(fit: Fit, scores: Array, target: Array, weights: Array | None) -> list[str]:
     if fit.targets and target.ndim == 1:  # Several estimates of one target cannot all aim at its mean.
         return []
-    constant = constant_error(fit, target, weights)
+    constant, roles = constant_error(fit, target, weights), fit.rule.roles
+    if constant and np.ptp(scores, axis=0).max() <= _SOLVER_ERROR * np.sqrt(constant):
+        return ["The fit predicts the same for every row. Try a weaker penalty."]
+    if any(roles.sample_axes(param) for param in roles.params.values() if param not in (roles.matrix, roles.target)):
+        return []  # With an exposure, say, the prediction is a rate.
     if not constant or fit.error(scores, target, weights) <= _CLEARLY_MORE * constant:
         return []
     lines = fit.lines(fit.parts[0])

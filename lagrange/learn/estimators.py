@@ -282,6 +282,11 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         scores = self._scores(X)
         return self._fit.probabilities(scores)
 
+    @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: Any) -> Array:
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(self.predict_proba(X)))
+
 
 class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     """The default model is ridge_intercept. If a model takes one target, several are fitted one by one."""

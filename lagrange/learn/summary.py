@@ -22,10 +22,10 @@ _CLEARLY_SUPPORTING = 1e-3
 """The margin is read only from samples with this share of the largest weight, which no solver's error explains."""
 
 
-def support(record: PartRecord, share: float = _SUPPORTING) -> Any:
+def support(record: PartRecord) -> Any:
     """Return a mask of the support vectors, or None if the weights are no combination of the samples."""
     weights = record.influence
-    return None if weights is None else weights > share * weights.max()
+    return None if weights is None else weights > min(_SUPPORTING * weights.max(), record.noticeable)
 
 
 def margin_level(fit: Fit, record: PartRecord, scores: Array) -> float | None:
@@ -36,7 +36,7 @@ def margin_level(fit: Fit, record: PartRecord, scores: Array) -> float | None:
     if record.signs is None or (weights := record.influence) is None or not weights.any():
         return None
     margins, unweighted = record.signs * scores, ~support(record)
-    low, high = margins[support(record, _CLEARLY_SUPPORTING)].max(), margins[unweighted].min(initial=np.inf)
+    low, high = margins[weights > _CLEARLY_SUPPORTING * weights.max()].max(), margins[unweighted].min(initial=np.inf)
     at_bounds = all(np.ptp(weights[record.signs == sign]) <= _SUPPORTING * weights.max() for sign in (-1, 1))
     variables = (value for name, value in record.report.primal.variables.items() if name not in fit.rule.needs)
     for level in (*(float(value) for value in variables if np.ndim(value) == 0), 1.0, *fit.params.values()):

@@ -30,6 +30,8 @@ from lagrange.solve.report.record import Report
 
 _NO_EFFECT = 1e-6
 """A change in the scores of this share of the target's range is within the default tolerance of a solve."""
+_NOTICEABLE = 1e-4
+"""A change of this share is not."""
 
 
 class NoFit(LagrangeError):
@@ -89,6 +91,8 @@ class PartRecord:
     """This is the size of each sample's part in the weights, if these are a combination of the samples."""
     dual_coefficients: Array | None
     """Each score has a row of slopes in the inner products with the samples, if it is affine in those."""
+    noticeable: float = math.inf
+    """An influence of this size moves a score noticeably, however much larger the others are."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,17 +112,16 @@ def train(recipe: Recipe, data: Dataset, rows: Positions | None = None, progress
     learner = learner_for(recipe.document)
     roles, rows = learner.roles, np.arange(data.table.shape[0]) if rows is None else rows
     _check(recipe, data, learner)
+    settings, weights = recipe.settings, row_weights(roles, data.target, data.sample_weight, recipe.class_weight, rows)
+    rows = rows if weights is None else rows[weights[rows] > 0]
     basis = Basis(data.columns, recipe.degree, recipe.formulas)
     expanded = basis.expanded(data.table)
     basis = basis.standardizing(expanded[rows]) if recipe.standardize else basis
     features = basis.scaled(expanded)
     kernel = recipe.kernel.settled(features[rows])
-    settings, weights = recipe.settings, row_weights(roles, data.target, data.sample_weight, recipe.class_weight, rows)
-    if weights is not None:
-        rows = rows[weights[rows] > 0]
-        if (weights[rows] != 1).any():
-            learner = weighted_learner_for(recipe.document)
-            settings = {**settings, weight_name(learner.model.problem): weights}
+    if weights is not None and (weights[rows] != 1).any():
+        learner = weighted_learner_for(recipe.document)
+        settings = {**settings, weight_name(learner.model.problem): weights}
     rule, classes = learner.rule_for(kernel), classes_in(roles, data.target, rows)
     parts, records = [], []
     for task in tasks_for(roles, data.target, rows, classes):
@@ -147,27 +150,33 @@ def _record(learner: Learner, solved: Solved, task: FitTask, samples: Any) -> Pa
     signs = None if task.pair is None else np.where(task.target == task.target.max(), 1.0, -1.0)
     if (influence := solved.influence) is None:
         return PartRecord(solved.report, task.rows, signs, None, None)
-    if task.target is not None and _is_noise(influence, solved.report, samples, task):
+    unit = _unit_influence(int(influence.argmax()), samples, task)
+    if task.target is not None and _is_noise(influence, solved.report, unit):
         influence = np.zeros_like(influence)
     slopes = None
     if all(weight.name in solved.coefficients for weight in learner.roles.weights):
         slopes = learner.dual_coefficients(solved.values | solved.coefficients, len(task.rows))
-    return PartRecord(solved.report, task.rows, signs, influence, slopes)
+    return PartRecord(solved.report, task.rows, signs, influence, slopes, _NOTICEABLE * unit)
 
 
-def _is_noise(weights: Array, report: Report, samples: Any, task: FitTask) -> bool:
+def _unit_influence(sample: int, samples: Any, task: FitTask) -> float:
+    """Return the weight at which a sample would move its score by the target's range."""
+    if isinstance(samples, KernelMatrix):
+        length = samples.block(np.array([sample])).item()
+    else:
+        length = np.square(dense(samples[task.rows[[sample]]])).sum()
+    span = 1 if task.target is None else np.ptp(task.target) or np.abs(task.target).max() or 1
+    return float(span / length) if length else math.inf
+
+
+def _is_noise(weights: Array, report: Report, unit: float) -> bool:
     """Return whether all the samples' weights are a solver's error around 0, so that the largest sets no scale.
 
     They must move no score, and gain no more than the gap: a tiny penalty on errors makes true weights tiny too.
     """
     if report.gap is None or report.primal.value is None or abs(float(report.primal.value)) > abs(float(report.gap)):
         return False
-    largest, target = np.array([weights.argmax()]), task.target
-    if isinstance(samples, KernelMatrix):
-        length = samples.block(largest).item()
-    else:
-        length = np.square(dense(samples[task.rows[largest]])).sum()
-    return bool(weights.sum() * length <= _NO_EFFECT * (np.ptp(target) or np.abs(target).max() or 1))
+    return bool(weights.sum() <= _NO_EFFECT * unit)
 
 
 def _prefixed(progress: Progress, prefix: str) -> Progress:
@@ -189,6 +198,11 @@ def _check(recipe: Recipe, data: Dataset, learner: Learner) -> None:
             learner.roles.target,
         ):
             raise LagrangeError(f"{name} comes from the table of samples", "leave it out of the other data")
+    for name, symbol in learner.roles.params.items():
+        is_given = name in recipe.settings or symbol in (learner.roles.matrix, target) or symbol.definition is not None
+        if not is_given and learner.roles.sample_axes(symbol):
+            mend = f"give an entry for each row, as with  {_column_option(name)}"
+            raise LagrangeError(f"there is no data for {name}", mend, symbol.place)
     if recipe.kernel.kind != "precomputed":
         return
     if recipe.degree != 1 or recipe.formulas or recipe.standardize:
@@ -200,6 +214,10 @@ def _check(recipe: Recipe, data: Dataset, learner: Learner) -> None:
             f"a precomputed kernel is square, but this has {data.table.shape[0]} rows and {len(data.columns)} columns",
             "give a column for each sample, in the order of the rows, and then the target",
         )
+
+
+def _column_option(name: str) -> str:
+    return option("column", f"{name}=COLUMN", python=f"fit(X, y, {name}=ARRAY)")
 
 
 def _bind_task(learner: Learner, settings: Mapping[str, Any], features: Given, task: FitTask) -> Instance:
@@ -221,8 +239,7 @@ def _of_rows(value: Any, symbol: Symbol, axes: list[int], rows: Positions, count
     array = array if isinstance(array, np.ndarray) else dense(array)
     if array.ndim != len(symbol.axes) or any(array.shape[axis] != count for axis in axes):
         cause = f"{symbol.name} has the shape {array.shape}, but the table has {count} samples"
-        fill = option("column", f"{symbol.name}=COLUMN", python=f"fit(X, y, {symbol.name}=ARRAY)")
-        mend = f"give an entry for each row that is used, in the table's order, as with  {fill}"
+        mend = f"give an entry for each row that is used, in the table's order, as with  {_column_option(symbol.name)}"
         raise LagrangeError(cause, mend, symbol.place)
     for axis in axes:
         array = array.take(rows, axis)

@@ -172,8 +172,17 @@ class Notation:
     def shaped(self, name: str, shape: tree.Loops | None) -> str:
         return name if shape is None else f"{name}[{self.loops(shape)}]"
 
+    def _attributes(self, attributes: Sequence[tree.Attribute]) -> list[str]:
+        """Two numbers that bound an item, one of them strictly, are written as an interval such as (0, 1]."""
+        kinds = " ".join(attribute.kind for attribute in attributes)
+        brackets = {"> <=": "(]", ">= <": "[)", "> <": "()"}.get(kinds)
+        ends = [value for attribute in attributes for value in attribute.values]
+        if brackets and all(isinstance(end, tree.Number) for end in ends):
+            return [f"in {brackets[0]}{', '.join(map(self.write, ends))}{brackets[1]}"]
+        return [*map(self.attribute, attributes)]
+
     def declared(self, item: tree.Declared) -> str:
-        words = [self.shaped(item.name, item.shape), *map(self.attribute, item.attributes)]
+        words = [self.shaped(item.name, item.shape), *self._attributes(item.attributes)]
         if item.default is not None:
             words += ["default" if item.attributes else "=", self.write(item.default)]
         if item.description:

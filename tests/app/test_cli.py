@@ -53,7 +53,7 @@ def test_long_arrays_are_abridged_unless_all_is_asked_for(run):
 def test_the_reason_for_using_no_structured_method_is_printed_only_with_all(run):
     arguments = "solve", "svm", "--data", "fruit.csv", "--target", "fruit"
     assert "structured" not in run(*arguments).out + run(*arguments, "--json").out
-    assert "No structured method was used: no dense matrix" in run(*arguments, "--all").out
+    assert "No structured method was used: no array of data" in run(*arguments, "--all").out
 
 
 def test_labels_stay_text_in_the_terminal_and_in_csv(run, tmp_path):

@@ -29,6 +29,7 @@ def predict(
 
     from lagrange.app.fit_report import quality_text
     from lagrange.app.results import csv_text
+    from lagrange.app.workbook import write_table
     from lagrange.data.samples import Selection
     from lagrange.learn.new_samples import read_new_samples
     from lagrange.learn.saving import load_fit
@@ -50,6 +51,10 @@ def predict(
         columns.append(("score", (fit.pair_scores(scores) if fit.classes else scores)[:, 0]))
     if probabilities:
         columns += zip((f"probability[{name}]" for name in fit.classes), fit.probabilities(scores).T, strict=True)
-    emit(csv_text(pd.concat([pd.Series(cells, name=name) for name, cells in columns], axis="columns")), output)
+    predicted = pd.concat([pd.Series(cells, name=name) for name, cells in columns], axis="columns")
+    if output is not None and output.suffix.lower() == ".xlsx":
+        write_table("Predictions", predicted, output)
+    else:
+        emit(csv_text(predicted), output)
     if target is not None:
         say(" ".join(quality_text(quality(fit, scores, samples.target), len(scores))))

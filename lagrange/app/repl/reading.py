@@ -12,6 +12,8 @@ from lagrange.syntax.tokens import Source, Unfinished
 _FIRST_WORD = re.compile(r"\s*(:?)(\w+)(.*)", re.S)
 _COMMENT = re.compile(r'("[^"\n]*")|(?<!\S)#.*')
 _RELATION = re.compile(r"[<>=≤≥⩽⩾⪯⪰≼≽]")
+_SET_DECLARATION = re.compile(r'\w+\s*(([,;"⊆]|\s(within|subset|in)\b).*)?', re.S)
+"""The command `set` has an = or a bracket after its first name, and the statement has not."""
 
 
 def as_command(text: str, commands: Collection[str], names: Collection[str]) -> tuple[str, str] | None:
@@ -27,6 +29,8 @@ def as_command(text: str, commands: Collection[str], names: Collection[str]) -> 
     if colon:
         return word, rest
     if word not in commands or rest.startswith(":") or _RELATION.match(rest):
+        return None
+    if word == "set" and _SET_DECLARATION.fullmatch(rest) and re.split(r"\W", rest)[0] not in names:
         return None
     if word in names and re.match(r"(?!--\w)\W", rest) and (_RELATION.search(rest) or is_unfinished(text)):
         return None

@@ -78,7 +78,7 @@ def test_empty_marginals_and_prohibitive_costs_leave_prices_of_the_size_of_the_c
     data = plan_data()
     data["a"][::4], data["b"][::5] = 0, 0
     data["a"] *= data["b"].sum() / data["a"].sum()
-    data["C"][data["D"] > 0.6] = 1e9
+    data["C"][data["D"] > 0.6] = 1e12
     report = lagrange.parse(BALANCED).solve(data)
     assert (report.duality, report.primal.solver) == ("strong", GENERAL if nodes else NETWORK)
     supply, demand = report.shadow_prices["supply"], report.shadow_prices["demand"]

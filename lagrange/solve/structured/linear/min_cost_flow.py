@@ -6,7 +6,7 @@ import functools
 import os
 import sys
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,8 @@ _ROUNDING = 1e-15
 """A flow under this share of the total supply is rounding."""
 _LEAST_GAIN = 1e-10
 """A cycle pays only if its cost is below 0 by this share of the largest."""
+_WIDEST_COSTS = 1e4
+"""POT's potentials keep enough digits if no cost is more than this many times the largest in use."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +42,7 @@ class Network:
     def solve(self) -> tuple[Array | None, Array] | None:
         """Return the optimal flows and potentials, or only potentials that prove infeasibility, or else None."""
         if found := self._optimum():
-            return found if found[0] is not None else None
+            return None if found[0] is None else self._refined(found[0], found[1])
         # Each node may trade with a new one, at a cost of 1.
         count = self.supplies.size
         nodes, hub = np.arange(count), np.full(count, count)
@@ -52,6 +54,16 @@ class Network:
             np.append(self.supplies, 0),
         )._optimum()
         return found and (None, found[1][:count])
+
+    def _refined(self, flows: Array, potentials: Array) -> tuple[Array | None, Array]:
+        """Solve again with lower costs on idle arcs that are so dear that POT has rounded the other costs away."""
+        ceiling = _WIDEST_COSTS * np.abs(self.costs[flows > 0]).max(initial=0)
+        dear = self.costs > ceiling
+        if ceiling and dear.any():
+            found = replace(self, costs=np.minimum(self.costs, ceiling))._optimum()
+            if found and found[0] is not None and not found[0][dear].any():
+                return found
+        return flows, potentials
 
     def _optimum(self) -> tuple[Array | None, Array] | None:
         """Return None if no flow is feasible, and no flows if the cost is unbounded."""

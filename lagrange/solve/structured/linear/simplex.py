@@ -25,7 +25,7 @@ class SimplexMaster:
         self._row_units = _power_of_two(np.where(largest > 0, largest, 1))
         sides = program.sides / self._row_units
         self._value_unit = _typical(program.required_sides / self._row_units, 0.5)
-        self._cost_unit = _typical(columns.cost, 0.05)
+        self._cost_unit = _typical(columns.cost, 0.01)
         sides /= self._value_unit
         self._highs.addRows(sides.size, sides, sides, 0, [], [], [])
         self.add(program.slacks + columns)

@@ -96,11 +96,13 @@ class Completion:
             holders.setdefault(mention.symbol.name, set()).update(labels)
             if not set(labels) <= set(known):
                 known = tuple(dict.fromkeys((*known, *labels)))
+        twins = _differing_in_case(dim, known)
         if all(len(labels) < len(known) for labels in holders.values()):
             self.notes.append(
                 f"No table lists all of {dim}, so it has the {len(known)} labels in {', '.join(holders)}."
             )
-            self.notes += _slips(dim, known, holders)
+            self.notes += [] if twins else _slips(dim, known, holders)
+        self.notes += twins
         return known, longest.symbol.name
 
     def _pad_by_index(self, mentions: Sequence[Mention], span: range) -> bool:
@@ -130,6 +132,15 @@ class Completion:
         array[(slice(None),) * position + (pd.Index(known).get_indexer(pd.Index(mention.labels)),)] = given.array
         self.arrays[symbol] = replace(given, array=array)
         self._relabel(mention, known)
+
+
+def _differing_in_case(dim: str, known: Labels) -> list[str]:
+    """Warn of two labels such as Oslo and OSLO. Single letters often differ in case on purpose."""
+    first: dict[str, str] = {}
+    for label in known:
+        if len(label) > 1 and (twin := first.setdefault(label.casefold(), label)) != label:
+            return [f"Warning: {dim} has both {twin} and {label}. If they are one, spell them alike."]
+    return []
 
 
 def _slips(dim: str, known: Labels, holders: Mapping[str, set[str]]) -> list[str]:

@@ -58,3 +58,8 @@ def test_a_first_row_of_numbers_that_may_be_a_header_is_named(tmp_path):
     model, rows = "set W, J; param cost[W, J]", ",412,305,977|Ann,4,2,8|Bob,3,7,5"
     assert bound(model, save_folder(tmp_path / "a", {"cost": "W" + rows})).labels["J"] == ("412", "305", "977")
     assert "If it is a header" in " ".join(bound(model, save_folder(tmp_path / "b", {"cost": "worker" + rows})).notes)
+
+
+def test_two_nodes_that_differ_only_in_case_get_a_warning():
+    data = {"len": {("Oslo", "Kiel"): 1, ("KIEL", "Bern"): 1}, "s": "Oslo", "t": "Bern"}
+    assert "has both" in " ".join(lagrange.parse(PATH).bind(data).notes)

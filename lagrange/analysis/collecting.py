@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from lagrange.algebra import ranges
 from lagrange.algebra.nodes import Apply, Bracket, Expr, Factor, Index, Tensor, total
-from lagrange.algebra.normal import monomial, summed
+from lagrange.algebra.normal import bracket, monomial, summed
 from lagrange.algebra.rewrite import children, rewrite, walk
 from lagrange.algebra.terms import FactoredTerm, factor_terms, is_affine, product_of, sign_balance
 from lagrange.atoms import SQUARE
@@ -26,10 +26,15 @@ class Weighted:
     weight: Expr
 
     @property
+    def sign(self) -> int:
+        """The sign with which the weight is written, which need not be that of its value."""
+        balance = sign_balance(self.weight)
+        return -1 if balance < 0 or self.weight.constant < 0 == balance else 1
+
+    @property
     def expr(self) -> Expr:
         """Write the sum, with a weight of data as one factor."""
-        balance = sign_balance(self.weight)
-        sign = -1 if balance < 0 or self.weight.constant < 0 == balance else 1
+        sign = self.sign
         weight = self.weight * sign if self.weight.variables else WEIGHT(self.weight * sign)
         return summed(weight * self.guard * self.function, self.family) * sign
 
@@ -115,7 +120,22 @@ def collect(expr: Expr, linear_too: bool = False) -> Expr:
     if len(shapes) == sum(chosen):
         return expr
     terms = [part.expr for part, taken in zip(parts, chosen, strict=True) if not taken]
-    return total([*terms, *(member.expr for member in Collection(map(weighted, itertools.compress(parts, chosen))))])
+    members = list(Collection(map(weighted, itertools.compress(parts, chosen))))
+    for whole, diagonal in itertools.permutations(members, 2):
+        _move_diagonal(whole, diagonal)
+    return total([*terms, *(member.expr for member in members)])
+
+
+def _move_diagonal(whole: Weighted, diagonal: Weighted) -> None:
+    """Move the diagonal of a sum over a square into a sum over that diagonal which is subtracted from it."""
+    if (len(whole.family), len(diagonal.family)) != (2, 1) or whole.sign == diagonal.sign:
+        return
+    (i, j), (k,) = whole.family, diagonal.family
+    if not ranges.same_shape((i, j), (k, k)) or is_affine(whole.function) or has_hidden_domain(whole.function):
+        return
+    if Tensor(whole.guard * whole.function, (i, j)).at(k, k) == diagonal.guard * diagonal.function:
+        diagonal.weight += Tensor(whole.weight, (i, j)).at(k, k)
+        whole.guard *= bracket(i.expr - j.expr, "!=")
 
 
 def collect_throughout(expr: Expr) -> Expr:

@@ -75,7 +75,8 @@ def _without_a_point(primal: SearchResult, dual: Bound, sign: int) -> tuple[Verd
         return "unknown", _joined("No point was sought, and there is no dual bound.", endless, dual.remark)
     if primal.bound < math.inf:
         opening = "No feasible point was found, and no proof that there is none."
-        return "unknown", _joined(opening, _search_remark(primal, sign), "Try a longer time limit.")
+        hint = "Try a longer time limit." if primal.stopped_at else dual.remark
+        return "unknown", _joined(opening, _search_remark(primal, sign), hint)
     if dual.side.status == "optimal":
         return "gap", "No point satisfies the constraints, yet the dual's optimum is finite: the gap is infinite."
     return "infeasible", f"No point satisfies the constraints, as {primal.method} showed."

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,8 @@ class EdgeReader:
         if diagonal := self._shifted_diagonal(part, dual, primal):
             return ScaledMatrix.of(diagonal)
         rows, columns = (tuple(axis.fresh() for axis in ref.symbol.axes) for ref in (dual, primal))
-        entry = adjoint(adjoint(part.expr, dual.symbol, rows), primal.symbol, columns)
+        # A node's entries are independent, so a symmetric matrix is read where the term has it, without its mirror.
+        entry = adjoint(adjoint(part.expr, dual.symbol, rows), replace(primal.symbol, symmetric=False), columns)
         return ScaledMatrix.of(self.matrix(entry, rows, columns))
 
     def _shifted_diagonal(self, part: FactoredTerm, dual: Ref, primal: Ref) -> Diagonals | None:

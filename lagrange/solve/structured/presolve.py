@@ -129,7 +129,7 @@ class Presolve:
         if len(node.edges) != 1 or node.form or isinstance(node.block, SpectralCost) or self._in_norm_bound(name):
             return False
         ((other, edge),) = node.edges.items()
-        if edge.matrix is None or edge.stored_entries > min(edge.shape):
+        if edge.matrix is None or edge.stored_entries > max(edge.shape):
             return False
         selection, size = edge.to_sparse().tocoo(), edge.shape[1]
         if any(np.bincount(at).max(initial=0) > 1 for at in selection.coords) or not selection.nnz:

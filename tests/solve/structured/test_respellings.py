@@ -56,3 +56,15 @@ def test_a_term_that_all_of_a_log_sum_exp_shares_is_not_written_out(monkeypatch)
     ours = model.solve(data)
     assert (ours.duality, ours.why_not_structured) == ("strong", None)
     assert_near(ours.primal["W"], model.solve(data, solver="CLARABEL").primal["W"], 1e-4)
+
+
+def test_groups_that_masks_pick_out_take_the_path_of_a_group_lasso():
+    model = lagrange.parse(
+        "dim n, p, G; param X[n, p], y[n], M[G, p]; var w[p]\n"
+        "minimize sum_squares(X*w - y) + 9*sum(norm(M[k] .* w) for k in G) + norm(w, 1)"
+    )
+    random = np.random.default_rng(0)
+    data = {"X": random.normal(size=(30, 100)), "y": random.normal(size=30), "M": np.kron(np.eye(19, 20), np.ones(5))}
+    ours = model.solve(data)
+    assert (ours.duality, ours.primal.solver) == ("strong", "coordinate descent")
+    assert_near(ours.primal["w"], model.solve(data, solver="CLARABEL").primal["w"], 1e-3)

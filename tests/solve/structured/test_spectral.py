@@ -15,6 +15,8 @@ LASSO = f"{LIKELIHOOD} + sum(L .* abs(T))"
 NEAREST = 'minimize norm(T - S + 12*L, "fro")^2; subject to diag(T) == 1'
 MODELS = {
     "one triangle": f"{LIKELIHOOD} + 0.2*sum(abs(T[i, j]) for i in p, j in p if i < j)",
+    "a stacked triangle": f"{LIKELIHOOD} + 0.2*norm(upper_tri(T), 1)",
+    "all but the diagonal": f"{LIKELIHOOD} + 0.2*(sum(abs(T)) - sum(abs(diag(T))))",
     "known zeros": f"{LIKELIHOOD}; subject to T[i, j] == 0 for i in p, j in p if j > i + 2",
     "covariance in a box": f"{SQUARE}maximize log_det(T); subject to abs(T - S) <= L + 0.01",
     "groups": f"{LIKELIHOOD} + 0.5*sum(norm(T[i]) for i in p)",
@@ -58,6 +60,19 @@ def test_the_graphical_lasso_has_the_zeros_of_scikit_learn(samples):
     theirs = graphical_lasso(data["S"], 0.1, tol=1e-8, enet_tol=1e-10, max_iter=500)[1]
     ours = solved(LASSO, data).primal.variables["T"]
     assert ours == pytest.approx(theirs, abs=1e-3) and np.array_equal(ours == 0, theirs == 0)
+
+
+@pytest.mark.parametrize(("share", "diagonal"), [("1", 0), ("1/4", 0.075)])
+def test_a_subtracted_diagonal_lowers_its_weight(share, diagonal):
+    data = covariance_data()
+    found = solved(f"{LIKELIHOOD} + 0.1*(sum(abs(T)) - {share}*norm(diag(T), 1))", data)
+    weighted = solved(LASSO, data | {"L": data["L"] + diagonal * np.eye(P)})
+    assert found.primal.value == pytest.approx(weighted.primal.value, rel=1e-7)
+
+
+def test_a_diagonal_that_outweighs_the_whole_is_not_convex():
+    with pytest.raises(lagrange.LagrangeError, match="is subtracted"):
+        lagrange.parse(f"{LIKELIHOOD} + sum(abs(T)) - 2*sum(abs(diag(T)))").dual()
 
 
 def test_the_units_of_each_variable_only_scale_the_answer():

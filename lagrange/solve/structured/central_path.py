@@ -16,8 +16,8 @@ from lagrange.solve.structured.scalar_functions import Function
 _MOST_STEPS = 150
 _MOST_STALLED_STEPS = 15
 """After this many steps without a smaller error, the problem is taken to have no solution."""
-_LEAST_OBJECTIVE = 1e-3
-"""The gap is relative to at least this, so that an optimum of 0 can be reached."""
+_LEAST_OBJECTIVE, _LEAST_SHARE = (1e-20, 1e-3), 1e-3
+"""The gap is relative to at least this share of the objective's terms, within this range, so that 0 can be reached."""
 _LEAST_SHRINKAGE = 1e-3
 """This floor keeps the longest step finite when no slack or multiplier falls."""
 _FRACTION_TO_BOUNDARY = 0.99
@@ -140,7 +140,8 @@ class CentralPath:
         value = values[: self.count].sum() + x @ self.form_gradient / 2 + u @ self.scores - values[self.count :].sum()
         stationarity = self.residual - self.signed_multipliers[0] - self.signed_multipliers[1]
         error = self.gap + np.abs(stationarity) @ np.abs(self.v)
-        return float(error), max(abs(float(value)), _LEAST_OBJECTIVE)
+        least = np.clip(_LEAST_SHARE * (np.abs(values).sum() + np.abs(u) @ np.abs(self.scores)), *_LEAST_OBJECTIVE)
+        return float(error), max(abs(float(value)), float(least))
 
     def _fit_start(self) -> None:
         """Improve the starting point's free entries. By default they stay at 0."""

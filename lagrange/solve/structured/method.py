@@ -31,19 +31,20 @@ from lagrange.solve.report.assembly import Reporter
 from lagrange.solve.report.record import Report, Status
 from lagrange.solve.report.tables import Tables
 from lagrange.solve.structured.cached_evaluator import ProductEvaluator
+from lagrange.solve.structured.centring import Centring
 from lagrange.solve.structured.conditioning import check_conditioning
 from lagrange.solve.structured.extract_graph import extract_graph
 from lagrange.solve.structured.graph import Values
 from lagrange.solve.structured.kernel_rows import GramMatrix, KernelRows
 from lagrange.solve.structured.operators import Matrix, Unstructured
 from lagrange.solve.structured.presolve import Presolve
-from lagrange.solve.structured.saddle import SaddleLayout
+from lagrange.solve.structured.saddle import Iterate, SaddleLayout
 from lagrange.solve.structured.selection import applicable_algorithms
 from lagrange.solve.structured.term_reader import TermReader
 from lagrange.solve.structured.warm_start import WarmStarts
 from lagrange.solve.task import DeclinedError, Task
 from lagrange.solve.tolerances import TARGET_GAP_SHARE
-from lagrange.solve.verdict import GapChecker, VerdictResult
+from lagrange.solve.verdict import GapChecker, PrimalDualPair, VerdictResult
 
 FEWEST_ENTRIES = 50_000
 """Some data must store this many entries. A smaller problem is quick anyway, and two separate solves are safer."""
@@ -51,6 +52,8 @@ _COSTLY_ENTRIES = 1_000_000
 """With an array this large, a conic solve takes of the order of a gigabyte."""
 _SYMMETRIC_COST = 50
 """A conic solver needs as long for an entry of a matrix in a cone as for about this many entries of data."""
+_MOST_STALLED_POINTS = 2
+"""Once the verdict is certain, a more accurate point is sought until this many in a row bring no gain."""
 _WIDE = 8
 """A sparse linear program is examined only if it has this many variables for each constraint, or the reverse."""
 
@@ -177,7 +180,9 @@ class _StructuredSolve:
         self.unreduced = dict(graph.nodes)
         self.presolve.reduce()
         self.layout = SaddleLayout(graph)
-        self.saddle = check_conditioning(self.layout.saddle)
+        saddle = check_conditioning(self.layout.saddle)
+        self.centring = Centring.of(saddle)
+        self.saddle = self.centring.saddle if self.centring else saddle
         self.gap_checker = GapChecker(kernel.derivation if kernel else derivation, evaluator, options)
         self.slopes: dict[Candidate, Values] = {}
         self.tried: list[str] = []
@@ -193,7 +198,7 @@ class _StructuredSolve:
         gap_checker = self.gap_checker
         self._find_points(warm_start)
         # The report's arrays can take the place of the algorithms'.
-        del self.presolve, self.layout, self.saddle, self.unreduced
+        del self.presolve, self.layout, self.centring, self.saddle, self.unreduced
         # One solve gives both points, so each side has half of its time.
         gap_checker.primal.seconds = gap_checker.dual.seconds = (time.perf_counter() - self.began) / 2
         if gap_checker.agree():
@@ -203,18 +208,47 @@ class _StructuredSolve:
                 "local" if side.feasible else "limit" for side in (gap_checker.primal, gap_checker.dual)
             ]
             reason = "The time limit was reached before the gap closed. Try a longer time limit."
-            result = VerdictResult("unknown", reason, (statuses[0], statuses[1]), gap_checker.pair)
+            result = VerdictResult("unknown", reason, (statuses[0], statuses[1]), self._best_pair())
         elif self.tried:
-            raise DeclinedError(f"no points from {' or '.join(self.tried)} passed the check")
+            raise DeclinedError(
+                f"{self.tried[0]} did not converge, so check that the model has an optimum and scale the data"
+            )
         else:
             raise DeclinedError("the data is too sparse, or the dense system would be too large")
         return self._with_reduced_costs(Reporter(gap_checker, self.instance).report(result), result)
 
     def _find_points(self, warm_start: WarmStarts | None) -> None:
+        gap_checker, errors = self.gap_checker, [np.inf] * _MOST_STALLED_POINTS
         for name, values in self._proposals(warm_start):
             self._consider(name, values)
-            if self.gap_checker.agree(TARGET_GAP_SHARE) or self.options.out_of_time:
-                return
+            if self.options.out_of_time:
+                break
+            if (pair := gap_checker.pair) and gap_checker.agree(TARGET_GAP_SHARE):
+                # The verdict's gap is relative to at least 1, which says little of the point if the objective is tiny.
+                size = max(abs(pair.primal.checked.value), abs(pair.dual.checked.value))
+                is_accurate = pair.error <= TARGET_GAP_SHARE * self.options.tol * min(size, 1)
+                if is_accurate or not pair.error < errors[-_MOST_STALLED_POINTS]:
+                    return
+                errors.append(pair.error)
+        if self.tried and self.options.out_of_time and not gap_checker.agree():
+            # An iterate that is cut short can be worse than the origin, from which the algorithms start.
+            x, u = (cost.clip(np.zeros(cost.size)) for cost in (self.saddle.x_cost, self.saddle.u_cost))
+            self._consider(self.tried[-1], self._restored((x, u)))
+
+    def _best_pair(self) -> PrimalDualPair | None:
+        """Return the feasible point of each side that has the best value."""
+        checker = self.gap_checker
+        if not (checker.primal.feasible and checker.dual.feasible):
+            return None
+        primal, dual = (
+            min(side.feasible, key=lambda candidate: side.problem.sign * candidate.checked.value)
+            for side in (checker.primal, checker.dual)
+        )
+        return PrimalDualPair(primal, dual, checker.derivation, checker.evaluator)
+
+    def _restored(self, iterate: Iterate) -> Values:
+        iterate = self.centring.restored(iterate) if self.centring else iterate
+        return self.presolve.postsolve.restored(self.layout.values(iterate), self._wanted)
 
     def _proposals(self, warm_start: WarmStarts | None) -> Iterator[tuple[str, Values]]:
         for name, iterates in applicable_algorithms(self.saddle, self.options, warm_start):
@@ -223,7 +257,7 @@ class _StructuredSolve:
             with contextlib.suppress(np.linalg.LinAlgError):
                 for iterate in iterates:
                     if all(np.isfinite(array).all() for array in iterate):
-                        yield name, self.presolve.postsolve.restored(self.layout.values(iterate), self._wanted)
+                        yield name, self._restored(iterate)
             if self.gap_checker.agree() or self.options.out_of_time:
                 return
 

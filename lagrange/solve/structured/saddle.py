@@ -37,7 +37,7 @@ class BlockMatrix:
     blocks: tuple[tuple[slice, slice, ScaledMatrix], ...] = ()
 
     @staticmethod
-    def of(matrix: Array) -> BlockMatrix:
+    def of(matrix: Array | sparse.csr_array) -> BlockMatrix:
         rows, columns = matrix.shape
         return BlockMatrix((rows, columns), ((slice(0, rows), slice(0, columns), ScaledMatrix.of(matrix)),))
 
@@ -99,6 +99,9 @@ class BlockMatrix:
 
     def gram(self, weights: Array, columns: Positions) -> Array:
         """Return A'*diag(weights)*A on these columns."""
+        if self.blocks and all(sparse.issparse(scaled.matrix) for *_, scaled in self.blocks):
+            rooted = sparse.diags_array(np.sqrt(weights)) @ self.to_sparse()[:, columns]
+            return np.asarray((rooted.T @ rooted).toarray())
         total = np.zeros((columns.size, columns.size))
         blocks = [block for block in self.blocks if weights[block[0]].any()]
         if columns.size == self.shape[1] and all(

@@ -11,6 +11,7 @@ import numpy as np
 
 from lagrange.evaluation.operands import Array
 from lagrange.solve.options import SolveOptions
+from lagrange.solve.structured.coordinate.budget import Budget
 from lagrange.solve.structured.coordinate.effort import NEWTON_OVERHEAD, Effort, epoch_work
 from lagrange.solve.structured.coordinate.equations import Equations
 from lagrange.solve.structured.coordinate.hessian import Hessian
@@ -42,13 +43,14 @@ _LEAST_SCALE = 1e-4
 class Descent:
     """The method keeps its point and its working set, so that it starts warm when it is given other costs."""
 
-    def __init__(self, saddle: SaddleProblem, start: Array, options: SolveOptions) -> None:
+    def __init__(self, saddle: SaddleProblem, start: Array, budget: Budget, options: SolveOptions) -> None:
         self.design, self.x, self.u, self.options = saddle.design, start, np.zeros(saddle.u_cost.size), options
         self.scale = self._least_scale = 0.0
         """The size of the objective, to which gaps are relative."""
         grouped = Penalty.of(saddle.x_cost, saddle.x_blocks).grouped
         self._working_set = WorkingSet(self.design, expanded(saddle.x_cost.free_linear, start.size) & ~grouped)
-        self._effort, self._rng = Effort(), np.random.default_rng(0)
+        self._budget, self._effort = budget, Effort(is_excessive=budget.is_exceeded)
+        self._rng = np.random.default_rng(0)
         self._equations: Equations
         self._damping, self._error_ratio = 1.0, np.inf
 
@@ -69,7 +71,8 @@ class Descent:
             least, lowest = (least, lowest) if stalled else (min(least, gap), min(lowest, value))
             if stalled > _MOST_STALLED_STEPS[self._equations.is_piecewise_linear] or unsolved > _MOST_UNSOLVED:
                 return
-            if gap < _LEAST_GAP or self.options.out_of_time:
+            self._budget.least_gap = min(self._budget.least_gap, gap)
+            if gap < _LEAST_GAP or self._effort.is_spent or self.options.out_of_time:
                 return
             self._working_set.choose(optimality.priority, int(np.count_nonzero(self.x)))
             point, solved = self._newton_point(gap, target)
@@ -85,6 +88,7 @@ class Descent:
 
     def _begin(self, saddle: SaddleProblem) -> None:
         cost = saddle.x_cost.compacted
+        self._budget.restart(self._effort.total)
         self._penalty, self._u_cost = Penalty.of(saddle.x_cost, saddle.x_blocks), saddle.u_cost
         self.x = cost.clip(self.x)
         self._scores, self._damping = self.design @ self.x, 1.0

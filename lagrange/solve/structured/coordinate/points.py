@@ -8,9 +8,10 @@ import numpy as np
 
 from lagrange.evaluation.operands import Array
 from lagrange.solve.options import SolveOptions
+from lagrange.solve.structured.coordinate.budget import Budget
 from lagrange.solve.structured.coordinate.descent import Descent
 from lagrange.solve.structured.coordinate.multiplier_search import SingleNorm, searched_points
-from lagrange.solve.structured.coordinate.sides import updated_side
+from lagrange.solve.structured.coordinate.sides import updated_side, updates_samples
 from lagrange.solve.structured.saddle import Iterate, SaddleProblem
 from lagrange.solve.structured.uniform import expanded
 from lagrange.solve.structured.warm_start import WarmStarts, probe
@@ -26,7 +27,7 @@ def coordinate_points(
     key = WarmStarts.key("coordinate descent", side.design @ probe(side.x_cost.size)) if warm_starts else b""
     (start,) = (warm_starts and warm_starts.recall(key)) or (_cold_start(side),)
     norm, target = SingleNorm.find(side), min(_TARGET_GAP, options.tol / 100)
-    descent = Descent(norm.relaxed(1) if norm else side, start, options)
+    descent = Descent(norm.relaxed(1) if norm else side, start, Budget(saddle, updates_samples(side)), options)
     for x, u in searched_points(norm, descent, target) if norm else _descended_points(side, descent, target):
         if warm_starts:
             warm_starts.keep(key, x)

@@ -43,6 +43,13 @@ def _preference(side: SaddleProblem) -> tuple[bool, bool]:
     return bool(side.u_blocks) or not is_piecewise_linear(side.u_cost), bool(side.x_blocks) or side.x_cost.has_l1
 
 
+def updates_samples(side: SaddleProblem) -> bool:
+    """Return whether x holds the dual variables of a loss. A penalty is least at 0, and a loss's conjugate is not."""
+    cost = side.x_cost
+    pulled = expanded(np.abs(cost.linear) > cost.l1_weight, cost.size) & ~expanded(cost.free_quadratic, cost.size)
+    return bool((pulled & np.where(cost.linear > 0, cost.lower < 0, cost.upper > 0)).any())
+
+
 def is_first_choice(saddle: SaddleProblem) -> bool:
     """Return whether the problem suits this method better than the Newton and interior-point methods."""
     side = updated_side(saddle)
@@ -50,9 +57,6 @@ def is_first_choice(saddle: SaddleProblem) -> bool:
     if is_piecewise_linear(side.u_cost):
         return saddle.reduced_size > _SMALL_SYSTEM or not suits_dense_algebra(saddle)
     cost = side.x_cost
-    # A penalty is least at 0, and the conjugate of a loss is not.
-    pulled = expanded(np.abs(cost.linear) > cost.l1_weight, cost.size) & ~expanded(cost.free_quadratic, cost.size)
-    pulled &= np.where(cost.linear > 0, cost.lower < 0, cost.upper > 0)
-    if side.u_cost.functions or not pulled.any() or cost.size <= _TALL * side.u_cost.size:
+    if side.u_cost.functions or not updates_samples(side) or cost.size <= _TALL * side.u_cost.size:
         return True
     return not (suits_dense_algebra(saddle) or (cost.strictly_convex.all() and not side.u_blocks))

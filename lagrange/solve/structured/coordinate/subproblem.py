@@ -76,6 +76,8 @@ class Subproblem:
                 remaining = (epochs - 1) * np.log(target / last) / np.log(last / first) if last < first else np.inf
                 # The early rate flatters a slow problem, which is likely to need as many epochs again.
                 spent += self._accelerate(spent, max(remaining, spent - _BATCH), target, effort)
+            if effort.is_spent:
+                break
         return False
 
     def _run(self, epochs: int, target: float, rng: np.random.Generator) -> tuple[float, float, int]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from lagrange.solve.structured.algorithm import SEPARABLE, Algorithm, Requirement
 from lagrange.solve.structured.dense.direct import direct_points, is_quadratic
+from lagrange.solve.structured.dense.interior_point import sparse_interior_points
 from lagrange.solve.structured.dense.newton import is_smooth, newton_points
 from lagrange.solve.structured.dense.screening import screened_points
 from lagrange.solve.structured.dense.smo import is_kernel_box, smo_points
@@ -15,6 +16,8 @@ from lagrange.solve.structured.saddle import SaddleProblem
 _MOST_FILL = 20
 """The dense algebra may hold this many entries for each nonzero of the data; beyond that, a sparse solver is better."""
 _SAMPLED_ROWS = 64
+_QUICK_ORDER = 2000
+"""On sparse data, the interior-point method goes before the augmented Lagrangian method up to this order."""
 
 
 def suits_dense_algebra(saddle: SaddleProblem) -> bool:
@@ -22,14 +25,24 @@ def suits_dense_algebra(saddle: SaddleProblem) -> bool:
     return all(requirement.holds(saddle) for requirement in (SEPARABLE, _DENSE, _SMALL_SYSTEM))
 
 
+def has_dense_normal_matrix(saddle: SaddleProblem) -> bool:
+    """Return whether the interior-point method applies to sparse data, since any solver's factors would be dense."""
+    size, rows = saddle.reduced_size, saddle.u_cost.size
+    if saddle.form or size > MOST_UNKNOWNS or not SEPARABLE.holds(saddle):
+        return False
+    return bool(rows) and size**2 * rows <= _MOST_FILL * estimated_nonzeros(saddle) ** 2
+
+
 def _is_dense(saddle: SaddleProblem) -> bool:
-    return saddle.x_cost.size * (saddle.reduced_size + saddle.u_cost.size) <= _MOST_FILL * _estimated_nonzeros(saddle)
+    return saddle.x_cost.size * (saddle.reduced_size + saddle.u_cost.size) <= _MOST_FILL * estimated_nonzeros(saddle)
 
 
 _DENSE = Requirement("dense data", _is_dense)
 _SMALL_SYSTEM = Requirement(
     f"at most {MOST_UNKNOWNS:,} unknowns on one side", lambda saddle: saddle.reduced_size <= MOST_UNKNOWNS
 )
+_DENSE_NORMAL = Requirement("a dense normal matrix", has_dense_normal_matrix)
+_QUICK_SYSTEM = Requirement("a system that is quick to factor", lambda saddle: saddle.reduced_size <= _QUICK_ORDER)
 _QUADRATIC = Requirement("a quadratic with no inequalities", is_quadratic)
 _KERNEL_BOX = Requirement("a quadratic form with a box and at most one equation", is_kernel_box)
 _SMOOTH_LOSS = Requirement("a smooth loss with a quadratic penalty", is_smooth)
@@ -47,11 +60,14 @@ ALGORITHMS = (
         "interior point",
         lambda saddle, options, _: screened_points(saddle, options),
         (SEPARABLE, _DENSE, _SMALL_SYSTEM),
+        supersedes=("interior point",),
     ),
+    Algorithm("interior point", sparse_interior_points, (_DENSE_NORMAL, _QUICK_SYSTEM), ("interior point",), rank=7),
+    Algorithm("interior point", sparse_interior_points, (_DENSE_NORMAL,), rank=101),
 )
 
 
-def _estimated_nonzeros(saddle: SaddleProblem) -> float:
+def estimated_nonzeros(saddle: SaddleProblem) -> float:
     parts = [scaled for *_, scaled in saddle.design.blocks]
     count = 0.0
     for part in parts + ([ScaledMatrix.of(saddle.form.matrix)] if saddle.form else []):

@@ -13,29 +13,40 @@ from lagrange.solve.structured.central_path import CentralPath
 from lagrange.solve.structured.dense.active_set import active_set_solution
 from lagrange.solve.structured.dense.newton_system import LinearSolver, NewtonSystem, factored
 from lagrange.solve.structured.saddle import BlockMatrix, Iterate, SaddleProblem
+from lagrange.solve.structured.warm_start import WarmStarts
 
 _ROUGH_GAP = 1e-3
 """Screening needs only this relative gap, since its subsample is no more accurate."""
 _FIRST_GAP, _LAST_GAP = 1e-9, 1e-15
 """Points are proposed from the relative gap at which the active set is usually clear, down to machine precision."""
 _POLISHING_ROUNDS = 4
+_USUAL_SHARE = 1e-2
+"""The first gap is small enough if the quadratic terms are this share of the objective."""
 
 
-def interior_points(saddle: SaddleProblem, options: SolveOptions) -> Iterator[Iterate]:
+def sparse_interior_points(saddle: SaddleProblem, options: SolveOptions, _: WarmStarts | None) -> Iterator[Iterate]:
+    return interior_points(saddle, options, is_sparse=True)
+
+
+def interior_points(saddle: SaddleProblem, options: SolveOptions, is_sparse: bool = False) -> Iterator[Iterate]:
     """Yield points with ever smaller gaps, each preceded by its polish on the active set."""
-    centred = _CentredProblem(saddle)
+    centred = _CentredProblem(saddle, is_sparse)
     path, target_gap = _DensePath(centred.saddle), min(_FIRST_GAP, options.tol / 100)
     is_piecewise_quadratic = not (saddle.x_cost.functions or saddle.u_cost.functions)
+    best, least, first_gap = path.v, np.inf, target_gap
     for gap in path.gaps(options):
+        best, least = (path.v, gap) if gap < least or least > first_gap else (best, least)
         if gap <= target_gap:
             if is_piecewise_quadratic and (
                 exact := active_set_solution(centred.saddle, path.snapped(), options, _POLISHING_ROUNDS)
             ):
                 yield centred.to_original(centred.with_middle_intercept(*exact))
-            yield centred.to_original(path.iterate(path.v))
+            # A weak loss leaves the weights a tiny share of the objective, and a gap beyond that share cannot fix them.
+            if gap <= first_gap * path.quadratic_share() / _USUAL_SHARE:
+                yield centred.to_original(path.iterate(path.v))
             if (target_gap := gap / 100) < _LAST_GAP:
-                return
-    yield centred.to_original(path.iterate(path.v))
+                break
+    yield centred.to_original(path.iterate(best))
 
 
 def rough_point(saddle: SaddleProblem, options: SolveOptions) -> Iterate:
@@ -50,16 +61,21 @@ def rough_point(saddle: SaddleProblem, options: SolveOptions) -> Iterate:
 class _CentredProblem:
     """This copy of the problem has no fixed entries, and its design is one array with the intercept projected out.
 
-    Without that centring, data far from the origin would lose its digits in the normal equations.
+    Without that centring, data far from the origin would lose its digits in the normal equations. Sparse data is
+    near the origin already, and stays sparse.
     """
 
-    def __init__(self, saddle: SaddleProblem) -> None:
+    def __init__(self, saddle: SaddleProblem, is_sparse: bool = False) -> None:
         x_cost, u_cost, form = saddle.x_cost, saddle.u_cost, saddle.form
         self.fixed = [np.where(cost.lower == cost.upper, cost.lower, 0) for cost in (x_cost, u_cost)]
         self.kept = [np.flatnonzero(cost.lower < cost.upper) for cost in (x_cost, u_cost)]
         columns, rows = self.kept
         x_cost = x_cost.plus(saddle.design.rmatvec(self.fixed[1]) + saddle.form_gradient(self.fixed[0])).take(columns)
         u_cost = u_cost.plus(-(saddle.design @ self.fixed[0])).take(rows)
+        self.free, self.means = np.zeros(0, np.intp), np.zeros(x_cost.size)
+        if is_sparse:
+            self.saddle = SaddleProblem(x_cost, u_cost, BlockMatrix.of(saddle.design.to_sparse()[rows][:, columns]))
+            return
         matrix = saddle.design.submatrix(rows, columns)
         if form is not None:
             inside = columns[columns < form.scale.size]
@@ -69,7 +85,6 @@ class _CentredProblem:
             # Of many free columns, the intercept is the one whose entries are most alike in size.
             spread = [np.abs(matrix[:, j]).std() / np.abs(matrix[:, j]).mean() for j in self.free]
             self.free = self.free[[np.nan_to_num(spread, nan=np.inf).argmin()]]
-        self.means = np.zeros(x_cost.size)
         for intercept in self.free:
             column = matrix[:, intercept].copy()
             self.means = column @ matrix / (column @ column or 1)
@@ -96,6 +111,11 @@ class _CentredProblem:
 
 
 class _DensePath(CentralPath):
+    def quadratic_share(self) -> float:
+        """Return the quadratic terms as a share of the objective's size, or 1 if there are none."""
+        terms = self.cost.quadratic @ self.v**2 + self.iterate(self.v)[0] @ self.form_gradient
+        return float(terms / self.measure()[1]) or 1.0
+
     def _fit_start(self) -> None:
         """Fit x by least squares."""
         if self.saddle.form is None and self.saddle.u_cost.size > self.saddle.x_cost.size:

@@ -41,6 +41,8 @@ _FIRST_PENALTY = 0.1
 """The first penalty is this share of a guess, since one that is too small costs only a few easy rounds."""
 _GROWTH, _EASY_STEPS = 3, 10
 """The penalty grows by this factor after a round that shrinks the gap by less, in at most this many Newton steps."""
+_UNSCALED = 30
+"""Features differ in scale if the first and last deciles of their norms are this factor apart."""
 _STIFFNESS = 100
 """An entry's penalty is at least this many times its cost's curvature, so that its multiplier settles at once."""
 
@@ -61,13 +63,23 @@ def may_beat_conic_solver(saddle: SaddleProblem) -> bool:
 def augmented_lagrangian_points(
     saddle: SaddleProblem, options: SolveOptions, _: WarmStarts | None
 ) -> Iterator[Iterate]:
-    """Yield points from Newton's method on the side with no function, and else with simplices or fewer unknowns."""
+    """Yield points from Newton's method on the side with no function, and else the side that suits it better."""
     sides = [(side, Simplices.of(side)) for side in (saddle, saddle.swapped) if not side.x_cost.functions]
-    side, simplices = min(sides, key=lambda pair: (pair[1] is None, pair[0].x_cost.size))
+    side, simplices = min(
+        sides, key=lambda pair: (pair[1] is None, not _has_unscaled_features(pair[0]), pair[0].x_cost.size)
+    )
     reduced = simplices.eliminated(side) if simplices else side
     for x, u in _points(reduced, simplices, options):
         whole = simplices.restored(x, reduced.design @ x) if simplices else x
         yield (whole, u) if side is saddle else (u, whole)
+
+
+def _has_unscaled_features(side: SaddleProblem) -> bool:
+    """Return whether x holds weights of features that differ in scale, which the preconditioner undoes only in x."""
+    if not side.x_cost.free_quadratic.all():
+        return False
+    low, high = np.quantile(NormalMatrix(side.design).squared_column_norms, [0.1, 0.9])
+    return bool(high > _UNSCALED**2 * low)
 
 
 def _points(saddle: SaddleProblem, simplices: Simplices | None, options: SolveOptions) -> Iterator[Iterate]:

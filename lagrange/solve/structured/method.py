@@ -43,7 +43,7 @@ from lagrange.solve.structured.selection import applicable_algorithms
 from lagrange.solve.structured.term_reader import TermReader
 from lagrange.solve.structured.warm_start import WarmStarts
 from lagrange.solve.task import DeclinedError, Task
-from lagrange.solve.tolerances import TARGET_GAP_SHARE
+from lagrange.solve.tolerances import CONVERGED_SHARE, TARGET_GAP_SHARE
 from lagrange.solve.verdict import GapChecker, PrimalDualPair, VerdictResult
 
 FEWEST_ENTRIES = 50_000
@@ -218,18 +218,15 @@ class _StructuredSolve:
         return self._with_reduced_costs(Reporter(gap_checker, self.instance).report(result), result)
 
     def _find_points(self, warm_start: WarmStarts | None) -> None:
-        gap_checker, errors = self.gap_checker, [np.inf] * _MOST_STALLED_POINTS
+        gap_checker, agreed = self.gap_checker, list[PrimalDualPair]()
         for name, values in self._proposals(warm_start):
             self._consider(name, values)
             if self.options.out_of_time:
                 break
             if (pair := gap_checker.pair) and gap_checker.agree(TARGET_GAP_SHARE):
-                # The verdict's gap is relative to at least 1, which says little of the point if the objective is tiny.
-                size = max(abs(pair.primal.checked.value), abs(pair.dual.checked.value))
-                is_accurate = pair.error <= TARGET_GAP_SHARE * self.options.tol * min(size, 1)
-                if is_accurate or not pair.error < errors[-_MOST_STALLED_POINTS]:
+                agreed.append(pair)
+                if _is_final(agreed, TARGET_GAP_SHARE * self.options.tol):
                     return
-                errors.append(pair.error)
         if self.tried and self.options.out_of_time and not gap_checker.agree():
             # An iterate that is cut short can be worse than the origin, from which the algorithms start.
             x, u = (cost.clip(np.zeros(cost.size)) for cost in (self.saddle.x_cost, self.saddle.u_cost))
@@ -278,6 +275,11 @@ class _StructuredSolve:
         dual = gap_checker.dual.checker.check(self._point(derivation.dual.variables, values))
         gap_checker.primal.propose(Candidate(primal, algorithm))
         gap_checker.dual.propose(Candidate(dual, algorithm, violation_cost=_violation_cost(dual, primal.point)))
+        shrinkage = CONVERGED_SHARE * self.options.tol
+        if self.centring and 0 < dual.relative_violation < shrinkage and not gap_checker.agree(TARGET_GAP_SHARE):
+            # Uncentred data makes rounding in the dual's inequalities costly, and a point just inside them has none.
+            dual = gap_checker.dual.checker.check({name: (1 - shrinkage) * array for name, array in dual.point.items()})
+            gap_checker.dual.propose(Candidate(dual, algorithm, violation_cost=_violation_cost(dual, primal.point)))
         self.slopes[gap_checker.primal.candidates[-1]] = {name: self._slope(name, values) for name in self._bounded}
 
     def _slope(self, variable: str, values: Values) -> Array:
@@ -301,6 +303,17 @@ class _StructuredSolve:
             raise Unstructured("the dual has a variable that is not in the Lagrangian")
         reader = TermReader(self.gap_checker.evaluator)
         return {variable.name: values[variable.name].reshape(reader.shape(variable.axes)) for variable in variables}
+
+
+def _is_final(pairs: Sequence[PrimalDualPair], target: float) -> bool:
+    """Return whether the last of these pairs meets the target relative to the objective, or no later one will.
+
+    The verdict's gap is relative to at least 1, which says little of the point if the objective is tiny.
+    """
+    sizes = [max(abs(pair.primal.checked.value), abs(pair.dual.checked.value)) for pair in pairs[-2:]]
+    tends_to_zero = sizes[-1] < sizes[0] / 2
+    is_stalled = len(pairs) > _MOST_STALLED_POINTS and pairs[-1] is pairs[-1 - _MOST_STALLED_POINTS]
+    return pairs[-1].error <= target * min(sizes[-1], 1) or tends_to_zero or is_stalled
 
 
 def _violation_cost(dual: Checked, primal: Point) -> float:

@@ -53,9 +53,9 @@ def infeasibility_cost(cost: SeparableCost, x: Array, gradient: Array) -> float:
     return float(np.where(cost.curvature(x) > 0, 0, np.abs(gradient)).sum() * (np.abs(x).max() or 1))
 
 
-def gap_error(cost: SeparableCost, tol: float, point: Point, gradient: Array) -> float:
+def gap_error(cost: SeparableCost, tol: float, point: Point, gradient: Array, least: float = LEAST_VALUE) -> float:
     """Return the factor by which the gradient must shrink for a relative duality gap of `tol`."""
-    target, curvature = tol * max(abs(point.value), LEAST_VALUE), cost.curvature(point.x)
+    target, curvature = tol * max(abs(point.value), least), cost.curvature(point.x)
     curved = np.where(curvature > 0, gradient**2 / curvature, 0).sum() / 2
     flat = infeasibility_cost(cost, point.x, gradient)
     return float(np.max([math.sqrt(curved / target), flat / target])) if math.isfinite(point.value) else math.inf
@@ -63,8 +63,12 @@ def gap_error(cost: SeparableCost, tol: float, point: Point, gradient: Array) ->
 
 def converged_points(newton: NewtonCG, cost: SeparableCost, x: Array, options: SolveOptions) -> Iterator[Point]:
     """Yield ever more accurate minimizers, and the last point if it may pass or the time is over."""
+    origin = cost.clip(np.zeros(x.size))
+    # The floor shrinks with an objective that is tiny from the start.
+    first_value = abs(newton.penalty(origin).value + newton.loss(newton.matrix.scores(origin)).value)
+    least = LEAST_VALUE * (first_value if 0 < first_value < 1 else 1)
     for share in GAP_SHARES:
-        point, error, _ = newton.minimize(x, partial(gap_error, cost, share * options.tol))
+        point, error, _ = newton.minimize(x, partial(gap_error, cost, share * options.tol, least=least))
         if error <= 1 / share or options.out_of_time:
             yield point
         if not error <= 1:

@@ -51,7 +51,8 @@ class ColumnReader:
         matrix: Any = scaled.matrix
         part, right = matrix[which], compacted(scaled.right)
         factors = np.repeat(scaled.left[which] * (right[0] if right.size == 1 else 1), np.diff(part.indptr))
-        part.data = part.data * factors if right.size == 1 else part.data * factors * right[part.indices]
+        factors *= part.data
+        part.data = factors if right.size == 1 else factors * right[part.indices]
         return part
 
 

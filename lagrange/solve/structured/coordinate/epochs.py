@@ -8,8 +8,11 @@ from numpy.typing import NDArray
 
 from lagrange.evaluation.operands import Array, Positions
 
-_RUN_ENTRIES = 32
-"""Blocks with fewer entries are visited in runs of neighbours, which converges less well but misses the cache less."""
+_RUN_ENTRIES, _RUNS = 32, 500
+"""Sparse blocks are visited in runs of neighbours, which converges less well but misses the cache less.
+
+A run has at least this many entries, and there are at most this many runs.
+"""
 _MULTIPLIER, _INCREMENT, _MASK = 1103515245, 12345, 2**31 - 1
 """These make a linear congruential generator, which leaves Numba's own random state alone."""
 
@@ -44,7 +47,7 @@ def run_epochs(
     of the first and of the last epoch, and the number of epochs, which end early once the progress is within `target`.
     """
     dense, count, first, progress, epoch = rows.size == 0, order.size, 0.0, 0.0, 0
-    run = 1 if dense else 1 + _RUN_ENTRIES * count // (entries.size + count)
+    run = 1 if dense else 1 + max(_RUN_ENTRIES * count // (entries.size + count), count // _RUNS)
     for position in range(count):
         order[position] = position
     while epoch < epochs:

@@ -21,7 +21,7 @@ from lagrange.solve.structured.coordinate.support_newton import SupportNewton
 _BATCH = 8
 """The compiled loop runs this many epochs at a time. Only the first visits the blocks that do not move."""
 _MOST_BATCHES = 25
-_FEW_PRODUCTS = 30
+_FEW_PRODUCTS = 10
 """Conjugate gradients are not tried if coordinate descent should finish in the time of this many products."""
 _MOST_PRODUCTS = 200
 _MOST_FACTORED = 4096

@@ -20,8 +20,8 @@ _ROUGH_GAP = 1e-3
 _FIRST_GAP, _LAST_GAP = 1e-9, 1e-15
 """Points are proposed from the relative gap at which the active set is usually clear, down to machine precision."""
 _POLISHING_ROUNDS = 4
-_USUAL_SHARE = 1e-2
-"""The first gap is small enough if the quadratic terms are this share of the objective."""
+_USUAL_SHARE = 0.1
+"""These gaps are small enough if the quadratic terms are this share of the objective, and otherwise shrink with it."""
 
 
 def sparse_interior_points(saddle: SaddleProblem, options: SolveOptions, _: WarmStarts | None) -> Iterator[Iterate]:
@@ -37,14 +37,17 @@ def interior_points(saddle: SaddleProblem, options: SolveOptions, is_sparse: boo
     for gap in path.gaps(options):
         best, least = (path.v, gap) if gap < least or least > first_gap else (best, least)
         if gap <= target_gap:
+            # A weak loss leaves the weights a tiny share of the objective, and a gap beyond that share cannot fix them.
+            share = path.quadratic_share()
             if is_piecewise_quadratic and (
-                exact := active_set_solution(centred.saddle, path.snapped(), options, _POLISHING_ROUNDS)
+                exact := active_set_solution(
+                    centred.saddle, path.snapped(), options, _POLISHING_ROUNDS, strictness=share
+                )
             ):
                 yield centred.to_original(centred.with_middle_intercept(*exact))
-            # A weak loss leaves the weights a tiny share of the objective, and a gap beyond that share cannot fix them.
-            if gap <= first_gap * path.quadratic_share() / _USUAL_SHARE:
+            if gap <= first_gap * share:
                 yield centred.to_original(path.iterate(path.v))
-            if (target_gap := gap / 100) < _LAST_GAP:
+            if (target_gap := gap / 100) < _LAST_GAP * share:
                 break
     yield centred.to_original(path.iterate(best))
 
@@ -112,9 +115,9 @@ class _CentredProblem:
 
 class _DensePath(CentralPath):
     def quadratic_share(self) -> float:
-        """Return the quadratic terms as a share of the objective's size, or 1 if there are none."""
+        """Return the quadratic terms as a share of their usual size, up to 1, or 1 if there are none."""
         terms = self.cost.quadratic @ self.v**2 + self.iterate(self.v)[0] @ self.form_gradient
-        return float(terms / self.measure()[1]) or 1.0
+        return min(float(terms / (_USUAL_SHARE * self.measure()[1])), 1) or 1.0
 
     def _fit_start(self) -> None:
         """Fit x by least squares."""

@@ -341,10 +341,10 @@ class GapChecker:
             return None
         if self.primal.infeasible:
             if self.dual.infeasible:
-                reason = "No point satisfies the constraints, and the dual is infeasible too."
+                reason = "No point satisfies the constraints, and the dual is infeasible too." + self._rounding_hint()
                 return VerdictResult("infeasible", reason, ("infeasible", "infeasible"))
             if self._dual_is_unbounded():
-                reason = "No point satisfies the constraints, and the dual is unbounded."
+                reason = "No point satisfies the constraints, and the dual is unbounded." + self._rounding_hint()
                 return VerdictResult("infeasible", reason, ("infeasible", "unbounded"))
             if last:
                 reason = "The primal is infeasible, but the dual was not shown to be unbounded or infeasible."
@@ -357,6 +357,18 @@ class GapChecker:
                 reason = "The dual is infeasible, but the primal was not shown to be unbounded or infeasible."
                 return VerdictResult("unknown", reason, (self._status(self.primal), "infeasible"))
         return None
+
+    def _rounding_hint(self) -> str:
+        """Return a further sentence if the numbers in the Farkas certificate cancel to within single precision."""
+        if (weights := self.primal.farkas_certificate) is None:
+            return ""
+        terms = weights * self.primal.lowered.program.b
+        if (share := -terms.sum() / np.abs(terms).sum()) > np.finfo(np.float32).eps:
+            return ""
+        return (
+            f" The conflict is only {share:.0e} of the numbers in it, which may be rounding in the data. "
+            "If two totals are meant to be equal, scale one to match the other, in double precision."
+        )
 
     def _dual_is_unbounded(self) -> bool:
         # A Farkas certificate of the primal is an improving ray of the dual, so only a feasible point is needed.

@@ -6,7 +6,7 @@ solution is merely huge has no such proof.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -118,8 +118,24 @@ def _phase_one_multipliers(program: Program, deadline: float) -> Iterator[Array]
             loosened = replace(loosened, b=b, q=loosened.q * _MAGNIFICATION)
 
 
-def farkas_certificate(whole: Program, deadline: float) -> Array | None:
-    """Return a Farkas certificate: z in the dual cones with A'z = 0 and b'z < 0, so that no point is feasible."""
+def _with_bounds(program: Program, z: Array) -> Array:
+    """Return z with weights added on the tightest bounds, which cancel what it leaves in their columns."""
+    A, z = sparse.csr_array(program.A), z.copy()
+    rows = np.flatnonzero((np.diff(A.indptr) == 1) & (program.rows_of("nonneg") | program.rows_of("zero")))
+    columns, entries = A.indices[A.indptr[rows]], A.data[A.indptr[rows]]
+    weights = -_sums(A.T, z)[columns] / entries
+    usable = np.flatnonzero((weights > 0) | program.rows_of("zero")[rows])
+    usable = usable[np.argsort((weights * program.b[rows])[usable])]
+    tightest = usable[np.unique(columns[usable], return_index=True)[1]]
+    z[rows[tightest]] += weights[tightest]
+    return z
+
+
+def farkas_certificate(whole: Program, deadline: float, guess: Array | None = None) -> Array | None:
+    """Return a Farkas certificate: z in the dual cones with A'z = 0 and b'z < 0, so that no point is feasible.
+
+    A guess, which may leave out the bounds, is verified in place of the multipliers of a phase I solve.
+    """
     restrictions, picked = whole.restrictions()
     if not restrictions.b.size:
         return None
@@ -131,8 +147,11 @@ def farkas_certificate(whole: Program, deadline: float) -> Array | None:
     elastic = program.recombined(both_ways, [*cones, Cones("nonneg", equations.size)])
     rotate = rotation(program)
     transposed, offsets = sparse.csr_array((rotate @ program.A).T), rotate @ program.b
-    for multipliers in _phase_one_multipliers(elastic, deadline):
-        for rough in _thresholded(unrotation(program).T @ (both_ways.T @ multipliers)):
+    candidates: Iterable[Array] = (both_ways.T @ found for found in _phase_one_multipliers(elastic, deadline))
+    if guess is not None:
+        candidates = [scaling.rescaled_multipliers(restrictions, _with_bounds(restrictions, picked @ guess))]
+    for multipliers in candidates:
+        for rough in _thresholded(unrotation(program).T @ multipliers):
             z = _onto_null_space(transposed, rough)
             if not _sums(transposed, z).any() and _proves(program, z, _gain(offsets, z), dual=True):
                 return np.asarray(picked.T @ scaling.multipliers(restrictions, rotate.T @ z))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -373,10 +373,16 @@ class SideSolver:
             yield scaling_from_solution(program, self.equilibrated, self._latest)
         yield unscaled(program)
 
+    @property
+    def _exactly_feasible(self) -> Checked | None:
+        """A point that was proposed with no violation at all, which spares the search for one or for a conflict."""
+        points = () if self.solver_statuses else (candidate.checked for candidate in self.feasible)
+        return next((checked for checked in points if not checked.violation), None)
+
     @cached_property
     def farkas_certificate(self) -> Array | None:
         """A verified Farkas certificate: weights on the rows that show this side to be infeasible."""
-        if self.options.out_of_time:
+        if self.options.out_of_time or self._exactly_feasible:
             return None
         program = self.lowered.program
         with self.working("looking for a proof that the {} is infeasible"):
@@ -385,6 +391,18 @@ class SideSolver:
                 if self._holds_when_orthogonalized(rays.farkas_certificate)
                 else None
             )
+
+    def propose_conflict(self, multipliers: Sequence[Array]) -> bool:
+        """Keep these weights on the constraints as the Farkas certificate, and return True, if they are verified."""
+        program = self.lowered.program
+        guess = np.zeros(program.b.size)
+        for rows, weights in zip(self.lowered.rows, multipliers, strict=True):
+            guess[rows[rows >= 0]] = weights[rows >= 0]
+        found = rays.farkas_certificate(program, self.options.deadline, guess)
+        if found is None or not self._holds_when_orthogonalized(rays.farkas_certificate):
+            return False
+        self.farkas_certificate = found
+        return True
 
     def _holds_when_orthogonalized(self, proof: Callable[[Program, float], Array | None]) -> bool:
         """Return whether the orthogonalized program has the proof too, since cancelling terms can fake one."""
@@ -399,7 +417,7 @@ class SideSolver:
         """Whether a Farkas certificate was found, before or after facial reduction."""
         if self.farkas_certificate is not None:
             return True
-        if self.options.out_of_time:
+        if self.options.out_of_time or self._exactly_feasible:
             return False
         if self.faces is None or not self._holds_when_orthogonalized(rays.farkas_certificate):
             return False
@@ -419,6 +437,8 @@ class SideSolver:
     @cached_property
     def feasible_point(self) -> Checked | None:
         """Any feasible point, if one is found."""
+        if checked := self._exactly_feasible:
+            return checked
         program, _ = self.program.restrictions()
         settings = Settings("CLARABEL" if program.curved else "HIGHS")
         with self.working("looking for a feasible point of the {}"):

@@ -10,6 +10,14 @@ from lagrange.solve.structured.saddle import Iterate, SaddleProblem
 from lagrange.solve.structured.warm_start import WarmStarts
 
 
+class NoSaddlePoint(Exception):
+    """An algorithm found a ray of x or u along which that side seems to improve without end."""
+
+    def __init__(self, ray: Iterate) -> None:
+        super().__init__()
+        self.ray = ray
+
+
 @dataclass(frozen=True)
 class Requirement:
     description: str

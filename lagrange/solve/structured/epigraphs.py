@@ -36,12 +36,45 @@ def eliminate_epigraph(graph: LagrangianGraph, postsolve: Postsolve, name: str) 
     postsolve.record(
         [name], [bound.argument], lambda values: {name: expanded(value_at(values[bound.argument]), cost.size)}
     )
-    postsolve.record(
-        [linear_term_of(name)],
-        argument.edges,
-        lambda values: {linear_term_of(name): _support(bound, argument.cost, argument.linear_term(values))},
-    )
+    _record_support(postsolve, bound, argument)
     return True
+
+
+def split_argument(graph: LagrangianGraph, postsolve: Postsolve, name: str) -> bool:
+    """Write abs(z) <= ratio*s as s = p + q and z = ratio*(p - q), with p, q >= 0. The parts take the names s and z."""
+    bounds = [bound for bound in graph.norm_bounds if name == bound.epigraph]
+    if len(bounds) != 1 or bounds[0].groups or bounds[0].squared:
+        return False
+    bound, other, ratio = bounds[0], bounds[0].argument, bounds[0].ratio
+    node, argument = graph.nodes[name], graph.nodes[other]
+    is_shared = sum(not {name, other}.isdisjoint((item.argument, item.epigraph)) for item in graph.norm_bounds) > 1
+    is_linear = _is_linear_on_half_line(node.cost) and argument.cost.free_linear.all()
+    if is_shared or not (is_linear and node.is_separable and argument.is_separable) or (ratio <= 0).any():
+        return False
+    graph.norm_bounds.remove(bound)
+    graph.remove(name)
+    graph.remove(other)
+    for part, slope in ((name, ratio), (other, -ratio)):
+        graph.nodes[part] = VectorNode(node.cost.restricted(0, np.inf).plus(slope * argument.cost.linear))
+        for far, edge in (
+            *node.edges.items(),
+            *((far, edge.rows_times(slope)) for far, edge in argument.edges.items()),
+        ):
+            graph.connect(part, far, edge)
+    postsolve.record(
+        [name, other],
+        [name, other],
+        lambda values: {name: values[name] + values[other], other: ratio * (values[name] - values[other])},
+    )
+    _record_support(postsolve, bound, argument)
+    return True
+
+
+def _record_support(postsolve: Postsolve, bound: NormBound, argument: VectorNode) -> None:
+    key = linear_term_of(bound.epigraph)
+    postsolve.record(
+        [key], argument.edges, lambda values: {key: _support(bound, argument.cost, argument.linear_term(values))}
+    )
 
 
 def _of_norm(bound: NormBound, cost: SeparableCost, argument: VectorNode) -> _Eliminated | None:

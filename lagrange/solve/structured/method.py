@@ -30,6 +30,7 @@ from lagrange.solve.options import SolveOptions
 from lagrange.solve.report.assembly import Reporter
 from lagrange.solve.report.record import Report, Status
 from lagrange.solve.report.tables import Tables
+from lagrange.solve.structured.algorithm import NoSaddlePoint
 from lagrange.solve.structured.cached_evaluator import ProductEvaluator
 from lagrange.solve.structured.centring import Centring
 from lagrange.solve.structured.conditioning import check_conditioning
@@ -93,9 +94,11 @@ class StructuredMethod:
     def solve(self, task: Task) -> Report:
         try:
             with np.errstate(all="ignore"):
-                return _StructuredSolve(task.derivation, task.instance, task.options, self.kernel).report(
-                    self.warm_start
-                )
+                attempt = _StructuredSolve(task.derivation, task.instance, task.options, self.kernel)
+                try:
+                    return attempt.report(self.warm_start)
+                except NoSaddlePoint as found:
+                    return attempt.report_of_conflict(found.ray)
         except Unstructured as reason:
             raise DeclinedError(str(reason)) from None
 
@@ -229,8 +232,11 @@ class _StructuredSolve:
                     return
         if self.tried and self.options.out_of_time and not gap_checker.agree():
             # An iterate that is cut short can be worse than the origin, from which the algorithms start.
-            x, u = (cost.clip(np.zeros(cost.size)) for cost in (self.saddle.x_cost, self.saddle.u_cost))
-            self._consider(self.tried[-1], self._restored((x, u)))
+            self._consider_origin()
+
+    def _consider_origin(self) -> None:
+        x, u = (cost.clip(np.zeros(cost.size)) for cost in (self.saddle.x_cost, self.saddle.u_cost))
+        self._consider(self.tried[-1], self._restored((x, u)))
 
     def _best_pair(self) -> PrimalDualPair | None:
         """Return the feasible point of each side that has the best value."""
@@ -281,6 +287,19 @@ class _StructuredSolve:
             dual = gap_checker.dual.checker.check({name: (1 - shrinkage) * array for name, array in dual.point.items()})
             gap_checker.dual.propose(Candidate(dual, algorithm, violation_cost=_violation_cost(dual, primal.point)))
         self.slopes[gap_checker.primal.candidates[-1]] = {name: self._slope(name, values) for name in self._bounded}
+
+    def report_of_conflict(self, ray: Iterate) -> Report:
+        """Return the report of an infeasible model, if the ray's multipliers are verified as a Farkas certificate."""
+        gap_checker, values = self.gap_checker, self.layout.values(ray)
+        multipliers = [multiplier_of(constraint) for constraint in gap_checker.derivation.primal.constraints]
+        weights = self._point(
+            multipliers, {name: np.zeros(node.cost.size) for name, node in self.unreduced.items()} | values
+        )
+        if not gap_checker.primal.propose_conflict([weights[multiplier.name] for multiplier in multipliers]):
+            raise DeclinedError(f"{self.tried[-1]} found no optimum")
+        # The dual is unbounded if it has any point, and the origin is often one.
+        self._consider_origin()
+        return Reporter(gap_checker, self.instance).report(gap_checker.verdict_so_far())
 
     def _slope(self, variable: str, values: Values) -> Array:
         """Return the Lagrangian's gradient in a variable, which the multipliers of its bounds balance."""

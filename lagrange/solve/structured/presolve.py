@@ -13,7 +13,7 @@ import numpy as np
 from lagrange.evaluation.operands import Array, Positions
 from lagrange.solve.structured.block_costs import GroupBall, GroupNorm, SpectralCost
 from lagrange.solve.structured.costs import SeparableCost
-from lagrange.solve.structured.epigraphs import eliminate_epigraph
+from lagrange.solve.structured.epigraphs import eliminate_epigraph, split_argument
 from lagrange.solve.structured.graph import LagrangianGraph, Values, VectorNode
 from lagrange.solve.structured.kernel_rows import KernelRows
 from lagrange.solve.structured.leaf_conjugates import block_conjugate, with_conjugate
@@ -33,7 +33,7 @@ class Presolve:
         )
 
     def reduce(self) -> None:
-        """Apply the first rule that applies, until none does. Each removes a node, so this ends."""
+        """Apply the first rule that applies, until none does. Each removes a node or a norm bound, so this ends."""
         rules = (
             self._eliminate_doubleton,
             self._eliminate_quadratic_leaf,
@@ -43,6 +43,7 @@ class Presolve:
             self._move_quadratic_form,
             self._eliminate_selecting_leaf,
             self._eliminate_block_leaf,
+            lambda name: split_argument(self.graph, self.postsolve, name),
         )
         while any(rule(name) for rule in rules for name in list(self.graph.nodes)):
             pass

@@ -6,6 +6,7 @@ from scipy.optimize import linear_sum_assignment, linprog
 
 import lagrange
 from lagrange.solve.structured import linear
+from lagrange.solve.structured.algorithm import NoSaddlePoint
 from lagrange.solve.structured.linear import network, pricing
 from lagrange.solve.structured.linear.min_cost_flow import Network
 
@@ -126,14 +127,58 @@ def test_flows_pass_through_nodes_in_either_direction():
 
 
 @pytest.mark.parametrize("nodes", [0, 1000])
-@pytest.mark.parametrize(
-    ("text", "verdict"),
-    [(OPEN, "infeasible"), (f"{PLAN}maximize sum(C .* P); subject to; {SENT} >= a; {GOT} >= b", "unbounded")],
-)
-def test_a_program_with_no_optimum_is_handed_on(text, verdict, nodes, monkeypatch):
+def test_an_unbounded_program_is_handed_on(nodes, monkeypatch):
     monkeypatch.setattr(linear, "FEWEST_NODES", nodes)
-    report = lagrange.parse(text).solve(plan_data(supply=0.9))
-    assert report.primal.status == verdict and (GENERAL if nodes else NETWORK) in report.why_not_structured
+    report = lagrange.parse(f"{PLAN}maximize sum(C .* P); subject to; {SENT} >= a; {GOT} >= b").solve(plan_data())
+    assert report.primal.status == "unbounded" and (GENERAL if nodes else NETWORK) in report.why_not_structured
+
+
+@pytest.mark.parametrize(
+    ("text", "nodes"), [(OPEN, 0), (BALANCED, 1000), (BALANCED.replace(COST, f"{COST} - 0.1*sum(entr(P))"), 0)]
+)
+def test_totals_that_differ_are_proven_to_conflict_with_no_general_solver(text, nodes, monkeypatch):
+    monkeypatch.setattr(linear, "FEWEST_NODES", nodes)
+    data = plan_data(supply=0.99)
+    report = lagrange.parse(text).solve(data)
+    assert (report.duality, report.primal.solver) == ("infeasible", None) and "rounding" not in report.reason
+    supply, demand = report.certificate.ray["supply"], report.certificate.ray["demand"] * (-1 if text == OPEN else 1)
+    assert np.add.outer(supply, demand).min() >= -1e-12 and supply @ data["a"] + demand @ data["b"] < -1e-3
+
+
+def test_a_false_conflict_is_not_believed(monkeypatch):
+    def mistaken(program, *_):
+        raise NoSaddlePoint((np.ones(program.rows), np.zeros(program.size)))
+
+    monkeypatch.setattr(linear, "priced_points", mistaken)
+    assert lagrange.parse(OPEN).solve(plan_data()).duality == "strong"
+
+
+def test_totals_that_differ_by_rounding_are_solved_or_named():
+    model, data = lagrange.parse(BALANCED), plan_data(supply=1 - 5e-8)
+    report = model.solve(data)
+    assert report.duality == "strong"
+    assert report.primal.value == pytest.approx(model.solve(plan_data(supply=1)).primal.value, rel=1e-6)
+    general = lagrange.parse("var x[2] >= 0; minimize x[1]; subject to sum(x) == 1; sum(x) == 1 + 5e-8").solve()
+    assert general.duality == "infeasible" and "may be rounding" in general.reason
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        f"sum(kl_div({SENT}, a)) + sum(kl_div({GOT}, b))",
+        f"9*sum_squares({SENT} - a) + 0.1*norm({GOT} - b, 1); subject to P >= 0.00001",
+        f"sum(kl_div({SENT}, a)); subject to demand: {GOT} == b",
+    ],
+)
+def test_unbalanced_transport_has_a_sparse_plan(rest, monkeypatch):
+    monkeypatch.setattr(pricing, "_SAMPLED", 3)
+    model, data = lagrange.parse(f"{PLAN}{COST} + {rest}"), plan_data()
+    report, general = model.solve(data), model.solve(data, solver="CLARABEL")
+    assert (report.duality, report.primal.solver) == ("strong", GENERAL)
+    assert report.primal["P"] == pytest.approx(general.primal["P"], abs=1e-4)
+    assert (report.primal["P"] > report.primal["P"].min()).sum() < M + N
+    for label, prices in general.multipliers.items():
+        assert report.multipliers[label] == pytest.approx(prices, abs=1e-4)
 
 
 def test_degenerate_networks_agree_with_scipy():

@@ -7,6 +7,7 @@ from scipy import sparse
 import lagrange
 from lagrange.solve.options import Limits
 from lagrange.solve.structured import matrix_free, selection
+from lagrange.solve.structured.algorithm import NoSaddlePoint
 from lagrange.solve.structured.block_costs import GroupBall, GroupNorm, Groups
 from lagrange.solve.structured.costs import SeparableCost
 from lagrange.solve.structured.kronecker import Kronecker, Slicing
@@ -153,9 +154,12 @@ def test_three_marginals_with_a_zero_and_costs_far_from_zero(weight):
         np.testing.assert_allclose(np.einsum(plan, [0, 1, 2], [axis]), wanted, atol=1e-8)
 
 
-def test_marginals_of_unequal_mass_give_no_point():
+def test_marginals_of_unequal_mass_give_a_ray():
     saddle = transport(np.random.default_rng(1).random((4, 3)), [np.ones(4), np.ones(3)], 0.1)
-    assert first_point(transport_points, saddle) is None
+    with pytest.raises(NoSaddlePoint) as raised:
+        first_point(transport_points, saddle)
+    ray = raised.value.ray[0]
+    assert not (saddle.design @ ray).any() and saddle.x_cost.linear @ ray < 0
 
 
 def test_marginals_whose_masses_differ_by_rounding_are_met():

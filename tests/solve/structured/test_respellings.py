@@ -68,3 +68,15 @@ def test_groups_that_masks_pick_out_take_the_path_of_a_group_lasso():
     ours = model.solve(data)
     assert (ours.duality, ours.primal.solver) == ("strong", "coordinate descent")
     assert_near(ours.primal["w"], model.solve(data, solver="CLARABEL").primal["w"], 1e-3)
+
+
+@pytest.mark.parametrize("rest", ["t + sum_squares(w); subject to fit: abs(2*X*w - y) <= 3*t"])
+def test_a_bound_by_a_variable_takes_a_structured_path(rest):
+    model = lagrange.parse(f"dim n, p; param X[n, p], y[n]; var w[p], t; minimize {rest}")
+    random = np.random.default_rng(0)
+    data = {"X": random.normal(size=(60, 4)), "y": random.normal(size=60)}
+    ours, theirs = model.solve(data), model.solve(data, solver="CLARABEL")
+    assert (ours.duality, ours.why_not_structured) == ("strong", None)
+    for name in ("w", "t"):
+        assert_near(ours.primal[name], theirs.primal[name], 1e-4)
+    assert_near(ours.multipliers["fit"], theirs.multipliers["fit"], 1e-4)

@@ -1,18 +1,22 @@
-"""The algorithms for linear programs with far more columns than rows."""
+"""The algorithms for programs with far more columns than rows."""
 
 from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from lagrange.solve.options import SolveOptions
-from lagrange.solve.structured.algorithm import Algorithm, Requirement
+from lagrange.solve.structured.algorithm import SEPARABLE, Algorithm, NoSaddlePoint, Requirement
+from lagrange.solve.structured.linear.interior_point import InteriorMaster
 from lagrange.solve.structured.linear.network import NetworkMaster, NotANetwork
 from lagrange.solve.structured.linear.pricing import first_columns, priced_points
 from lagrange.solve.structured.linear.program import LinearProgram, is_linear
 from lagrange.solve.structured.linear.simplex import SimplexMaster
+from lagrange.solve.structured.matrix_free.marginals import MarginalDesign
+from lagrange.solve.structured.operators import MOST_UNKNOWNS
 from lagrange.solve.structured.saddle import Iterate, SaddleProblem
 from lagrange.solve.structured.warm_start import WarmStarts
 
@@ -20,6 +24,8 @@ _WIDE = 20
 """A program with fewer columns than this for each row is left to a general solver, which has a presolve."""
 _MOST_DENSE_ROWS = 8
 """A program with more dense rows suits the interior-point method."""
+_MOST_MARGINALS, _MOST_FILL = 3, 50
+"""With curved rows, each column may have this many coefficients, and a dense normal matrix this many entries."""
 FEWEST_NODES = 600
 """HiGHS solves a smaller network in a fraction of the time that POT takes to import."""
 
@@ -34,8 +40,14 @@ def _wide(saddle: SaddleProblem) -> SaddleProblem:
 def _on_wide_side(points: _Points) -> Callable[[SaddleProblem, SolveOptions, WarmStarts | None], Iterator[Iterate]]:
     def oriented(saddle: SaddleProblem, options: SolveOptions, _: WarmStarts | None) -> Iterator[Iterate]:
         wide = _wide(saddle)
-        for x, u in points(LinearProgram(wide), options):
-            yield (x, u) if wide is saddle else (u, x)
+        is_swapped = wide is not saddle
+        if design := MarginalDesign.of(wide.design):
+            wide = replace(wide, x_cost=design.balanced(wide.x_cost, options.tol))
+        try:
+            for x, u in points(LinearProgram(wide), options):
+                yield (u, x) if is_swapped else (x, u)
+        except NoSaddlePoint as found:
+            raise NoSaddlePoint(found.ray[::-1] if is_swapped else found.ray) from None
 
     return oriented
 
@@ -47,6 +59,19 @@ def _simplex_points(program: LinearProgram, options: SolveOptions) -> Iterator[I
 def _network_points(program: LinearProgram, options: SolveOptions) -> Iterator[Iterate]:
     with contextlib.suppress(NotANetwork):
         yield from priced_points(program, NetworkMaster, options)
+
+
+def _interior_points(program: LinearProgram, options: SolveOptions) -> Iterator[Iterate]:
+    return priced_points(program, InteriorMaster, options)
+
+
+def _has_curved_rows(saddle: SaddleProblem) -> bool:
+    """Return whether the many columns are linear and bounded below, with few entries each, and the rows are curved."""
+    wide = _wide(saddle)
+    cost, entries = wide.u_cost.compacted, sum(scaled.stored_entries for *_, scaled in wide.design.blocks)
+    is_plan = cost.is_box_quadratic and not cost.quadratic.any() and (cost.lower > -np.inf).all()
+    is_complete = wide.x_cost.size <= min(MOST_UNKNOWNS, (_MOST_FILL * cost.size) ** 0.5)
+    return bool(is_plan) and is_complete and 0 < entries <= _MOST_MARGINALS * cost.size and not is_linear(saddle)
 
 
 def _is_sparse(saddle: SaddleProblem) -> bool:
@@ -63,6 +88,10 @@ def _is_large_network(saddle: SaddleProblem) -> bool:
 _LINEAR = Requirement("a linear program", is_linear)
 _SPARSE = Requirement("sparse constraints", _is_sparse)
 _NETWORK = Requirement("the balances of a large network with few capacities", _is_large_network)
+_CURVED_ROWS = Requirement(
+    "a linear cost of an array, and curved terms in a few of its sums",
+    lambda saddle: saddle.form is None and _has_curved_rows(saddle),
+)
 _MANY_COLUMNS = Requirement(
     f"{_WIDE} variables for each constraint, or the reverse",
     lambda saddle: max(saddle.design.shape) >= _WIDE * min(saddle.design.shape),
@@ -71,4 +100,10 @@ _MANY_COLUMNS = Requirement(
 ALGORITHMS = (
     Algorithm("network simplex", _on_wide_side(_network_points), (_LINEAR, _SPARSE, _NETWORK), rank=-20),
     Algorithm("column generation", _on_wide_side(_simplex_points), (_LINEAR, _SPARSE, _MANY_COLUMNS), rank=-20),
+    Algorithm(
+        "column generation",
+        _on_wide_side(_interior_points),
+        (SEPARABLE, _CURVED_ROWS, _SPARSE, _MANY_COLUMNS),
+        rank=-17,
+    ),
 )

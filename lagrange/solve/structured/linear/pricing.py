@@ -13,6 +13,7 @@ import numpy as np
 
 from lagrange.evaluation.operands import Array, Positions
 from lagrange.solve.options import SolveOptions
+from lagrange.solve.structured.algorithm import NoSaddlePoint
 from lagrange.solve.structured.linear.program import Columns, LinearProgram, MasterSolution
 from lagrange.solve.structured.saddle import Iterate
 
@@ -61,6 +62,8 @@ def priced_points(
             used = np.flatnonzero(solution.values)
             best = solution.prices, working[used], solution.values[used]
             count = max(_ADDED * rows, used.size)
+        elif not improving.size:
+            raise NoSaddlePoint((solution.prices, np.zeros(program.size)))
         if not improving.size or options.out_of_time:
             break
         # Columns are dropped only when fewer improve than ever before, so the rounds cannot cycle.

@@ -56,12 +56,12 @@ class LinearProgram:
 
     def __init__(self, saddle: SaddleProblem) -> None:
         self.design, self.size, self.rows = saddle.design, saddle.u_cost.size, saddle.x_cost.size
-        self._cost, self._price_cost = saddle.u_cost.compacted, saddle.x_cost
+        self._cost, self.price_cost = saddle.u_cost.compacted, saddle.x_cost
         self.origin = self._cost.clip(np.zeros(1))
         self._room = self._cost.upper - self.origin, self.origin - self._cost.lower
-        self.sides, self.slacks = _sides_and_slacks(saddle.x_cost)
         if self.origin.any():
-            self.sides = self.sides + self.design.rmatvec(expanded(self.origin, self.size))
+            self.price_cost = self.price_cost.plus(self.design.rmatvec(expanded(self.origin, self.size)))
+        self.sides, self.slacks = _sides_and_slacks(self.price_cost)
 
     @cached_property
     def spans(self) -> list[range]:
@@ -119,7 +119,7 @@ class LinearProgram:
         return self._cost.clip(u + self.origin) if self.origin.any() else u
 
     def x_of(self, prices: Array) -> Array:
-        return self._price_cost.clip(prices)
+        return self.price_cost.clip(prices)
 
 
 def _sides_and_slacks(cost: SeparableCost) -> tuple[Array, Columns]:

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from lagrange.evaluation.operands import Array
+from lagrange.solve.structured.algorithm import NoSaddlePoint
+from lagrange.solve.structured.costs import SeparableCost
 from lagrange.solve.structured.kronecker import Kronecker
 from lagrange.solve.structured.matrix_free.normal_matrix import NormalMatrix
 from lagrange.solve.structured.matrix_free.smooth_functions import Hessian, LinearMap
@@ -76,6 +79,30 @@ class MarginalDesign(NormalMatrix):
         whole = all(item.rows == slice(0, design.shape[0]) and len(item.kept_axes) < 2 for item in marginals)
         covered = sum(item.coefficients.size for item in marginals) == design.shape[1]
         return MarginalDesign(design, marginals) if whole and covered else None
+
+    def balanced(self, cost: SeparableCost, tol: float) -> SeparableCost:
+        """Return x's cost with the marginals scaled to one mass, if they conflict by less than the tolerance."""
+        totals, linear = [self._totals(cost, marginal) for marginal in self.marginals], cost.linear.copy()
+        mass = min(most for _, most in totals)
+        for marginal, (least, _) in zip(self.marginals, totals, strict=True):
+            if 0 < least - mass < tol * least:
+                linear[marginal.columns] *= mass / least
+        return replace(cost, linear=linear)
+
+    def check_totals(self, cost: SeparableCost, tol: float) -> None:
+        """Raise `NoSaddlePoint` if one marginal needs more mass than another allows."""
+        for one, other in itertools.permutations(self.marginals, 2):
+            least, most = self._totals(cost, one)[0], self._totals(cost, other)[1]
+            if least - most > tol * abs(least):
+                ray = np.zeros(cost.size)
+                ray[one.columns], ray[other.columns] = 1 / one.coefficients, -1 / other.coefficients
+                raise NoSaddlePoint((ray, np.zeros(math.prod(self.shape))))
+
+    @staticmethod
+    def _totals(cost: SeparableCost, marginal: Marginal) -> tuple[float, float]:
+        """Return the least and the greatest sum of the array that a marginal allows."""
+        ends = [-end / marginal.coefficients for end in cost.take(marginal.columns).conjugate_domain]
+        return float(np.minimum(*ends).sum()), float(np.maximum(*ends).sum())
 
     def potentials(self, x: Array) -> list[Array]:
         """Return a vector for each axis. An entry of design*x is the sum of those at its indices."""

@@ -67,7 +67,8 @@ def is_scalable(saddle: SaddleProblem) -> bool:
 def transport_points(saddle: SaddleProblem, options: SolveOptions, warm_starts: WarmStarts | None) -> Iterator[Iterate]:
     design, plan = MarginalDesign.of(saddle.design), saddle.u_cost.compacted
     assert design is not None
-    cost = _balanced(saddle.x_cost, design, options.tol)
+    cost = design.balanced(saddle.x_cost, options.tol)
+    design.check_totals(cost, options.tol)
     key = warm_starts.key(f"transport {design.shape} {cost.size}", plan.linear) if warm_starts else b""
     recalled = warm_starts.recall(key) if warm_starts else None
     x, scalable = cost.clip(recalled[0] if recalled else np.zeros(cost.size)), is_scalable(saddle)
@@ -92,16 +93,6 @@ def transport_points(saddle: SaddleProblem, options: SolveOptions, warm_starts: 
         if warm_starts:
             warm_starts.keep(key, point.x)
         yield point.x, point.loss.gradient
-
-
-def _balanced(cost: SeparableCost, design: MarginalDesign, tol: float) -> SeparableCost:
-    """Return the cost with the fixed marginals scaled to one mass, if they differ by less than the tolerance."""
-    fixed = [marginal for marginal in design.marginals if cost.free_linear[marginal.columns].all()]
-    masses, linear = [(cost.linear[item.columns] / item.coefficients).sum() for item in fixed], cost.linear.copy()
-    for marginal, mass in zip(fixed, masses, strict=True):
-        if abs(masses[0] / mass - 1) < tol:
-            linear[marginal.columns] *= masses[0] / mass
-    return replace(cost, linear=linear)
 
 
 def _continuation(saddle: SaddleProblem, design: MarginalDesign) -> list[float]:

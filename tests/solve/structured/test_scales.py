@@ -68,8 +68,9 @@ def test_a_run_that_is_cut_short_is_no_worse_than_its_start(monkeypatch):
 def test_a_weak_loss_still_fixes_the_weights():
     X, y = samples(400, 10)
     ours = solve(f"w'*w + 1e-9*{HINGE}", X, y)
-    theirs = solve(f"1e9*w'*w + {HINGE}", X, y, solver="CLARABEL").primal["w"]
-    assert np.abs(ours.primal["w"] - theirs).max() < 2e-3 * np.abs(theirs).max()
+    # Under so weak a loss the weights are in proportion to it, and Clarabel is more accurate with a stronger one.
+    theirs = 1e-6 * solve(f"w'*w + 1e-3*{HINGE}", X, y, solver="CLARABEL").primal["w"]
+    assert np.abs(ours.primal["w"] - theirs).max() < 1e-5 * np.abs(theirs).max()
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,6 @@ from lagrange.solve.structured.saddle import Iterate, SaddleProblem
 
 _RELEASE_THRESHOLD = 1e-11
 """An active entry is released if its multiplier has the wrong sign by this fraction of its terms; less is rounding."""
-_LEAST_THRESHOLD = 1e-15
 _SPARE_ROWS = 500
 """The search ends if the equations outnumber twice the free entries by more than this, as the set is then far off."""
 _OVERSHOOT = 1e-12
@@ -20,26 +19,20 @@ _OVERSHOOT = 1e-12
 
 
 def active_set_solution(
-    saddle: SaddleProblem,
-    iterate: Iterate,
-    options: SolveOptions,
-    rounds: int,
-    most_free: float = np.inf,
-    strictness: float = 1,
+    saddle: SaddleProblem, iterate: Iterate, options: SolveOptions, rounds: int, most_free: float = np.inf
 ) -> Iterate | None:
     """Return the saddle point of a piecewise quadratic, if this many changes of the active set reach it.
 
     Entries are released only after a step that no bound blocked. The steps need not descend, so cycling ends the
-    search, as does a set of more than `most_free` free entries. A `strictness` under 1 releases entries sooner.
+    search, as does a set of more than `most_free` free entries.
     """
     cost, count = SeparableCost.concatenate([saddle.x_cost, saddle.u_cost]), saddle.x_cost.size
     v, exact, seen = cost.clip(np.concatenate(iterate)), False, set()
-    threshold = max(_RELEASE_THRESHOLD * strictness, _LEAST_THRESHOLD)
     for iteration in range(rounds + 1):
         residual = np.concatenate(saddle.residuals(v[:count], v[count:]))
         below, above = cost.subdifferential(v)
         free = below == above
-        rounding = threshold * (np.abs(cost.linear) + cost.l1_weight + np.abs(residual - cost.linear))
+        rounding = _RELEASE_THRESHOLD * (np.abs(cost.linear) + cost.l1_weight + np.abs(residual - cost.linear))
         rising, falling = ~free & (residual + above < -rounding), ~free & (residual + below > rounding)
         if exact and not (rising | falling).any():
             return v[:count], v[count:]

@@ -20,8 +20,8 @@ _ROUGH_GAP = 1e-3
 _FIRST_GAP, _LAST_GAP = 1e-9, 1e-15
 """Points are proposed from the relative gap at which the active set is usually clear, down to machine precision."""
 _POLISHING_ROUNDS = 4
-_USUAL_SHARE = 0.1
-"""These gaps are small enough if the quadratic terms are this share of the objective, and otherwise shrink with it."""
+_USUAL_SHARE, _ROUNDED_GAP = 1e-3, 1e-14
+"""The first gap shrinks with the quadratic terms once they are under this share of the objective, down to this gap."""
 
 
 def sparse_interior_points(saddle: SaddleProblem, options: SolveOptions, _: WarmStarts | None) -> Iterator[Iterate]:
@@ -36,19 +36,15 @@ def interior_points(saddle: SaddleProblem, options: SolveOptions, is_sparse: boo
     best, least, first_gap = path.v, np.inf, target_gap
     for gap in path.gaps(options):
         best, least = (path.v, gap) if gap < least or least > first_gap else (best, least)
-        if gap <= target_gap:
-            # A weak loss leaves the weights a tiny share of the objective, and a gap beyond that share cannot fix them.
-            share = path.quadratic_share()
+        # A weak loss leaves the weights a tiny share of the objective, and a gap beyond that share cannot fix them.
+        if gap <= target_gap and gap <= max(first_gap * path.quadratic_share() / _USUAL_SHARE, _ROUNDED_GAP):
             if is_piecewise_quadratic and (
-                exact := active_set_solution(
-                    centred.saddle, path.snapped(), options, _POLISHING_ROUNDS, strictness=share
-                )
+                exact := active_set_solution(centred.saddle, path.snapped(), options, _POLISHING_ROUNDS)
             ):
                 yield centred.to_original(centred.with_middle_intercept(*exact))
-            if gap <= first_gap * share:
-                yield centred.to_original(path.iterate(path.v))
-            if (target_gap := gap / 100) < _LAST_GAP * share:
-                break
+            yield centred.to_original(path.iterate(path.v))
+            if (target_gap := gap / 100) < _LAST_GAP:
+                return
     yield centred.to_original(path.iterate(best))
 
 
@@ -115,9 +111,9 @@ class _CentredProblem:
 
 class _DensePath(CentralPath):
     def quadratic_share(self) -> float:
-        """Return the quadratic terms as a share of their usual size, up to 1, or 1 if there are none."""
+        """Return the quadratic terms as a share of the objective's size, or 1 if there are none."""
         terms = self.cost.quadratic @ self.v**2 + self.iterate(self.v)[0] @ self.form_gradient
-        return min(float(terms / (_USUAL_SHARE * self.measure()[1])), 1) or 1.0
+        return float(terms / self.measure()[1]) or 1.0
 
     def _fit_start(self) -> None:
         """Fit x by least squares."""
@@ -130,21 +126,24 @@ class _DensePath(CentralPath):
         design, x_parts, u_parts, count = self.saddle.design, self.x_parts, self.u_parts, self.count
         inverse_curvature, everything = 1 / diagonal[count:], np.arange(x_parts.count)
         newton = NewtonSystem(design, u_parts.combine(inverse_curvature, 1), everything)
-        matrix, border = newton.matrix(self.saddle.hessian(everything), np.zeros(x_parts.count)), newton.border
-        if x_parts.split.size:
-            # Both parts stay in the system: sharing out their net step afterwards would divide by almost 0.
-            matrix = x_parts.expand(np.ascontiguousarray(x_parts.expand(matrix).T))
-            border = x_parts.expand(border.T).T
-        matrix[np.diag_indices_from(matrix)] += diagonal[:count]
+        # The two parts of a split entry act in series, so the system needs only their net step.
+        split, joint = x_parts.split, diagonal[: x_parts.count].copy()
+        positive, negative = joint[split], diagonal[x_parts.count : count]
+        total = positive + negative
+        joint[split] = positive * negative / total
         inverse_curvature[newton.border_rows] = 0
-        solver = factored(matrix, border)
+        solver = factored(newton.matrix(self.saddle.hessian(everything), joint), newton.border)
 
         def direction(right: Array) -> Array:
-            bx, bu = right[:count], right[count:]
-            reduced = bx - x_parts.expand(design.rmatvec(u_parts.combine(inverse_curvature * bu)))
-            found = solver(np.concatenate([reduced, -bu[newton.border_rows]]))
-            du = inverse_curvature * (bu + u_parts.expand(design @ x_parts.combine(found[:count])))
-            du[newton.border_rows] = found[count:]
-            return np.concatenate([found[:count], du])
+            net, by_negative, bu = right[: x_parts.count].copy(), right[x_parts.count : count], right[count:]
+            both = net[split] + by_negative
+            net[split] = (negative * net[split] - positive * by_negative) / total
+            reduced = net - design.rmatvec(u_parts.combine(inverse_curvature * bu))
+            dx, multipliers = np.split(solver(np.concatenate([reduced, -bu[newton.border_rows]])), [x_parts.count])
+            du = inverse_curvature * (bu + u_parts.expand(design @ dx))
+            du[newton.border_rows] = multipliers
+            negative_step = (both - positive * dx[split]) / total
+            dx[split] = (both + negative * dx[split]) / total
+            return np.concatenate([dx, negative_step, du])
 
         return direction

@@ -8,6 +8,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
+from lagrange.algebra.nodes import Ref
+from lagrange.algebra.terms import factor_terms
 from lagrange.analysis.convexity import is_piecewise_affine
 from lagrange.evaluation.domains import is_inside_domains
 from lagrange.evaluation.operands import Array
@@ -94,7 +96,10 @@ def is_slater_point(checker: Checker, checked: Checked) -> bool:
 
 
 def has_slater_point_nearby(checker: Checker, point: Point) -> bool:
-    """Try points on the way to the origin, with the identity added to each definite variable."""
+    """Try points on the way to the origin, with the identity added to each definite variable.
+
+    Then try the point with each variable that bounds a curved function, as t does in f(x) <= t, moved away from it.
+    """
     definite = [variable.name for variable in checker.problem.variables if variable.definite]
     for share in (1, 0.5, 0) if definite else (0.5, 0):
         trial = {name: share * array for name, array in point.items()}
@@ -102,7 +107,15 @@ def has_slater_point_nearby(checker: Checker, point: Point) -> bool:
             trial[name] = trial[name] + (size_of({name: point[name]}) or 1) * np.eye(point[name].shape[-1])
         if is_slater_point(checker, checker.check(trial)):
             return True
-    return False
+    curved = (row.expr for row in checker.problem.constraints if row.cone == "<=" and not is_piecewise_affine(row.expr))
+    signs = {
+        part.single.symbol.name: np.sign(float(part.data.number))
+        for expr in curved
+        for part in factor_terms(expr)
+        if isinstance(part.single, Ref) and part.data.number
+    }
+    moved = {name: point[name] - sign * (size_of(point) or 1) for name, sign in signs.items()}
+    return bool(moved) and is_slater_point(checker, checker.check({**point, **moved}))
 
 
 def _linear_violations(program: Program, rows: Array) -> Array:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -25,8 +26,9 @@ from lagrange.solve.structured.costs import SeparableCost
 from lagrange.solve.structured.extract_costs import add_conjugate
 from lagrange.solve.structured.extract_domains import with_known_sums, with_l1_norms
 from lagrange.solve.structured.extract_edges import EdgeReader
-from lagrange.solve.structured.graph import LagrangianGraph, NormBound, VectorNode
+from lagrange.solve.structured.graph import LagrangianGraph, NormBound, Values, VectorNode
 from lagrange.solve.structured.operators import ScaledMatrix, Unstructured
+from lagrange.solve.structured.substitutions import Substituted
 from lagrange.solve.structured.term_reader import TermReader
 from lagrange.solve.structured.uniform import is_constant
 
@@ -40,6 +42,10 @@ def extract_graph(derivation: Derivation, evaluator: Evaluator) -> LagrangianGra
     return _GraphBuilder(derivation, evaluator).graph
 
 
+def _magnitude(name: str, values: Values) -> Array:
+    return np.abs(values[name])
+
+
 class _GraphBuilder:
     def __init__(self, derivation: Derivation, evaluator: Evaluator) -> None:
         self.reader, self.graph = TermReader(evaluator), LagrangianGraph()
@@ -47,9 +53,17 @@ class _GraphBuilder:
         primal = derivation.primal
         # A dual variable carries the bounds that tidying found for it, but here it has only its original ones.
         multipliers = [multiplier_of(constraint) for constraint in primal.constraints]
-        conditions, self.graph.magnitudes = with_l1_norms(derivation.conjugate_domains, derivation.affine.variables)
-        self.symbols = {symbol.name: symbol for symbol in (*primal.variables, *multipliers)}
-        for expr in (derivation.affine, *(condition.expr for condition in conditions)):
+        substituted = Substituted(derivation)
+        affine, formulas = substituted.affine, substituted.formulas
+        conditions, magnitudes = with_l1_norms(substituted.conditions, affine.variables)
+        self.symbols = {
+            symbol.name: symbol for symbol in (*primal.variables, *multipliers) if symbol.name not in formulas
+        }
+        for name, formula in formulas.items():
+            self.graph.formulas[name] = formula.variables, partial(self.reader.at_values, formula)
+        for name, signed in magnitudes.items():
+            self.graph.formulas[name] = [signed], partial(_magnitude, signed)
+        for expr in (affine, *(condition.expr for condition in conditions)):
             for factor in walk(expr):
                 if isinstance(factor, Ref) and factor.symbol.kind == "var":
                     self.symbols.setdefault(factor.symbol.name, replace(factor.symbol, lower=None, upper=None))
@@ -69,9 +83,7 @@ class _GraphBuilder:
         for condition in conditions:
             self._add_condition(condition)
         # Edges cost most to read, so they come after the terms that may be refused.
-        for part in sorted(
-            factor_terms(with_known_sums(derivation.affine, conditions)), key=lambda part: len(part.unknown)
-        ):
+        for part in sorted(factor_terms(with_known_sums(affine, conditions)), key=lambda part: len(part.unknown)):
             self._add_term(part)
         for symbol in self.symbols.values():
             self._apply_filter(symbol.name, symbol.axes, symbol.guard)

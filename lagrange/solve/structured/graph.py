@@ -6,7 +6,7 @@ matrices times its neighbours. An edge has A at one end and -A' at the other, so
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -59,8 +59,8 @@ class LagrangianGraph:
         self.nodes: dict[str, VectorNode] = {}
         self.primal: set[str] = set()
         self.norm_bounds: list[NormBound] = []
-        self.magnitudes: dict[str, str] = {}
-        """Each of these dual variables has no node, and is the absolute value of the one named with it."""
+        self.formulas: dict[str, tuple[Collection[str], Callable[[Values], Array]]] = {}
+        """Each of these variables has no node, and is a function of the ones named with it."""
 
     def set_cost(self, name: str, cost: SeparableCost) -> None:
         self.nodes[name] = replace(self.nodes[name], cost=cost)

@@ -46,6 +46,9 @@ class Postsolve:
         """Record how a reduction's nodes get their values from those that it left."""
         self._steps.append(_Step(writes, reads, restore))
 
+    def record_formula(self, name: str, reads: Collection[str], formula: Callable[[Values], Array]) -> None:
+        self.record([name], reads, lambda values: {name: formula(values)})
+
     def record_best_response(
         self, name: str, removed: VectorNode, neighbours: Mapping[str, VectorNode], coefficients: Mapping[str, Array]
     ) -> None:

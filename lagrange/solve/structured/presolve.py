@@ -27,10 +27,8 @@ class Presolve:
 
     def __init__(self, graph: LagrangianGraph) -> None:
         self.graph, self.postsolve = graph, Postsolve()
-        named = graph.magnitudes
-        self.postsolve.record(
-            named, named.values(), lambda values: {name: np.abs(values[named[name]]) for name in named}
-        )
+        for name, (reads, formula) in graph.formulas.items():
+            self.postsolve.record_formula(name, reads, formula)
 
     def reduce(self) -> None:
         """Apply the first rule that applies, until none does. Each removes a node or a norm bound, so this ends."""

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from lagrange.algebra.nodes import Expr, Factor, Index, Ref, Tensor
+from lagrange.algebra.rewrite import walk
 from lagrange.algebra.terms import factor_terms, partition
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.evaluation.operands import Array
@@ -33,6 +34,12 @@ class TermReader:
         if not expr.free:
             return np.array([self.evaluator.number(expr)])
         return self.evaluator.array(Tensor(expr, tuple(axes))).reshape(-1)
+
+    def at_values(self, formula: Tensor, values: Mapping[str, Array]) -> Array:
+        """Return the formula's entries in C order, at these flat values of its variables."""
+        symbols = {ref.symbol for ref in walk(formula.expr) if isinstance(ref, Ref) and ref.symbol.kind == "var"}
+        point = {symbol.name: values[symbol.name].reshape(self.shape(symbol.axes)) for symbol in symbols}
+        return self.evaluator.at(point).array(formula).flatten()
 
     def full_indices(self, ref: Factor | None) -> Axes | None:
         """Return the reference's indices, if they are distinct and run through the whole array in order."""

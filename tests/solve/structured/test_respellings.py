@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import lagrange
+from lagrange.solve.structured.banded.band import Band
 from lagrange.solve.structured.operators import ScaledMatrix
 from tests.solve.structured.test_agreement import assert_near
 from tests.solve.structured.test_banded import CHAIN, FIT, INTERIOR, model_and_data
@@ -70,7 +71,13 @@ def test_groups_that_masks_pick_out_take_the_path_of_a_group_lasso():
     assert_near(ours.primal["w"], model.solve(data, solver="CLARABEL").primal["w"], 1e-3)
 
 
-@pytest.mark.parametrize("rest", ["t + sum_squares(w); subject to fit: abs(2*X*w - y) <= 3*t"])
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "t + sum_squares(w); subject to fit: abs(2*X*w - y) <= 3*t",
+        "2*t + sum_squares(w); subject to fit: log_sum_exp(X*w - y) <= 3*t - 1",
+    ],
+)
 def test_a_bound_by_a_variable_takes_a_structured_path(rest):
     model = lagrange.parse(f"dim n, p; param X[n, p], y[n]; var w[p], t; minimize {rest}")
     random = np.random.default_rng(0)
@@ -80,3 +87,23 @@ def test_a_bound_by_a_variable_takes_a_structured_path(rest):
     for name in ("w", "t"):
         assert_near(ours.primal[name], theirs.primal[name], 1e-4)
     assert_near(ours.multipliers["fit"], theirs.multipliers["fit"], 1e-4)
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "sum_squares(X - Y) + 0.3*tv(X)",
+        "sum((1 + Y.^2) .* (X - Y).^2) + 0.3*tv(X - Y/2); subject to X >= 0",
+        "sum_squares(X - Y) + 0.3*sum(abs(diff(X, axis=0))) + 0.2*sum(abs(diff(X, axis=1)))",
+    ],
+)
+def test_total_variation_of_an_image(rest, monkeypatch):
+    monkeypatch.setattr(Band, "of", lambda design: None)
+    model = lagrange.parse(f"dim n, m; param Y[n, m]; var X[n, m]; minimize {rest}")
+    data = {"Y": np.kron(np.eye(2), np.ones((5, 6))) + 0.3 * np.random.default_rng(0).normal(size=(10, 12))}
+    ours, theirs = model.solve(data), model.solve(data, solver="CLARABEL")
+    assert (ours.duality, ours.primal.solver) == ("strong", "primal-dual gradient")
+    assert ours.primal.value == pytest.approx(theirs.primal.value, rel=1e-6)
+    assert_near(ours.primal["X"], theirs.primal["X"], 1e-3)
+    for label, array in theirs.multipliers.items():
+        assert_near(ours.multipliers[label], array, 1e-2)

@@ -1,4 +1,4 @@
-"""The algorithms for differences along a sequence, whose matrices are banded."""
+"""The algorithms for differences along a sequence, whose matrices are banded, or over an image."""
 
 from collections.abc import Iterator
 
@@ -9,6 +9,7 @@ from lagrange.solve.structured.banded.chain import Chain
 from lagrange.solve.structured.banded.direct import direct_points, has_normal_equations, is_quadratic
 from lagrange.solve.structured.banded.interior_point import banded_interior_points
 from lagrange.solve.structured.banded.least_squares import is_least_squares, least_squares_solution
+from lagrange.solve.structured.banded.primal_dual import denoising_side, primal_dual_points
 from lagrange.solve.structured.saddle import Iterate, SaddleProblem
 
 
@@ -29,6 +30,9 @@ _CHAIN = Requirement("first differences with a sign or an l1 penalty", _is_chain
 _BANDED = Requirement("a banded matrix", lambda saddle: saddle.form is None and Band.of(saddle.design) is not None)
 _QUADRATIC = Requirement("a quadratic with no inequalities", is_quadratic)
 _NARROW = Requirement(_BANDED.description, lambda saddle: has_normal_equations(saddle) or _BANDED.holds(saddle))
+_DENOISING = Requirement(
+    "a squared error, and norms of differences between pairs", lambda saddle: denoising_side(saddle) is not None
+)
 
 ALGORITHMS = (
     Algorithm(
@@ -51,8 +55,11 @@ ALGORITHMS = (
         lambda saddle, options, _: banded_interior_points(saddle, options),
         (SEPARABLE, _BANDED),
         # These crawl on differences, whose condition number grows with the length.
-        supersedes=("Newton-CG", "coordinate descent", "augmented Lagrangian"),
+        supersedes=("Newton-CG", "coordinate descent", "augmented Lagrangian", "primal-dual gradient"),
         rank=-18,
         reads_diagonals=True,
+    ),
+    Algorithm(
+        "primal-dual gradient", lambda saddle, options, _: primal_dual_points(saddle, options), (_DENOISING,), rank=-17
     ),
 )

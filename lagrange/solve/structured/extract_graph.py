@@ -59,6 +59,7 @@ class _GraphBuilder:
         self.symbols = {
             symbol.name: symbol for symbol in (*primal.variables, *multipliers) if symbol.name not in formulas
         }
+        self.symbols |= substituted.redeclared
         for name, formula in formulas.items():
             self.graph.formulas[name] = formula.variables, partial(self.reader.at_values, formula)
         for name, signed in magnitudes.items():

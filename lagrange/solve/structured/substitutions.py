@@ -6,13 +6,14 @@ from dataclasses import replace
 
 from lagrange.algebra import ranges, rewrite
 from lagrange.algebra.adjoint import adjoint
-from lagrange.algebra.nodes import ONE, ZERO, Apply, Expr, Index, Ref, Symbol, Tensor
-from lagrange.algebra.normal import apply, entry, symbol_array
+from lagrange.algebra.nodes import ONE, ZERO, Apply, Bracket, Expr, Index, Ref, Symbol, Tensor
+from lagrange.algebra.normal import apply, bracket, entry, summed, symbol_array
 from lagrange.algebra.problem import Constraint
-from lagrange.algebra.terms import call_of, partition
-from lagrange.atoms import NORM, SQUARE
+from lagrange.algebra.terms import call_of, is_affine, partition
+from lagrange.atoms import MAX, NORM, SQUARE
 from lagrange.duality import Derivation
 from lagrange.duality.lagrangian import multiplier_of
+from lagrange.solve.structured.extract_domains import with_known_sums
 
 
 class Substituted:
@@ -22,7 +23,11 @@ class Substituted:
         self.affine, self.conditions = derivation.affine, list(derivation.conjugate_domains)
         self.formulas: dict[str, Tensor] = {}
         """A formula may use those that come after it."""
+        self.redeclared: dict[str, Symbol] = {}
+        """These variables stay with a new meaning, from which their formulas give the old one."""
         for constraint in derivation.primal.constraints:
+            if constraint.cone == "<=" and len(constraint.axes) > 1 and is_affine(constraint.expr):
+                any(self._shift_slack(constraint, variable) for variable in derivation.primal.variables)
             if constraint.guard == ONE and self._is_scale(multiplier_of(constraint)):
                 any(self._eliminate_epigraph(constraint, variable) for variable in derivation.primal.variables)
         for position in range(len(self.conditions)):
@@ -53,6 +58,36 @@ class Substituted:
             return False
         self._substitute({variable.name: Tensor(ZERO, axes), multiplier.name: Tensor(price, axes)})
         self.formulas[variable.name] = Tensor(rest / slope, axes)
+        return True
+
+    def _shift_slack(self, constraint: Constraint, slack: Symbol) -> bool:
+        """Read f[i, k] + g[i] <= t[i] as a maximum over k, from which g is taken out, as in a multiclass SVM.
+
+        A bound t >= 0 becomes the row that a filter k != y[i] leaves out.
+        """
+        axes, guard, multiplier = constraint.axes, constraint.guard, multiplier_of(constraint)
+        term, rest = partition(constraint.expr, [slack.name])
+        ref, test = (-term).factor, guard.factor
+        outer = tuple(at.factor for at in ref.indices if isinstance(at.factor, Index)) if isinstance(ref, Ref) else ()
+        inner = tuple(axis for axis in axes if axis not in outer)
+        if len(inner) != 1 or not ranges.same_shape(outer, slack.axes) or slack.upper is not None or slack.guard:
+            return False
+        if slack.lower == ZERO and isinstance(test, Bracket) and test.relation == "!=":
+            guard = 1 - bracket(test.expr, "==")
+        elif slack.lower is not None or guard != ONE:
+            return False
+        others, fresh = partition(self.affine, [multiplier.name])[1], tuple(axis.fresh() for axis in outer)
+        price = Tensor(adjoint(others, slack, fresh), fresh).at(*outer)
+        whole = replace(multiplier, guard=None)
+        weight = entry(whole, *axes)
+        priced = summed(weight * guard * rest, axes)
+        shifted = with_known_sums(priced, [Constraint(summed(weight, inner) - price, "==", outer)])
+        if price.variables or shifted == priced:
+            return False
+        self.affine = others + shifted + summed(weight * term, axes)
+        self.redeclared |= {multiplier.name: whole, slack.name: replace(slack, lower=None)}
+        self.formulas[multiplier.name] = Tensor(constraint.guard * weight, axes)
+        self.formulas[slack.name] = Tensor(apply(MAX, Tensor(constraint.guard * rest, inner)), outer)
         return True
 
     def _join_stack(self, position: int) -> None:

@@ -107,3 +107,23 @@ def test_total_variation_of_an_image(rest, monkeypatch):
     assert_near(ours.primal["X"], theirs.primal["X"], 1e-3)
     for label, array in theirs.multipliers.items():
         assert_near(ours.multipliers[label], array, 1e-2)
+
+
+@pytest.mark.parametrize(
+    ("slack", "margin"),
+    [("xi[n] >= 0", "1 - xi[i] for i in n, k in K if k != c[i]"), ("xi[n]", "(k != c[i]) - xi[i] for k in K, i in n")],
+)
+def test_a_multiclass_svm_with_slacks_is_read_as_a_maximum(slack, margin):
+    model = lagrange.parse(
+        f"dim n, p, K; param X[n, p]; param c[n] in 1..K; var W[K, p], {slack}\n"
+        f"minimize sum_squares(W) + 2*sum(xi); subject to fit: (W[c[i]] - W[k])'*X[i] >= {margin}"
+    )
+    classes = np.arange(30) % 3
+    data = {"X": np.random.default_rng(0).normal(size=(30, 6)) + 2 * np.eye(6)[classes], "c": classes + 1, "K": 3}
+    ours, theirs = model.solve(data), model.solve(data, solver="CLARABEL")
+    assert (ours.duality, ours.primal.solver) == ("strong", "augmented Lagrangian")
+    for name in ("W", "xi"):
+        assert_near(ours.primal[name], theirs.primal[name], 1e-4)
+    assert_near(ours.multipliers["fit"], theirs.multipliers["fit"], 1e-3)
+    for name, costs in theirs.reduced_costs.items():
+        assert ours.reduced_costs.get(name, 0) == pytest.approx(costs, abs=1e-3)

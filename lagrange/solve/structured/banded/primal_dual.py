@@ -12,8 +12,8 @@ from lagrange.solve.structured.block_costs import GroupBall
 from lagrange.solve.structured.saddle import Iterate, SaddleProblem
 from lagrange.solve.tolerances import TARGET_GAP_SHARE
 
-_FIRST_STEP, _ACCELERATION = 5.0, 0.4
-"""Both are in units of x's curvature. Any acceleration up to 1 converges, and about this share does so fastest."""
+_FIRST_STEP, _ACCELERATION_IN_BALLS, _ACCELERATION_IN_BOXES = 5.0, 0.4, 0.15
+"""These are in units of x's curvature. Any acceleration up to 1 converges, and about these shares do so fastest."""
 _STEPS_A_ROUND, _MOST_ROUNDS = 50, 400
 _TIGHTENING = 10
 """If a point fails the check, the next has a gap this many times smaller."""
@@ -42,6 +42,7 @@ def primal_dual_points(saddle: SaddleProblem, options: SolveOptions) -> Iterator
     squared_norm = (abs(matrix) @ (abs(matrix).sum(0) / curvature)).max() or 1
     centre, u = x_cost.conjugate_argmax(np.zeros(x_cost.size)), np.zeros(u_cost.size)
     x, extrapolated, step, target = centre, centre, _FIRST_STEP, TARGET_GAP_SHARE * options.tol / 2
+    acceleration = _ACCELERATION_IN_BALLS if side.u_blocks else _ACCELERATION_IN_BOXES
     for _ in range(_MOST_ROUNDS):
         for _ in range(_STEPS_A_ROUND):
             ascent = matrix @ extrapolated
@@ -52,7 +53,7 @@ def primal_dual_points(saddle: SaddleProblem, options: SolveOptions) -> Iterator
                 u[span] = block.prox(u[span], 1)
             weights = curvature / step
             earlier, x = x, x_cost.plus(quadratic=weights).conjugate_argmax(weights * x - transposed @ u)
-            momentum = 1 / np.sqrt(1 + 2 * _ACCELERATION * step)
+            momentum = 1 / np.sqrt(1 + 2 * acceleration * step)
             extrapolated, step = x + momentum * (x - earlier), momentum * step
         primal = x_cost.value(x).sum() + _support(side, matrix @ x - u_cost.linear)
         gap = primal + x_cost.conjugate(-(transposed @ u)).sum() + u_cost.value(u).sum()

@@ -5,6 +5,7 @@ import pytest
 from sklearn.covariance import graphical_lasso
 
 import lagrange
+from lagrange.solve.structured.block_costs import NegativeLogDet
 
 pytestmark = pytest.mark.usefixtures("any_size")
 
@@ -104,3 +105,16 @@ def test_denoising_thresholds_the_singular_values():
 def test_a_likelihood_with_no_maximum_is_handed_on():
     report = lagrange.parse(LIKELIHOOD).solve({"S": np.diag([1.0, -1.0]), "L": np.eye(2)})
     assert report.duality != "strong" and "ADMM" in report.why_not_structured
+
+
+def test_few_samples_and_a_small_penalty_need_few_decompositions(monkeypatch):
+    calls, prox = [], NegativeLogDet.prox
+    monkeypatch.setattr(NegativeLogDet, "prox", lambda *arguments: calls.append(1) or prox(*arguments))
+    solved(LASSO, covariance_data(8, 30) | {"L": np.full((30, 30), 1e-3)})
+    assert len(calls) < 200
+
+
+def test_a_search_that_ends_by_itself_does_not_ask_for_more_time():
+    model = lagrange.parse(f"{LIKELIHOOD} + sum(abs(T)) - 2*sum(abs(diag(T)))".replace("p] symmetric\n", "p] psd\n"))
+    report = model.solve(covariance_data(size=250))
+    assert report.duality == "unknown" and "is subtracted" in report.reason and "time limit" not in report.reason

@@ -20,6 +20,8 @@ from lagrange.solve.structured.saddle import Iterate, SaddleProblem
 from lagrange.solve.structured.uniform import compacted, is_constant
 
 _GREATEST_CHANGE, _LEAST_CURVATURE_SHARE = 1e3, 0.3
+_INFLATION_POWER = 0.75
+"""Beside an l1 term, a log determinant's metric is divided by this power of the mean variance inflation factor."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +143,11 @@ class Splitting:
         if isinstance(self.spectral_cost, SpectralBall) or self.groups:
             return _limited(np.linalg.norm(slope) / np.linalg.norm(x), metric)
         diagonal = slice(None, None, self.spectral_cost.order + 1)
-        ratios = np.sqrt(_limited(np.abs(slope[diagonal] / x[diagonal]), metric[diagonal]))
+        ratios = np.abs(slope[diagonal] / x[diagonal])
+        if isinstance(self.spectral_cost, NegativeLogDet) and self.saddle.x_cost.has_l1:
+            inflation = np.abs(slope[diagonal] * x[diagonal]).mean() / self.spectral_cost.weight
+            ratios /= max(inflation, 1) ** _INFLATION_POWER
+        ratios = np.sqrt(_limited(ratios, metric[diagonal]))
         return np.outer(ratios, ratios).ravel()
 
     def iterate(self, x: Array, slope: Array, loss: Array | None, spectral_x: Array) -> Iterate:

@@ -13,7 +13,7 @@ from lagrange.solve.structured.matrix_free.augmented_lagrangian import (
 from lagrange.solve.structured.matrix_free.marginals import MarginalDesign
 from lagrange.solve.structured.matrix_free.simplex import Simplices
 from lagrange.solve.structured.matrix_free.sinkhorn import is_scalable, is_transport, transport_points
-from lagrange.solve.structured.matrix_free.smooth_side import SmoothSide, newton_cg_points
+from lagrange.solve.structured.matrix_free.smooth_side import newton_cg_points, smoothest_side
 from lagrange.solve.structured.saddle import Blocks, SaddleProblem
 
 _AUGMENTED = "augmented Lagrangian"
@@ -44,7 +44,7 @@ _MATRIX_ONLY = Requirement(
 )
 _TRANSPORT = Requirement("a strictly convex cost of an array, and terms in its marginals", is_transport)
 _ENTROPY = Requirement("an entropy of one weight", is_scalable)
-_SMOOTH_SIDE = Requirement("a strictly convex cost on one side", lambda saddle: SmoothSide.of(saddle) is not None)
+_SMOOTH_SIDE = Requirement("a strictly convex cost on one side", lambda saddle: smoothest_side(saddle) is not None)
 _SLICES = Requirement("one matrix for each slice of an array, with a softmax or no l1 penalty", _suits_slices)
 _JOINED_ENTRIES = Requirement(
     "a softmax or a maximum of each slice of an array, or one Euclidean norm on each side",

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -76,29 +75,17 @@ def converged_points(newton: NewtonCG, cost: SeparableCost, x: Array, options: S
         x = point.x
 
 
-@dataclass(frozen=True)
-class SmoothSide:
-    """The problem with the smooth side as x."""
-
-    saddle: SaddleProblem
-    swapped: bool
-
-    @staticmethod
-    def of(saddle: SaddleProblem) -> SmoothSide | None:
-        """Return the smooth side. If both are, it is one without kinks, or else the smaller."""
-        sides = [SmoothSide(saddle, False), SmoothSide(saddle.swapped, True)]
-        return min(
-            (side for side in sides if is_smooth_in_x(side.saddle)),
-            key=lambda side: (has_kinks(side.saddle.x_cost), side.saddle.x_cost.size),
-            default=None,
-        )
+def smoothest_side(saddle: SaddleProblem) -> SaddleProblem | None:
+    """Return the problem with the smooth side as x. If both are, it is one without kinks, or else the smaller."""
+    sides = filter(is_smooth_in_x, (saddle, saddle.swapped))
+    return min(sides, key=lambda side: (has_kinks(side.x_cost), side.x_cost.size), default=None)
 
 
 def newton_cg_points(saddle: SaddleProblem, options: SolveOptions, warm_starts: WarmStarts | None) -> Iterator[Iterate]:
-    side = SmoothSide.of(saddle)
+    side = smoothest_side(saddle)
     assert side is not None
-    simplices = Simplices.of(side.saddle)
-    reduced = simplices.eliminated(side.saddle) if simplices else side.saddle
+    simplices = Simplices.of(side)
+    reduced = simplices.eliminated(side) if simplices else side
     cost, matrix = reduced.x_cost, NormalMatrix(reduced.design)
     loss = whole_conjugate(reduced.u_cost, (), simplices)
     newton = NewtonCG(
@@ -110,4 +97,4 @@ def newton_cg_points(saddle: SaddleProblem, options: SolveOptions, warm_starts: 
         if warm_starts:
             warm_starts.keep(key, point.x)
         x, u = simplices.restored(point.x, point.scores) if simplices else point.x, point.loss.gradient
-        yield (u, x) if side.swapped else (x, u)
+        yield (x, u) if side is saddle else (u, x)

@@ -16,6 +16,12 @@ _CANCELLATION = 1e-13
 """What the correction leaves of a diagonal entry is rounding if it is under this share."""
 
 
+def equilibrated(matrix: Array) -> tuple[Array, Array]:
+    """Return the semidefinite matrix with its positive diagonal entries scaled to 1, and the divisor of each line."""
+    units = np.sqrt(np.where(matrix.diagonal() > 0, matrix.diagonal(), 1))
+    return matrix / units / units[:, None], units
+
+
 @dataclass(frozen=True, eq=False)
 class Hessian:
     """The matrix factor*factor' - correction*correction', where the correction has a few dense columns."""
@@ -40,9 +46,8 @@ class Hessian:
         count, length = self.factor.shape
         if not isinstance(self.factor, np.ndarray) or not 0 < count <= min(most_columns, length / 3):
             return self
-        matrix = self.to_array()
-        units = np.sqrt(np.where(matrix.diagonal() > 0, matrix.diagonal(), 1))
-        triangle, pivots, rank, _ = lapack.dpstrf(matrix / units / units[:, None], lower=True)
+        matrix, units = equilibrated(self.to_array())
+        triangle, pivots, rank, _ = lapack.dpstrf(matrix, lower=True)
         factor = np.tril(triangle)[np.argsort(pivots), :rank] * units[:, None]
         return Hessian(np.ascontiguousarray(factor), np.zeros((units.size, 0)))
 

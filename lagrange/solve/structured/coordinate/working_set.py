@@ -7,7 +7,7 @@ import numpy as np
 from lagrange.evaluation.operands import Array, Positions
 from lagrange.solve.conic.program import Mask
 from lagrange.solve.structured.coordinate.columns import ColumnReader, Columns
-from lagrange.solve.structured.coordinate.hessian import Hessian
+from lagrange.solve.structured.coordinate.hessian import Hessian, equilibrated
 from lagrange.solve.structured.saddle import BlockMatrix
 
 _FEWEST_NEW = 100
@@ -72,6 +72,6 @@ class WorkingSet:
 
 def _inverse_root(matrix: Array) -> Array:
     """Return T for which T*T' is a generalized inverse of the positive semidefinite matrix."""
-    units = np.sqrt(np.where(matrix.diagonal() > 0, matrix.diagonal(), 1))
-    spectrum, vectors = np.linalg.eigh(matrix / units / units[:, None])
+    matrix, units = equilibrated(matrix)
+    spectrum, vectors = np.linalg.eigh(matrix)
     return np.asarray(vectors[:, spectrum > _RANK] / np.sqrt(spectrum[spectrum > _RANK]) / units[:, None])

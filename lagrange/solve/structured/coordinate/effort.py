@@ -27,10 +27,10 @@ PRODUCT_OVERHEAD, NEWTON_OVERHEAD = 5e4, 5e5
 class Effort:
     """The work of all the subproblems so far."""
 
+    is_excessive: Callable[[float], bool]
+    """This tells whether a total of work is too much for the progress so far."""
     iterative: float = 0.0
     direct: float = 0.0
-    is_excessive: Callable[[float], bool] = lambda work: False
-    """This tells whether a total of work is too much for the progress so far."""
 
     @property
     def total(self) -> float:

@@ -212,12 +212,10 @@ class _StructuredSolve:
             ]
             reason = "The time limit was reached before the gap closed. Try a longer time limit."
             result = VerdictResult("unknown", reason, (statuses[0], statuses[1]), self._best_pair())
-        elif self.tried:
+        else:
             raise DeclinedError(
                 f"{self.tried[0]} did not converge, so check that the model has an optimum and scale the data"
             )
-        else:
-            raise DeclinedError("the data is too sparse, or the dense system would be too large")
         return self._with_reduced_costs(Reporter(gap_checker, self.instance).report(result), result)
 
     def _find_points(self, warm_start: WarmStarts | None) -> None:
@@ -230,7 +228,7 @@ class _StructuredSolve:
                 agreed.append(pair)
                 if _is_final(agreed, TARGET_GAP_SHARE * self.options.tol):
                     return
-        if self.tried and self.options.out_of_time and not gap_checker.agree():
+        if self.options.out_of_time and not gap_checker.agree():
             # An iterate that is cut short can be worse than the origin, from which the algorithms start.
             self._consider_origin()
 

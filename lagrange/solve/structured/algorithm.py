@@ -38,9 +38,8 @@ class Algorithm:
     reads_diagonals: bool = False
     """Unless this is set, blocks that are stored by diagonals are given as sparse matrices."""
 
-    def unmet(self, saddle: SaddleProblem) -> Requirement | None:
-        """Return the first requirement that the problem fails, or None if the algorithm applies."""
-        return next((requirement for requirement in self.requirements if not requirement.holds(saddle)), None)
+    def applies_to(self, saddle: SaddleProblem) -> bool:
+        return all(requirement.holds(saddle) for requirement in self.requirements)
 
 
 SEPARABLE = Requirement("costs that are sums over entries", lambda saddle: not (saddle.x_blocks or saddle.u_blocks))

@@ -30,7 +30,7 @@ def applicable_algorithms(
         if algorithm.name in superseded:
             continue
         given = saddle if algorithm.reads_diagonals else saddle.without_diagonals
-        if not algorithm.unmet(given):
+        if algorithm.applies_to(given):
             applied = True
             superseded.update(algorithm.supersedes)
             yield algorithm.name, algorithm.points(given, options, warm_starts)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from lagrange.evaluation.operands import Array
+from lagrange.solve.conic.highs_input import linear_model, silent_solver
 from lagrange.solve.conic.program import Cones, Program
 from lagrange.solve.conic.scaling import has_wide_range, integer_equilibration, unscaled
 from lagrange.solve.conic.solvers import HIGHS_LIMITS, HIGHS_SMALLEST
@@ -130,10 +131,7 @@ def basic_solution(
 
 
 def configured_solver(**options: object) -> highspy.Highs:
-    highs = highspy.Highs()
-    for name, value in {"output_flag": False, **HIGHS_LIMITS, **options}.items():
-        highs.setOptionValue(name, value)
-    return highs
+    return silent_solver(HIGHS_LIMITS | options)
 
 
 def keeps_coefficients(program: Program) -> bool:
@@ -173,12 +171,9 @@ def _rounding_of(sides: Array, tolerance: float) -> Array:
 
 
 def _model(program: Program, slack: Array, lower: Array, upper: Array) -> highspy.HighsLp:
-    model, matrix = highspy.HighsLp(), sparse.csc_array(program.A)
-    model.num_row_, model.num_col_ = matrix.shape
-    model.col_cost_, model.offset_, model.col_lower_, model.col_upper_ = program.q, program.constant, lower, upper
-    model.row_lower_ = -program.b - slack
-    model.row_upper_ = np.where(program.rows_of("zero"), slack - program.b, np.inf)
-    model.a_matrix_.start_, model.a_matrix_.index_, model.a_matrix_.value_ = matrix.indptr, matrix.indices, matrix.data
+    rows = -program.b - slack, np.where(program.rows_of("zero"), slack - program.b, np.inf)
+    model = linear_model(program.q, sparse.csc_array(program.A), (lower, upper), rows)
+    model.offset_ = program.constant
     if program.integer.any():
         model.integrality_ = [highspy.HighsVarType(int(whole)) for whole in program.integer]
     return model

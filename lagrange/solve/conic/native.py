@@ -13,6 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from lagrange.evaluation.operands import Array, Positions
+from lagrange.solve.conic.highs_input import linear_model, silent_solver
 from lagrange.solve.conic.program import Cones, Mask, Program, Solution
 
 _ORDER = ("zero", "nonneg", "soc", "exp", "power")
@@ -79,15 +80,8 @@ def prepared_natively(
 
 
 def _by_highs(q: Array, form: _SlackForm, options: Mapping[str, Any], active_rows: Mask | None) -> Solution:
-    highs, A, free = highspy.Highs(), form.A, np.full(q.size, np.inf)
-    for name, value in {"output_flag": False, **options}.items():
-        highs.setOptionValue(name, value)
-    model = highspy.HighsLp()
-    model.num_row_, model.num_col_ = A.shape
-    model.col_cost_, model.col_lower_, model.col_upper_ = q, -free, free
-    model.row_lower_, model.row_upper_ = np.where(form.signs < 0, form.b, -np.inf), form.b
-    model.a_matrix_.start_, model.a_matrix_.index_, model.a_matrix_.value_ = A.indptr, A.indices, A.data
-    highs.passModel(model)
+    highs, free = silent_solver(options), np.full(q.size, np.inf)
+    highs.passModel(linear_model(q, form.A, (-free, free), (np.where(form.signs < 0, form.b, -np.inf), form.b)))
     if active_rows is not None:
         basis, statuses = highspy.HighsBasis(), highspy.HighsBasisStatus
         basis.col_status = [statuses.kBasic] * q.size

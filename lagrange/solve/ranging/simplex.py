@@ -10,8 +10,9 @@ import numpy as np
 from scipy import sparse
 
 from lagrange.evaluation.operands import Array, Positions
+from lagrange.solve.conic.highs_input import linear_model
 from lagrange.solve.conic.program import Mask, Program, Solution
-from lagrange.solve.conic.solvers import HIGHS_LIMITS
+from lagrange.solve.highs import configured_solver
 
 TOLERANCE = 1e-9
 """HiGHS gets this feasibility tolerance, as it does in any other solve."""
@@ -35,15 +36,12 @@ class Simplex:
         self.rows = np.setdiff1d(np.arange(program.b.size), self.bounds)
         first = program.A.indptr[self.bounds]
         self._bounded, self._slopes = program.A.indices[first], program.A.data[first]
-        self.highs = highspy.Highs()
-        options = {
-            "output_flag": False,
-            "solver": "simplex",
-            "time_limit": max(deadline - time.monotonic(), _LEAST_SECONDS),
-            **dict.fromkeys(["primal_feasibility_tolerance", "dual_feasibility_tolerance"], TOLERANCE),
-        }
-        for name, value in (options | HIGHS_LIMITS).items():
-            self.highs.setOptionValue(name, value)
+        self.highs = configured_solver(
+            solver="simplex",
+            time_limit=max(deadline - time.monotonic(), _LEAST_SECONDS),
+            primal_feasibility_tolerance=TOLERANCE,
+            dual_feasibility_tolerance=TOLERANCE,
+        )
         self.highs.passModel(self._model())
         if start is not None:
             basis, statuses = highspy.HighsBasis(), [highspy.HighsBasisStatus(k) for k in range(5)]
@@ -52,16 +50,11 @@ class Simplex:
 
     def _model(self) -> highspy.HighsLp:
         # HiGHS keeps no basis for a matrix of zeros, so a last row holds the first column and restricts nothing.
-        program, model = self.program, highspy.HighsLp()
+        program = self.program
         matrix = sparse.vstack([program.A[self.rows], sparse.eye_array(1, program.q.size)], format="csc")
-        model.num_row_, model.num_col_ = matrix.shape
-        model.col_cost_ = program.q
         low, high = self._sides(program.b, np.ones(program.b.size, bool))
-        model.col_lower_, model.col_upper_ = self._column_bounds(low, high)
-        model.row_lower_, model.row_upper_ = np.append(low[self.rows], -np.inf), np.append(high[self.rows], np.inf)
-        entries = model.a_matrix_
-        entries.start_, entries.index_, entries.value_ = matrix.indptr, matrix.indices, matrix.data
-        return model
+        rows = np.append(low[self.rows], -np.inf), np.append(high[self.rows], np.inf)
+        return linear_model(program.q, matrix, self._column_bounds(low, high), rows)
 
     def _sides(self, b: Array, kept: Mask) -> tuple[Array, Array]:
         return np.where(kept, -b, -np.inf), np.where(kept & self.equation, -b, np.inf)

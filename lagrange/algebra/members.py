@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from lagrange.algebra.nodes import ONE, Expr, Factor, Index, Ref, Symbol
 from lagrange.algebra.normal import bracket, entry, product, summed
-from lagrange.algebra.sets import component_symbols, dim_along, key_dims, size_of
+from lagrange.algebra.sets import component_symbols, dim_along, dim_with_size, key_dims, size_of
 
 Keys = tuple[Expr, ...]
 
@@ -20,7 +20,7 @@ def dim_of(position: Expr) -> Symbol | None:
     if isinstance(factor, Index):
         return dim_along(factor)
     if isinstance(factor, Ref) and factor.symbol.kind == "param" and factor.symbol.integer and factor.symbol.upper:
-        return dim_along(Index(ONE, factor.symbol.upper))
+        return dim_with_size(factor.symbol.upper)
     return None
 
 

@@ -46,10 +46,15 @@ def is_implicit(symbol: Symbol) -> bool:
     return symbol.component_of is not None or symbol.label_of is not None
 
 
+def dim_with_size(size: Expr) -> Symbol | None:
+    """Return the dim or set, if the expression is nothing but the size of one."""
+    factor = size.factor
+    return factor.symbol if isinstance(factor, Ref) and factor.symbol.kind == "dim" else None
+
+
 def dim_along(axis: Index) -> Symbol | None:
     """Return the dim or set that an axis runs over in full."""
-    factor = axis.hi.factor
-    return factor.symbol if axis.lo == ONE and isinstance(factor, Ref) and factor.symbol.kind == "dim" else None
+    return dim_with_size(axis.hi) if axis.lo == ONE else None
 
 
 def key_dims(dim: Symbol) -> tuple[Symbol, ...]:

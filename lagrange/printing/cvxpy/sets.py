@@ -9,7 +9,7 @@ from lagrange import tree
 from lagrange.algebra.members import set_of
 from lagrange.algebra.nodes import ONE, Index, Symbol
 from lagrange.algebra.problem import Problem
-from lagrange.algebra.sets import dim_along, key_dims, size_of
+from lagrange.algebra.sets import dim_with_size, key_dims, size_of
 from lagrange.printing.cvxpy.expressions import PythonNotation
 from lagrange.syntax.keys import dims_reached
 from lagrange.syntax.notation import Level, Written
@@ -73,7 +73,7 @@ class PythonSetNotation(PythonNotation):
     def subscripts(self, indices: Sequence[tree.Node], axes: Sequence[Index]) -> Iterator[tree.Node]:
         pending = list(indices)
         for axis in axes:
-            dim = dim_along(axis) or dim_along(Index(ONE, axis.hi))
+            dim = dim_with_size(axis.hi)
             if not pending:
                 return
             if isinstance(pending[0], tree.Span) or self._is_place_in(pending[0], dim):

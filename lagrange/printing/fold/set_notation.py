@@ -34,7 +34,7 @@ from lagrange.algebra.nodes import (
 from lagrange.algebra.normal import entry, map_children, monomial, rebuilt, substitute, summed
 from lagrange.algebra.ranges import is_integer
 from lagrange.algebra.rewrite import negation
-from lagrange.algebra.sets import dim_along, key_dims, size_of
+from lagrange.algebra.sets import dim_with_size, key_dims, size_of
 
 Scope = Mapping[Index, str]
 Scalar = Callable[[Expr, Scope], tree.Node]
@@ -179,7 +179,7 @@ class SetNotation:
 
     def subscript(self, axis: Index, position: Expr) -> tuple[tree.Node, ...]:
         """A number that is counted by a set, as l + 1 is, is read as a place in it, and not as a key."""
-        dim = dim_along(axis) or dim_along(Index(ONE, axis.hi))
+        dim = dim_with_size(axis.hi)
         return self.keys(dim, position) or (self.scalar(position, self.scope),)
 
     def _component(self, dim: Symbol, position: Expr) -> tuple[tree.Node, ...] | None:

@@ -113,10 +113,13 @@ def _columns(fit: Fit, part: FitPart, lines: tuple[Array, Array] | None, feature
     """Return the name of each of a part's scores, with its coefficients and its intercept if it has them."""
     names = fit.score_names(part)
     columns: list[dict[str, Any]] = [{"name": name or None, "coefficients": None, "intercept": None} for name in names]
-    for column, slope, intercept in zip(columns, *lines, strict=True) if lines else ():
+    if lines is None:
+        return columns
+    largest = dense(abs(features).max(axis=0)).ravel() if part.anchors is None else None
+    for column, slope, intercept in zip(columns, *lines, strict=True):
         column["intercept"] = float(intercept)
-        if part.anchors is None:
-            effects = np.abs(slope) * dense(abs(features).max(axis=0)).ravel()
+        if largest is not None:
+            effects = np.abs(slope) * largest
             rounded = np.where(effects > np.finfo(float).eps * effects.max(), slope, 0)
             column["coefficients"] = dict(zip(fit.basis.names, rounded.tolist(), strict=True))
     return columns

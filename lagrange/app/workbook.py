@@ -41,8 +41,7 @@ def write_workbook(report: Report, path: Path) -> None:
 
 def write_table(title: str, table: pd.DataFrame, path: Path) -> None:
     """Write a workbook with one sheet, which has the table's columns."""
-    rows = [list(table.columns), *table.itertuples(index=False, name=None)]
-    _write_sheets([(title, rows)], path, "write a CSV file")
+    _write_sheets([(title, _rows(table))], path, "write a CSV file")
 
 
 def _write_sheets(sheets: Sequence[tuple[str, Sequence[Row]]], path: Path, mend: str) -> None:
@@ -108,7 +107,7 @@ def _sheets(kind: str, columns: Mapping[str, Table]) -> list[tuple[str, list[Row
             frame = first.frame("").drop(columns="")
             # Of a family that is relaxed in part, only some rows have multipliers.
             entries = {key: replace(item, exists=first.exists).entries for key, item in alike.items()}
-            arrays.append((name, _rows(frame.assign(**entries))))
+            arrays.append((name, _rows(frame.assign(**entries).reset_index(allow_duplicates=True))))
         else:
             scalars[name] = {heading: item.array.item() for heading, item in alike.items()}
     if not scalars:
@@ -118,8 +117,7 @@ def _sheets(kind: str, columns: Mapping[str, Table]) -> list[tuple[str, list[Row
     return [(kind, [("name", *headings), *listed]), *arrays]
 
 
-def _rows(frame: pd.DataFrame) -> list[Row]:
-    table = frame.reset_index(allow_duplicates=True)
+def _rows(table: pd.DataFrame) -> list[Row]:
     return [list(table.columns), *table.itertuples(index=False, name=None)]
 
 

@@ -79,6 +79,11 @@ def used_names(root: tree.Placed | tree.Document) -> set[str]:
     return {name.removesuffix(tree.STAR) for name in names}
 
 
+def flat_keys(indices: Iterable[tree.Node]) -> tuple[tree.Node, ...]:
+    """Return the subscripts with each tuple replaced by its items."""
+    return tuple(key for index in indices for key in (index.items if isinstance(index, tree.Tuple) else (index,)))
+
+
 def bound_letters(root: tree.Placed | tree.Document, given: Collection[str]) -> list[str]:
     """Return the letters that the loops inside bring in. In a tuple, a `given` name selects members instead."""
     bindings = (part for part in descendants(root) if isinstance(part, tree.Binding))

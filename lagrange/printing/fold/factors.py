@@ -25,6 +25,7 @@ from lagrange.printing.fold.layout import Link, Window, call
 from lagrange.printing.fold.loops import Letters, Scope, comparison, loops, with_letters
 from lagrange.printing.fold.matrix_chains import Piece, Unfoldable
 from lagrange.printing.fold.set_notation import SetNotation
+from lagrange.syntax.traversal import flat_keys
 
 Axes = tuple[Index, ...]
 TWO = tree.Number(Fraction(2))
@@ -245,7 +246,7 @@ class Factors:
 
 
 def _subscripted(base: tree.Node, subscripts: Sequence[tree.Node]) -> tree.Node:
-    keys = tuple(key for node in subscripts for key in (node.items if isinstance(node, tree.Tuple) else (node,)))
+    keys = flat_keys(subscripts)
     return tree.Subscript(base, keys) if keys else base
 
 

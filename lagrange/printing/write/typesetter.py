@@ -26,7 +26,7 @@ from lagrange.printing.write.names import Names
 from lagrange.syntax.entrywise import is_square
 from lagrange.syntax.notation import Level, Notation, Written, is_quotient
 from lagrange.syntax.parser import parse_expression
-from lagrange.syntax.traversal import declared_items, descendants
+from lagrange.syntax.traversal import declared_items, descendants, flat_keys
 from lagrange.syntax.values import Value
 
 SUBDIFFERENTIAL = "∂"
@@ -185,10 +185,7 @@ class Typesetter(Notation):
         if isinstance(node, tree.Name) and node.name.endswith(tree.STAR):
             return self.write(tree.Name(node.name.removesuffix(tree.STAR)), Level.ATOM) + self.form("star"), Level.POWER
         if isinstance(node, tree.Subscript) and any(isinstance(index, tree.Tuple) for index in node.indices):
-            keys = (
-                key for index in node.indices for key in (index.items if isinstance(index, tree.Tuple) else (index,))
-            )
-            node = tree.Subscript(node.base, tuple(keys))
+            node = tree.Subscript(node.base, flat_keys(node.indices))
         return super().written(node)
 
     def abstract_norm(self, inside: str, name: str, is_dual: bool) -> str:

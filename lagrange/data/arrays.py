@@ -11,10 +11,11 @@ from lagrange.algebra.nodes import Symbol
 from lagrange.data.annotations import REMARKS
 from lagrange.data.axis_names import is_over_set, labels_first, names_axis, param_headings, with_key_axes
 from lagrange.data.columns import Column, first_blank, is_formatted, labels_in, labels_or_values, read_column
+from lagrange.data.headers import counts_rows
 from lagrange.data.numerals import MISSING
 from lagrange.data.pivots import read_pivot
 from lagrange.data.ranges import looks_up
-from lagrange.data.tables import Grid, Layout, Table, counts_rows
+from lagrange.data.tables import Grid, Layout, Table
 from lagrange.data.wide import Neighbours, first_column_labels, with_numbered_header
 
 

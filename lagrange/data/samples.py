@@ -16,9 +16,11 @@ from scipy import sparse
 from lagrange.data.binding import nearest
 from lagrange.data.coerce import label_of
 from lagrange.data.comments import uncommented
+from lagrange.data.headers import counts_rows
 from lagrange.data.labels import listed
 from lagrange.data.paths import SPREADSHEETS, suffix_of
-from lagrange.data.tables import Layout, Table, counts_rows, read_lines, read_table
+from lagrange.data.table_files import read_lines, read_table
+from lagrange.data.tables import Layout, Table
 from lagrange.errors import LagrangeError
 from lagrange.evaluation.memory import require_room
 from lagrange.option_names import option

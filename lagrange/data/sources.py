@@ -30,6 +30,7 @@ from lagrange.data.coerce import Given, label_of
 from lagrange.data.collection import Finding, TableReader, settled
 from lagrange.data.formats import format_of, read_problem
 from lagrange.data.frames import frame_columns
+from lagrange.data.headers import counts_rows
 from lagrange.data.labels import listed
 from lagrange.data.paths import ARRAY_FILES, SPREADSHEETS, data_files, split_sheet, split_source, suffix_of
 from lagrange.data.ranges import holds_members, looks_up
@@ -39,7 +40,8 @@ from lagrange.data.sections import Section
 from lagrange.data.separation import separate_tables
 from lagrange.data.set_sections import origins_first
 from lagrange.data.sheets import Workbook
-from lagrange.data.tables import Grid, counts_rows, read_grid, read_lines
+from lagrange.data.table_files import read_grid, read_lines
+from lagrange.data.tables import Grid
 from lagrange.errors import LagrangeError
 from lagrange.evaluation.memory import require_room
 from lagrange.files import reading

@@ -1,11 +1,9 @@
-"""The one reader of tables: delimited text or a spreadsheet, as people save them."""
+"""The rows of a file or a sheet as a grid of text, and as a table with headed columns."""
 
 from __future__ import annotations
 
-import codecs
 import re
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -14,28 +12,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lagrange.data.comments import comment_lines, uncommented
-from lagrange.data.delimited import (
-    SAMPLED_ROWS,
-    Rows,
-    find_delimiter,
-    refuse_mixed_delimiters,
-    split_line,
-    split_lines,
-    tabbed_header,
-)
+from lagrange.data.delimited import Rows, refuse_mixed_delimiters
+from lagrange.data.headers import counts_rows, starts_with_header, title_lines, usual_width
 from lagrange.data.numerals import MISSING, decimal_mark, is_numeral, to_numbers
-from lagrange.data.paths import SPREADSHEETS, split_sheet, suffix_of
-from lagrange.data.sheets import Workbook
 from lagrange.data.totals import adds_up, named_totals
 from lagrange.errors import LagrangeError
-from lagrange.files import reading
 from lagrange.option_names import option
 
-_OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 _UNNAMED = re.compile(r"(Unnamed: \d+)?")
-_CAPTION = re.compile(r"(Sum|Average|Count|Min|Max|Product) of .+")
-"""Excel writes this over a pivot table, on a row above the header."""
 
 
 @dataclass(frozen=True)
@@ -109,13 +93,13 @@ class Grid:
         The columns before the first that is headed by one of the `params` hold labels.
         """
         path, has_header = self.path, self.is_headed or layout.header
-        titles = [] if self.is_headed else _title_lines(self.rows)
+        titles = [] if self.is_headed else title_lines(self.rows)
         lone_heading = len(next(iter(self.rows.values()))) == 1
         rows = {line: row for line, row in self.rows.items() if line not in titles}
         first = next(iter(rows.values()))
         if has_header is None:
             by_number = numbered and len(first) > 2 and first[0] == "0" and counts_rows(first)
-            has_header = by_number or _has_header(list(rows.values()), headings)
+            has_header = by_number or starts_with_header(list(rows.values()), headings)
         refuse_mixed_delimiters(rows, self.delimiter, path)
         cells, positions = _frame(rows, has_header, path)
         if lone_heading and self.delimiter == "," and cells.shape[1] == 2 and layout.decimal != ".":
@@ -199,7 +183,7 @@ class Table:
         for row in np.flatnonzero(blank[:, -1]):
             kept[row] = not named_totals(labels[row][~blank[row]][-1:].tolist())
         if not kept.all():
-            notes.append(f"{self.path.name}: {_lines_are(self.cells.index[~kept].tolist())} left out, as totals.")
+            notes.append(f"{self.path.name}: {lines_are(self.cells.index[~kept].tolist())} left out, as totals.")
         cells = self.cells[kept].copy()
         repeats = np.logical_and.accumulate(blank[kept], axis=1) & ~blank[kept, -1:]
         for at in np.flatnonzero(repeats.any(axis=0)):
@@ -214,74 +198,8 @@ class Table:
         return LagrangeError(f"{place}: {cause}", mend)
 
 
-def read_lines(path: Path, layout: Layout) -> list[str]:
-    if path.suffix.lower() in _OTHER_SPREADSHEETS and _is_binary(path):
-        raise LagrangeError(f"{path} is a kind of spreadsheet that is not read", "save it as .xlsx, or as CSV")
-    try:
-        encoding = codecs.lookup(layout.encoding).name
-        mend = f"name its encoding, as with  {option('encoding', 'cp1252')}  or  {option('encoding', 'utf-16')}"
-        with reading(path, mend):
-            return path.read_text("utf-8-sig" if encoding == "utf-8" else encoding).split("\n")
-    except LookupError:
-        raise LagrangeError(f"{layout.encoding} is not a text encoding", "try utf-8, utf-16 or cp1252") from None
-
-
-def read_table(path: Path, layout: Layout, headings: Collection[str] = (), *, numbered: bool = False) -> Table:
-    return read_grid(path, layout, headings).table(layout, headings, numbered=numbered)
-
-
-def read_grid(
-    path: Path, layout: Layout, headings: Collection[str] = (), open_book: Callable[[Path], Workbook] = Workbook
-) -> Grid:
-    """Read text, the sheet of `book.xlsx:Sheet`, or else a workbook's largest sheet."""
-    if suffix_of(path) in SPREADSHEETS:
-        file, sheet = split_sheet(path)
-        grid = _sheet_grid(open_book(file), sheet)
-    else:
-        delimiter, rows, header, notes = _text_rows(read_lines(path, layout), layout, headings, path)
-        grid = Grid(path, header | rows, delimiter, tuple(notes), bool(header))
-    if not grid.rows:
-        raise LagrangeError(f"{path} is empty")
-    return grid
-
-
-def _is_binary(path: Path) -> bool:
-    """Some programs give the name .xls to delimited text."""
-    with reading(path), path.open("rb") as stream:
-        return stream.read(2) in (b"PK", b"\xd0\xcf")
-
-
-def _sheet_grid(book: Workbook, sheet: str | None) -> Grid:
-    name, notes = book.find(sheet) if sheet else book.largest(), []
-    if sheet is None:
-        if (count := len(book.visible())) > 1:
-            notes.append(f"{book.path.name} has {count} sheets; the largest, {name}, is read.")
-        notes += book.notes_on_hidden(name)
-    rows, letters = book.rows(name)
-    return Grid(Path(f"{book.path}:{name}"), rows, notes=tuple(notes), letters=letters)
-
-
 def _title_note(path: Path, line: int) -> str:
     return f"{path.name}: line {line} is read as a title, and skipped."
-
-
-def _text_rows(
-    lines: list[str], layout: Layout, headings: Collection[str], path: Path
-) -> tuple[str, Rows, Rows, list[str]]:
-    """Return the delimiter, the rows, the header if it is written as a comment, and a note on the other comments."""
-    above, below = comment_lines(lines)
-    comments = {line: lines[line - 1] for line in above + below}
-    lines = ["" if line in comments else text for line, text in enumerate(lines, 1)]
-    delimiter = find_delimiter(lines, path)
-    rows = split_lines(lines, delimiter, path)
-    if delimiter == " ":
-        rows |= tabbed_header(lines, rows, path)
-    header = {}
-    if rows and above and (cells := _commented_header(comments[above[-1]], rows, delimiter, layout, headings)):
-        header = {above[-1]: cells}
-    skipped = [line for line in comments if line not in header]
-    notes = [f"{path.name}: {_lines_are(skipped)} skipped, as # starts a comment."] if skipped else []
-    return delimiter, rows, header, notes
 
 
 def _count_label_columns(cells: pd.DataFrame, headings: Collection[str], params: Collection[str]) -> int:
@@ -299,31 +217,8 @@ def _mark_of_values(cells: pd.DataFrame, label_columns: int, delimiter: str, pat
     return mark
 
 
-def _lines_are(lines: list[int]) -> str:
+def lines_are(lines: list[int]) -> str:
     return f"line {lines[0]} is" if len(lines) == 1 else f"{len(lines)} lines, from line {lines[0]}, are"
-
-
-def _commented_header(
-    comment: str, rows: Rows, delimiter: str, layout: Layout, headings: Collection[str]
-) -> list[str] | None:
-    """The last comment above a table is its header, if it has a word for each column and no other header follows."""
-    body, text = list(rows.values()), uncommented(comment)
-    width, words = _width(body), {heading.casefold() for heading in headings}
-    # The header of numpy.savetxt is free text, which need not have the delimiter of the rows.
-    spellings = [re.split(r"[\s,;]+", text.strip()), split_line(text, delimiter)]
-    if (len(body) > 1 and counts_rows([row[0] for row in body])) or not is_numeral(body[0][0]):
-        spellings.append(split_line(comment, delimiter))  # The sign itself may head the first column.
-    header = next((cells for cells in spellings if len(cells) == width), None)
-    if header is None or layout.header is False or any(cell.casefold() in words for cell in _words(body[0])):
-        return None
-    if any(cell.casefold() in words for cell in _words(header)):
-        return header
-    follows = any(map(is_numeral, body[-1])) and _has_header(body, headings)
-    return header if not follows and (layout.header or _words(header)) else None
-
-
-def _words(row: list[str]) -> list[str]:
-    return [cell for cell in row if not is_numeral(cell)]
 
 
 def _refuse_split_decimals(cells: pd.DataFrame, path: Path) -> None:
@@ -334,54 +229,12 @@ def _refuse_split_decimals(cells: pd.DataFrame, path: Path) -> None:
         )
 
 
-def _width(rows: Iterable[list[str]]) -> int:
-    return max(Counter(map(len, rows)).items(), key=lambda item: item[::-1])[0]
-
-
-def _title_lines(rows: Rows) -> list[int]:
-    """Return the lines of text above the header, or above the data if there is none."""
-    lines, width = list(rows), _width(rows.values())
-    has_numbers = any(map(is_numeral, rows[lines[-1]]))
-    for count, (line, following) in enumerate(zip(lines, lines[1:], strict=False)):
-        row = rows[line]
-        alone = width > 1 and not any(row[1:]) and not (len(row) == width - 1 and is_numeral(rows[following][0]))
-        above_header = has_numbers and not any(is_numeral(cell) or cell in MISSING for cell in rows[following][1:])
-        spans_columns = width > 2 and not row[0] and sum(map(bool, row)) == 1 and above_header
-        if spans_columns or (_CAPTION.fullmatch(row[0]) and not row[-1]):
-            continue
-        if is_numeral(row[0]) or not (alone or len(row) < width - 1 or (len(row) < width and above_header)):
-            return lines[:count]
-    return lines[:-1]
-
-
-def _has_header(rows: list[list[str]], headings: Collection[str]) -> bool:
-    first, body = rows[0], rows[1:SAMPLED_ROWS]
-    words = {heading.casefold() for heading in headings}
-    if any(cell.casefold() in words and not is_numeral(cell) for cell in first):
-        return True
-    if not body:
-        return not any(map(is_numeral, first))
-    if not first[0] and all(row[0] for row in body) and len({row[0] for row in body}) == len(body):
-        return _names_rows([row[0] for row in body]) or not any(map(is_numeral, first))
-    numeric = [k for k in range(len(first)) if 2 * sum(is_numeral("".join(r[k : k + 1])) for r in body) >= len(body)]
-    worded = [k for k in numeric if not is_numeral(first[k]) and first[k] not in MISSING]
-    return 2 * len(worded) > len(numeric) if numeric else len(first) > 1
-
-
-def _names_rows(cells: list[str]) -> bool:
-    return counts_rows(cells) or not any(map(is_numeral, cells))
-
-
-def counts_rows(cells: list[str]) -> bool:
-    return any(cells == [str(k) for k in range(start, start + len(cells))] for start in (0, 1))
-
-
 def _frame(rows: Rows, has_header: bool, path: Path) -> tuple[pd.DataFrame, dict[str, int]]:
     body = dict(rows)
     header = body.pop(next(iter(rows))) if has_header else []
     if not body:
         raise LagrangeError(f"{path} has a header, but no rows")
-    width = _width(body.values())
+    width = usual_width(body.values())
     row_names = (row[0] for row in body.values() if any(row[width - 1 :]))
     if has_header and len(header) == width - 1 and len(set(row_names)) == len(body):
         header = ["", *header]  # R writes no heading over its row names

@@ -10,8 +10,9 @@ import numpy as np
 from lagrange.algebra.nodes import Symbol
 from lagrange.algebra.sets import dim_along
 from lagrange.data.axis_names import KEY_HEADINGS, names_axis
+from lagrange.data.headers import counts_rows
 from lagrange.data.numerals import is_numeral
-from lagrange.data.tables import Grid, Table, counts_rows
+from lagrange.data.tables import Grid, Table
 
 _YEARS = range(1900, 2200)
 _TITLE_ROWS = 4

@@ -9,9 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
+from lagrange.data.headers import counts_rows
 from lagrange.data.labels import listed
 from lagrange.data.samples import Samples, Selection, classes_of, is_libsvm, read_samples
-from lagrange.data.tables import Layout, counts_rows, read_table
+from lagrange.data.table_files import read_table
+from lagrange.data.tables import Layout
 from lagrange.errors import LagrangeError
 from lagrange.learn.fit import Fit
 from lagrange.option_names import option

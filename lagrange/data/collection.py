@@ -65,6 +65,8 @@ class TableReader:
     given: Collection[str] = ()
     """Earlier sources gave these names."""
     params: dict[str, Symbol] = field(init=False)
+    _headers: dict[int, tuple[Grid, tuple[int, list[str]]]] = field(init=False, default_factory=dict)
+    """Each grid's header is kept by the grid's id, with the grid itself, so that the id is not reused."""
 
     def __post_init__(self) -> None:
         self.params = {name: symbol for name, symbol in self.declared.items() if symbol.kind == "param"}
@@ -131,7 +133,7 @@ class TableReader:
             return False  # The table may be a vector that is written across.
         at = [cell.casefold() for cell in header].index(symbol.name.casefold())
         is_among_others = len(names) > 1 if at < rank else sum(map(bool, header)) > rank + 1
-        is_label = rank > 1 and (at < rank or all(is_numeral(row[1]) for row in self._below(grid, line) if row[1:]))
+        is_label = rank > 1 and (at < rank or all(is_numeral(row[1]) for row in below if row[1:]))
         return is_among_others and (not is_label or (at >= rank and len(names) > 1))
 
     def _named_for_dim(self, grid: Grid, name: str, symbol: Symbol) -> list[Finding]:
@@ -244,6 +246,11 @@ class TableReader:
         return [row for number, row in grid.top(4 * _HEADER_ROWS).items() if number > line]
 
     def _header(self, grid: Grid) -> tuple[int, list[str]]:
+        if id(grid) not in self._headers:
+            self._headers[id(grid)] = grid, self._find_header(grid)
+        return self._headers[id(grid)][1]
+
+    def _find_header(self, grid: Grid) -> tuple[int, list[str]]:
         """Return the line that has most params' names over their values, and those names; a glossary has none."""
         best: tuple[tuple[int, int], int, list[str]] = (0, 0), next(iter(grid.rows)), []
         top = grid.top(_HEADER_ROWS)

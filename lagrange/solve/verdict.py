@@ -15,11 +15,12 @@ from lagrange.errors import LagrangeError
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.evaluation.operands import Array
 from lagrange.solve.conic.as_written import fits_as_written
+from lagrange.solve.conic.certifying_solver import CertifyingSolver, Qualification
 from lagrange.solve.conic.checking import Checked
 from lagrange.solve.conic.dual_point import dual_candidate
 from lagrange.solve.conic.history import History
 from lagrange.solve.conic.limit_points import farther_points, rounded_points
-from lagrange.solve.conic.side_solver import Candidate, Qualification, SideSolver
+from lagrange.solve.conic.side_solver import Candidate
 from lagrange.solve.conic.slater import has_slater_point_nearby, is_slater_point
 from lagrange.solve.conic.solvers import QUICK_SIZE
 from lagrange.solve.conic.strict import never_inside
@@ -115,8 +116,10 @@ class GapChecker:
         self, derivation: Derivation, evaluator: Evaluator, options: SolveOptions, history: History | None = None
     ) -> None:
         self.derivation, self.evaluator, self.options = derivation, evaluator, options
-        self.primal = SideSolver("primal", derivation.primal, evaluator, options, history.primal if history else None)
-        self.dual = SideSolver("dual", derivation.dual, evaluator, options, history.dual if history else None)
+        self.primal = CertifyingSolver(
+            "primal", derivation.primal, evaluator, options, history.primal if history else None
+        )
+        self.dual = CertifyingSolver("dual", derivation.dual, evaluator, options, history.dual if history else None)
         self._pairs: dict[tuple[Candidate, Candidate], PrimalDualPair] = {}
         self.tried_one_solve = False
 
@@ -310,7 +313,7 @@ class GapChecker:
         return "No point is strictly feasible, so no constraint qualification holds"
 
     @staticmethod
-    def _established(side: SideSolver) -> bool:
+    def _established(side: CertifyingSolver) -> bool:
         return side.converged() and side.qualification_on_faces is not None
 
     def _gap(self) -> VerdictResult | None:
@@ -377,7 +380,7 @@ class GapChecker:
         return self.dual.feasible_point is not None
 
     @staticmethod
-    def _unbounded(side: SideSolver, other: SideSolver) -> bool:
+    def _unbounded(side: CertifyingSolver, other: CertifyingSolver) -> bool:
         """Return whether a side with an infeasible dual is unbounded. max log(x) has no ray, so duality decides."""
         if side.feasible_point is None:
             return False
@@ -385,7 +388,7 @@ class GapChecker:
             return True
         return side.qualification is not None and (other.farkas_certificate is None or side.claimed("unbounded"))
 
-    def _status(self, side: SideSolver) -> Status:
+    def _status(self, side: CertifyingSolver) -> Status:
         if side.feasible:
             return "local"
         return "limit" if self.options.out_of_time or side.claimed("limit") else "failed"

@@ -8,7 +8,7 @@ import lagrange
 from benchmarks.verdicts import awkward_svms, rescaled_cases
 from lagrange.duals import derive
 from lagrange.evaluation.evaluate import Evaluator
-from lagrange.solve.conic import side_solver
+from lagrange.solve.conic import certifying_solver, side_solver
 from lagrange.solve.conic.program import Solution
 from lagrange.solve.options import Limits
 from lagrange.solve.verdict import GapChecker
@@ -251,7 +251,8 @@ def test_a_strict_bound_that_the_constraints_force_earns_no_verdict(model):
 
 
 def test_a_large_program_finds_its_strictly_feasible_point_with_no_third_solve(monkeypatch):
-    monkeypatch.setattr(side_solver, "strictly_feasible", lambda *arguments: None)
+    monkeypatch.setattr(certifying_solver, "strictly_feasible", lambda *arguments: None)
+    monkeypatch.setattr(certifying_solver, "QUICK_SIZE", 0)
     monkeypatch.setattr(side_solver, "QUICK_SIZE", 0)
     for total, qualification in ((5, "slater"), (6, None)):
         report = solved("var x[4]", "minimize x[1]", "norm(x - 1) <= 1", f"sum(x) == {total}")

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from lagrange.duality import Derivation
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.evaluation.operands import Array
-from lagrange.solve.conic.side_solver import SideSolver
+from lagrange.solve.conic.certifying_solver import CertifyingSolver
 from lagrange.solve.options import SolveOptions
 from lagrange.solve.report.record import Side, Status
 from lagrange.solve.report.tables import Tables
@@ -44,7 +44,7 @@ def solved_dual(
     derivation: Derivation, weaker: str, evaluator: Evaluator, tables: Tables, options: SolveOptions
 ) -> Bound:
     """Solve the derived dual. `weaker` says why it is weaker than the Lagrange dual, and is empty if it is not."""
-    side_solver = SideSolver("dual", derivation.dual, evaluator, options)
+    side_solver = CertifyingSolver("dual", derivation.dual, evaluator, options)
     infinite = derivation.is_infinite
 
     def no_optimum_suspected() -> bool:

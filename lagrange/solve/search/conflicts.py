@@ -7,7 +7,7 @@ from dataclasses import replace
 from lagrange.algebra.nodes import ZERO
 from lagrange.algebra.problem import Constraint, Problem
 from lagrange.evaluation.evaluate import Evaluator
-from lagrange.solve.conic.side_solver import SideSolver
+from lagrange.solve.conic.certifying_solver import CertifyingSolver
 from lagrange.solve.options import SolveOptions
 from lagrange.solve.report.certificates import conflict_certificate
 from lagrange.solve.report.record import Certificate
@@ -24,7 +24,7 @@ def relaxation_conflict(problem: Problem, tables: Tables, options: SolveOptions)
     system = replace(problem, objective=ZERO, constraints=())
     singles = (convex_or_none(replace(system, constraints=(row,)), tables.evaluator) for row in problem.constraints)
     convex = replace(system, constraints=tuple(single.constraints[0] for single in singles if single is not None))
-    side = SideSolver("relaxation", convex, tables.evaluator, options)
+    side = CertifyingSolver("relaxation", convex, tables.evaluator, options)
     return None if side.farkas_certificate is None else conflict_certificate(side, side.farkas_certificate, tables)
 
 

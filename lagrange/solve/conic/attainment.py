@@ -8,7 +8,8 @@ from lagrange.solve.conic.checking import Point, size_of
 from lagrange.solve.conic.side_solver import SideSolver
 from lagrange.solve.conic.solvers import QUICK_SIZE, Settings
 from lagrange.solve.conic.strict import on_strict_bounds
-from lagrange.solve.verdict import GapChecker, PrimalDualPair
+from lagrange.solve.pair import PrimalDualPair
+from lagrange.solve.verdict import GapChecker
 
 _GROWTH = 1.25
 """A point diverges if its size grows by this factor each time that the accuracy is tightened."""

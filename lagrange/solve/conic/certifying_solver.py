@@ -60,6 +60,11 @@ class CertifyingSolver(SideSolver):
                     return "slater"
         return None
 
+    @property
+    def established(self) -> bool:
+        """Whether this side's optimum is proven without the other side."""
+        return self.converged() and self.qualification_on_faces is not None
+
     def _inner_points(self, restrictions: Program, picked: Any) -> Iterator[Array | None]:
         latest = self._latest
         if latest is not None and latest.x is not None and latest.z is not None and restrictions.size >= QUICK_SIZE:

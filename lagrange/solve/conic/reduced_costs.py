@@ -6,7 +6,7 @@ import numpy as np
 
 from lagrange.evaluation.operands import Array
 from lagrange.solve.conic.lowering import Lowered
-from lagrange.solve.verdict import PrimalDualPair
+from lagrange.solve.pair import PrimalDualPair
 
 
 def reduced_costs(pair: PrimalDualPair, lowered: Lowered) -> dict[str, Array]:

@@ -21,9 +21,10 @@ from lagrange.solve.conic.side_solver import Candidate, SideSolver
 from lagrange.solve.exact.evaluator import Entries, ExactEvaluator, NotExact
 from lagrange.solve.exact.points import ExactPoint, Rationalizer
 from lagrange.solve.exact.rational_polynomials import combination, gradient, value_at
+from lagrange.solve.pair import PrimalDualPair, VerdictResult
 from lagrange.solve.report.assembly import Reporter
 from lagrange.solve.report.record import Report, Side
-from lagrange.solve.verdict import GapChecker, PrimalDualPair, VerdictResult
+from lagrange.solve.verdict import GapChecker
 
 MOST_UNKNOWNS = 300
 """The limit holds for the primal, and again for the dual."""

@@ -11,13 +11,14 @@ import numpy as np
 from lagrange.evaluation.evaluate import Evaluator
 from lagrange.solve.conic.scaling import Scaling, equilibration, has_wide_range, unscaled
 from lagrange.solve.conic.side_solver import Candidate, SideSolver
+from lagrange.solve.pair import PrimalDualPair, VerdictResult
 from lagrange.solve.ranging.analysis import Vertex
 from lagrange.solve.ranging.linearity import ranging_refusal
 from lagrange.solve.ranging.model_ranges import ModelRanges
 from lagrange.solve.report.record import Report
 from lagrange.solve.report.tables import Tables
 from lagrange.solve.task import Task
-from lagrange.solve.verdict import GapChecker, PrimalDualPair, VerdictResult
+from lagrange.solve.verdict import GapChecker
 
 _MOST_SOLVES, _MOST_WORK = 2_000, 20_000_000
 """One-sided derivatives get this many solves, or fewer if their number times the program's size would pass this."""

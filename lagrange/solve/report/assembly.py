@@ -16,11 +16,12 @@ from lagrange.solve.conic.attainment import attainment_notes
 from lagrange.solve.conic.checking import Checker
 from lagrange.solve.conic.reduced_costs import reduced_costs
 from lagrange.solve.conic.side_solver import Candidate, SideSolver
+from lagrange.solve.pair import PrimalDualPair, VerdictResult
 from lagrange.solve.report.certificates import conflict_certificate, descent_certificate
 from lagrange.solve.report.labelled import Table
 from lagrange.solve.report.record import Certificate, Report, Side, Status
 from lagrange.solve.report.tables import Tables, undetermined_notes
-from lagrange.solve.verdict import GapChecker, PrimalDualPair, VerdictResult
+from lagrange.solve.verdict import GapChecker
 
 
 def with_outputs(report: Report, problem: Problem, tables: Tables) -> Report:

@@ -78,7 +78,7 @@ def solved_dual(
     ):
         side = Side("limit" if options.out_of_time else "failed", seconds=side_solver.seconds)
         return Bound(side, remark="No feasible point of the dual was found, and no proof that there is none.")
-    checked, proven = best.checked, side_solver.converged() and side_solver.qualification_on_faces is not None
+    checked, proven = best.checked, side_solver.established
     at_dual = evaluator.at(checked.point, slack=math.inf)
     status: Status = "optimal" if proven and not weaker else "local"
     return Bound(

@@ -19,18 +19,11 @@ class NoSaddlePoint(Exception):
 
 
 @dataclass(frozen=True)
-class Requirement:
-    description: str
-    """The description completes the sentence "The algorithm needs ..."."""
-    holds: Callable[[SaddleProblem], bool]
-
-
-@dataclass(frozen=True)
 class Algorithm:
     name: str
     points: Callable[[SaddleProblem, SolveOptions, WarmStarts | None], Iterator[Iterate]]
     """This yields ever better points, for as long as the check asks for more."""
-    requirements: tuple[Requirement, ...]
+    requirements: tuple[Callable[[SaddleProblem], bool], ...]
     supersedes: tuple[str, ...] = ()
     """If this algorithm applies, later ones with these names are not tried, since they could do no better."""
     rank: int = 0
@@ -39,7 +32,9 @@ class Algorithm:
     """Unless this is set, blocks that are stored by diagonals are given as sparse matrices."""
 
     def applies_to(self, saddle: SaddleProblem) -> bool:
-        return all(requirement.holds(saddle) for requirement in self.requirements)
+        return all(requirement(saddle) for requirement in self.requirements)
 
 
-SEPARABLE = Requirement("costs that are sums over entries", lambda saddle: not (saddle.x_blocks or saddle.u_blocks))
+def is_separable(saddle: SaddleProblem) -> bool:
+    """The problem has costs that are sums over entries."""
+    return not (saddle.x_blocks or saddle.u_blocks)

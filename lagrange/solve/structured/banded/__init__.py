@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lagrange.solve.options import SolveOptions
-from lagrange.solve.structured.algorithm import SEPARABLE, Algorithm, Requirement
+from lagrange.solve.structured.algorithm import Algorithm, is_separable
 from lagrange.solve.structured.banded.band import Band
 from lagrange.solve.structured.banded.chain import Chain
 from lagrange.solve.structured.banded.direct import direct_points, has_normal_equations, is_quadratic
@@ -26,26 +26,31 @@ def _chain_points(saddle: SaddleProblem, options: SolveOptions) -> Iterator[Iter
         yield from level_set_points(chain, options)
 
 
-_CHAIN = Requirement("first differences with a sign or an l1 penalty", _is_chain)
-_BANDED = Requirement("a banded matrix", lambda saddle: saddle.form is None and Band.of(saddle.design) is not None)
-_QUADRATIC = Requirement("a quadratic with no inequalities", is_quadratic)
-_NARROW = Requirement(_BANDED.description, lambda saddle: has_normal_equations(saddle) or _BANDED.holds(saddle))
-_DENOISING = Requirement(
-    "a squared error, and norms of differences between pairs", lambda saddle: denoising_side(saddle) is not None
-)
+def _is_banded(saddle: SaddleProblem) -> bool:
+    return saddle.form is None and Band.of(saddle.design) is not None
+
+
+def _has_banded_system(saddle: SaddleProblem) -> bool:
+    return has_normal_equations(saddle) or _is_banded(saddle)
+
+
+def _is_denoising(saddle: SaddleProblem) -> bool:
+    """The problem has a squared error, and norms of differences between pairs."""
+    return denoising_side(saddle) is not None
+
 
 ALGORITHMS = (
     Algorithm(
         "exact chain",
         lambda saddle, options, _: _chain_points(saddle, options),
-        (SEPARABLE, _CHAIN),
+        (is_separable, _is_chain),
         rank=-22,
         reads_diagonals=True,
     ),
     Algorithm(
         "banded factorization",
         lambda saddle, options, _: direct_points(saddle, options),
-        (SEPARABLE, _QUADRATIC, _NARROW),
+        (is_separable, is_quadratic, _has_banded_system),
         supersedes=("banded interior point",),
         rank=-21,
         reads_diagonals=True,
@@ -53,13 +58,16 @@ ALGORITHMS = (
     Algorithm(
         "banded interior point",
         lambda saddle, options, _: banded_interior_points(saddle, options),
-        (SEPARABLE, _BANDED),
+        (is_separable, _is_banded),
         # These crawl on differences, whose condition number grows with the length.
         supersedes=("Newton-CG", "coordinate descent", "augmented Lagrangian", "primal-dual gradient"),
         rank=-18,
         reads_diagonals=True,
     ),
     Algorithm(
-        "primal-dual gradient", lambda saddle, options, _: primal_dual_points(saddle, options), (_DENOISING,), rank=-17
+        "primal-dual gradient",
+        lambda saddle, options, _: primal_dual_points(saddle, options),
+        (_is_denoising,),
+        rank=-17,
     ),
 )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lagrange.solve.structured.algorithm import SEPARABLE, Algorithm, Requirement
+from lagrange.solve.structured.algorithm import Algorithm, is_separable
 from lagrange.solve.structured.dense.direct import direct_points, is_quadratic
 from lagrange.solve.structured.dense.interior_point import sparse_interior_points
 from lagrange.solve.structured.dense.newton import is_smooth, newton_points
@@ -22,13 +22,13 @@ _QUICK_ORDER = 2000
 
 def suits_dense_algebra(saddle: SaddleProblem) -> bool:
     """Return whether the interior-point method applies."""
-    return all(requirement.holds(saddle) for requirement in (SEPARABLE, _DENSE, _SMALL_SYSTEM))
+    return is_separable(saddle) and _is_dense(saddle) and _has_small_system(saddle)
 
 
 def has_dense_normal_matrix(saddle: SaddleProblem) -> bool:
     """Return whether the interior-point method applies to sparse data, since any solver's factors would be dense."""
     size, rows = saddle.reduced_size, saddle.u_cost.size
-    if saddle.form or size > MOST_UNKNOWNS or not SEPARABLE.holds(saddle):
+    if saddle.form or size > MOST_UNKNOWNS or not is_separable(saddle):
         return False
     return bool(rows) and size**2 * rows <= _MOST_FILL * estimated_nonzeros(saddle) ** 2
 
@@ -37,33 +37,37 @@ def _is_dense(saddle: SaddleProblem) -> bool:
     return saddle.x_cost.size * (saddle.reduced_size + saddle.u_cost.size) <= _MOST_FILL * estimated_nonzeros(saddle)
 
 
-_DENSE = Requirement("dense data", _is_dense)
-_SMALL_SYSTEM = Requirement(
-    f"at most {MOST_UNKNOWNS:,} unknowns on one side", lambda saddle: saddle.reduced_size <= MOST_UNKNOWNS
-)
-_DENSE_NORMAL = Requirement("a dense normal matrix", has_dense_normal_matrix)
-_QUICK_SYSTEM = Requirement("a system that is quick to factor", lambda saddle: saddle.reduced_size <= _QUICK_ORDER)
-_QUADRATIC = Requirement("a quadratic with no inequalities", is_quadratic)
-_KERNEL_BOX = Requirement("a quadratic form with a box and at most one equation", is_kernel_box)
-_SMOOTH_LOSS = Requirement("a smooth loss with a quadratic penalty", is_smooth)
+def _has_small_system(saddle: SaddleProblem) -> bool:
+    return saddle.reduced_size <= MOST_UNKNOWNS
+
+
+def _has_quick_system(saddle: SaddleProblem) -> bool:
+    return saddle.reduced_size <= _QUICK_ORDER
+
 
 ALGORITHMS = (
     Algorithm(
         "direct factorization",
         direct_points,
-        (SEPARABLE, _DENSE, _QUADRATIC, _SMALL_SYSTEM),
+        (is_separable, _is_dense, is_quadratic, _has_small_system),
         supersedes=("SMO", "Newton", "interior point"),
     ),
-    Algorithm("SMO", smo_points, (SEPARABLE, _DENSE, _KERNEL_BOX)),
-    Algorithm("Newton", newton_points, (SEPARABLE, _DENSE, _SMOOTH_LOSS, _SMALL_SYSTEM)),
+    Algorithm("SMO", smo_points, (is_separable, _is_dense, is_kernel_box)),
+    Algorithm("Newton", newton_points, (is_separable, _is_dense, is_smooth, _has_small_system)),
     Algorithm(
         "interior point",
         lambda saddle, options, _: screened_points(saddle, options),
-        (SEPARABLE, _DENSE, _SMALL_SYSTEM),
+        (is_separable, _is_dense, _has_small_system),
         supersedes=("interior point",),
     ),
-    Algorithm("interior point", sparse_interior_points, (_DENSE_NORMAL, _QUICK_SYSTEM), ("interior point",), rank=7),
-    Algorithm("interior point", sparse_interior_points, (_DENSE_NORMAL,), rank=101),
+    Algorithm(
+        "interior point",
+        sparse_interior_points,
+        (has_dense_normal_matrix, _has_quick_system),
+        ("interior point",),
+        rank=7,
+    ),
+    Algorithm("interior point", sparse_interior_points, (has_dense_normal_matrix,), rank=101),
 )
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from lagrange.solve.options import SolveOptions
-from lagrange.solve.structured.algorithm import SEPARABLE, Algorithm, NoSaddlePoint, Requirement
+from lagrange.solve.structured.algorithm import Algorithm, NoSaddlePoint, is_separable
 from lagrange.solve.structured.linear.interior_point import InteriorMaster
 from lagrange.solve.structured.linear.network import NetworkMaster, NotANetwork
 from lagrange.solve.structured.linear.pricing import first_columns, priced_points
@@ -67,6 +67,8 @@ def _interior_points(program: LinearProgram, options: SolveOptions) -> Iterator[
 
 def _has_curved_rows(saddle: SaddleProblem) -> bool:
     """Return whether the many columns are linear and bounded below, with few entries each, and the rows are curved."""
+    if saddle.form is not None:
+        return False
     wide = _wide(saddle)
     cost, entries = wide.u_cost.compacted, sum(scaled.stored_entries for *_, scaled in wide.design.blocks)
     is_plan = cost.is_box_quadratic and not cost.quadratic.any() and (cost.lower > -np.inf).all()
@@ -85,25 +87,19 @@ def _is_large_network(saddle: SaddleProblem) -> bool:
     return program.rows >= FEWEST_NODES and NetworkMaster(program, program.columns(first_columns(program))).is_suitable
 
 
-_LINEAR = Requirement("a linear program", is_linear)
-_SPARSE = Requirement("sparse constraints", _is_sparse)
-_NETWORK = Requirement("the balances of a large network with few capacities", _is_large_network)
-_CURVED_ROWS = Requirement(
-    "a linear cost of an array, and curved terms in a few of its sums",
-    lambda saddle: saddle.form is None and _has_curved_rows(saddle),
-)
-_MANY_COLUMNS = Requirement(
-    f"{_WIDE} variables for each constraint, or the reverse",
-    lambda saddle: max(saddle.design.shape) >= _WIDE * min(saddle.design.shape),
-)
+def _has_many_columns(saddle: SaddleProblem) -> bool:
+    return max(saddle.design.shape) >= _WIDE * min(saddle.design.shape)
+
 
 ALGORITHMS = (
-    Algorithm("network simplex", _on_wide_side(_network_points), (_LINEAR, _SPARSE, _NETWORK), rank=-20),
-    Algorithm("column generation", _on_wide_side(_simplex_points), (_LINEAR, _SPARSE, _MANY_COLUMNS), rank=-20),
+    Algorithm("network simplex", _on_wide_side(_network_points), (is_linear, _is_sparse, _is_large_network), rank=-20),
+    Algorithm(
+        "column generation", _on_wide_side(_simplex_points), (is_linear, _is_sparse, _has_many_columns), rank=-20
+    ),
     Algorithm(
         "column generation",
         _on_wide_side(_interior_points),
-        (SEPARABLE, _CURVED_ROWS, _SPARSE, _MANY_COLUMNS),
+        (is_separable, _has_curved_rows, _is_sparse, _has_many_columns),
         rank=-17,
     ),
 )

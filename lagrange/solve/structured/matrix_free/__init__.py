@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lagrange.solve.structured.algorithm import SEPARABLE, Algorithm, Requirement
+from lagrange.solve.structured.algorithm import Algorithm, is_separable
 from lagrange.solve.structured.block_costs import GroupBall, GroupNorm
 from lagrange.solve.structured.kronecker import Kronecker
 from lagrange.solve.structured.matrix_free.augmented_lagrangian import (
@@ -38,39 +38,56 @@ def _suits_slices(saddle: SaddleProblem) -> bool:
     return is_sliced and (not (saddle.x_cost.has_l1 or saddle.u_cost.has_l1) or _has_simplices(saddle))
 
 
-_MATRIX_ONLY = Requirement(
-    "a matrix between the two sides and no quadratic form",
-    lambda saddle: saddle.form is None and bool(saddle.design.blocks) and not saddle.nearly_dependent,
-)
-_TRANSPORT = Requirement("a strictly convex cost of an array, and terms in its marginals", is_transport)
-_ENTROPY = Requirement("an entropy of one weight", is_scalable)
-_SMOOTH_SIDE = Requirement("a strictly convex cost on one side", lambda saddle: smoothest_side(saddle) is not None)
-_SLICES = Requirement("one matrix for each slice of an array, with a softmax or no l1 penalty", _suits_slices)
-_JOINED_ENTRIES = Requirement(
-    "a softmax or a maximum of each slice of an array, or one Euclidean norm on each side",
-    lambda saddle: _has_simplices(saddle) or _is_one_norm(saddle.x_blocks) and _is_one_norm(saddle.u_blocks),
-)
-_PROXIMAL_MAPS = Requirement("costs with simple proximal maps", has_proximal_maps)
-_COSTLY = Requirement("data that is costly for a conic solver to factor", may_beat_conic_solver)
+def _has_only_a_matrix(saddle: SaddleProblem) -> bool:
+    """The problem has a matrix between the two sides and no quadratic form."""
+    return saddle.form is None and bool(saddle.design.blocks) and not saddle.nearly_dependent
+
+
+def _has_smooth_side(saddle: SaddleProblem) -> bool:
+    """The problem has a strictly convex cost on one side."""
+    return smoothest_side(saddle) is not None
+
+
+def _joins_entries(saddle: SaddleProblem) -> bool:
+    """The problem has a softmax or a maximum of each slice of an array, or one Euclidean norm on each side."""
+    return _has_simplices(saddle) or _is_one_norm(saddle.x_blocks) and _is_one_norm(saddle.u_blocks)
+
 
 ALGORITHMS = (
     Algorithm(
         "Sinkhorn",
         transport_points,
-        (SEPARABLE, _MATRIX_ONLY, _TRANSPORT, _ENTROPY),
+        (is_separable, _has_only_a_matrix, is_transport, is_scalable),
         ("Newton-CG", _AUGMENTED),
         rank=-2,
     ),
-    Algorithm("Newton-CG", transport_points, (SEPARABLE, _MATRIX_ONLY, _TRANSPORT), ("Newton-CG", _AUGMENTED), rank=-2),
+    Algorithm(
+        "Newton-CG",
+        transport_points,
+        (is_separable, _has_only_a_matrix, is_transport),
+        ("Newton-CG", _AUGMENTED),
+        rank=-2,
+    ),
     # The other algorithms would write out a copy of the matrix for each slice, and keep a multiplier for each simplex.
-    Algorithm("Newton-CG", newton_cg_points, (SEPARABLE, _MATRIX_ONLY, _SLICES, _SMOOTH_SIDE), ("Newton-CG",), rank=-2),
+    Algorithm(
+        "Newton-CG",
+        newton_cg_points,
+        (is_separable, _has_only_a_matrix, _suits_slices, _has_smooth_side),
+        ("Newton-CG",),
+        rank=-2,
+    ),
     Algorithm(
         _AUGMENTED,
         augmented_lagrangian_points,
-        (_MATRIX_ONLY, _JOINED_ENTRIES, _PROXIMAL_MAPS, _COSTLY),
+        (_has_only_a_matrix, _joins_entries, has_proximal_maps, may_beat_conic_solver),
         (_AUGMENTED,),
         rank=-2,
     ),
-    Algorithm("Newton-CG", newton_cg_points, (SEPARABLE, _MATRIX_ONLY, _SMOOTH_SIDE), rank=5),
-    Algorithm(_AUGMENTED, augmented_lagrangian_points, (_MATRIX_ONLY, _PROXIMAL_MAPS, _COSTLY), rank=100),
+    Algorithm("Newton-CG", newton_cg_points, (is_separable, _has_only_a_matrix, _has_smooth_side), rank=5),
+    Algorithm(
+        _AUGMENTED,
+        augmented_lagrangian_points,
+        (_has_only_a_matrix, has_proximal_maps, may_beat_conic_solver),
+        rank=100,
+    ),
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from lagrange.solve.options import SolveOptions
-from lagrange.solve.structured.algorithm import Algorithm, Requirement
+from lagrange.solve.structured.algorithm import Algorithm
 from lagrange.solve.structured.saddle import Iterate, SaddleProblem
 from lagrange.solve.structured.spectral.admm import admm_points
 from lagrange.solve.structured.spectral.splitting import Splitting
@@ -27,9 +27,9 @@ def _points(saddle: SaddleProblem, options: SolveOptions, warm_starts: WarmStart
         yield (x, u) if splitting.saddle is saddle else (u, x)
 
 
-_SPECTRAL = Requirement(
-    "one matrix with an entrywise cost and a log determinant, a nuclear norm or a least-squares cone",
-    lambda saddle: _splitting(saddle) is not None,
-)
+def _is_spectral(saddle: SaddleProblem) -> bool:
+    """One matrix has an entrywise cost, and a log determinant, a nuclear norm or a least-squares cone."""
+    return _splitting(saddle) is not None
 
-ALGORITHMS = (Algorithm("ADMM", _points, (_SPECTRAL,), rank=-20),)
+
+ALGORITHMS = (Algorithm("ADMM", _points, (_is_spectral,), rank=-20),)

@@ -24,8 +24,6 @@ from lagrange.data.ranges import dim_of, looked_up_axis, looks_up
 from lagrange.data.totals import without_totals
 from lagrange.errors import LagrangeError
 
-__all__ = ["Alignment", "listed"]
-
 
 @dataclass
 class _Order:

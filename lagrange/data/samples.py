@@ -17,7 +17,7 @@ from lagrange.data.binding import nearest
 from lagrange.data.coerce import label_of
 from lagrange.data.comments import uncommented
 from lagrange.data.headers import counts_rows
-from lagrange.data.labels import listed
+from lagrange.data.label_matching import listed
 from lagrange.data.paths import SPREADSHEETS, suffix_of
 from lagrange.data.table_files import read_lines, read_table
 from lagrange.data.tables import Layout, Table

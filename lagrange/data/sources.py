@@ -31,7 +31,7 @@ from lagrange.data.collection import Finding, TableReader, settled
 from lagrange.data.formats import format_of, read_problem
 from lagrange.data.frames import frame_columns
 from lagrange.data.headers import counts_rows
-from lagrange.data.labels import listed
+from lagrange.data.label_matching import listed
 from lagrange.data.paths import ARRAY_FILES, SPREADSHEETS, data_files, split_sheet, split_source, suffix_of
 from lagrange.data.ranges import holds_members, looks_up
 from lagrange.data.roles import column_params, indicators, prediction_of, sample_symbols

@@ -17,12 +17,13 @@ from lagrange.learn.squares_objective import least_squares_point
 from lagrange.solve.conic.checking import Point
 from lagrange.solve.conic.side_solver import Candidate
 from lagrange.solve.methods import ConicMethod
+from lagrange.solve.pair import PrimalDualPair, VerdictResult
 from lagrange.solve.report.assembly import Reporter
 from lagrange.solve.report.record import Report
 from lagrange.solve.structured.method import Kernelized
 from lagrange.solve.task import DeclinedError, Task
 from lagrange.solve.tolerances import TARGET_GAP_SHARE
-from lagrange.solve.verdict import GapChecker, PrimalDualPair, VerdictResult
+from lagrange.solve.verdict import GapChecker
 
 _NEGLIGIBLE_SCORE = 1e-7
 """Samples leave a kernel's expansion while together they move no score by this fraction: a tenth of the default tol."""

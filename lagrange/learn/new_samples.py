@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from lagrange.data.headers import counts_rows
-from lagrange.data.labels import listed
+from lagrange.data.label_matching import listed
 from lagrange.data.samples import Samples, Selection, classes_of, is_libsvm, read_samples
 from lagrange.data.table_files import read_table
 from lagrange.data.tables import Layout

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from lagrange.data.coerce import label_of
-from lagrange.data.labels import listed
+from lagrange.data.label_matching import listed
 from lagrange.data.samples import classes_of
 from lagrange.errors import LagrangeError
 from lagrange.evaluation.operands import Array, Positions

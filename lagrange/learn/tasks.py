@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from lagrange.data.labels import listed
+from lagrange.data.label_matching import listed
 from lagrange.data.ranges import dim_of
 from lagrange.data.roles import indicators
 from lagrange.data.samples import classes_of

@@ -27,8 +27,6 @@ from lagrange.solve.tolerances import (
     TARGET_GAP_SHARE,
 )
 
-__all__ = ["GapChecker", "PrimalDualPair", "VerdictResult"]
-
 ONE_SOLVE_SIZE = 20_000
 """From this many nonzeros, rows and columns on, the primal is solved first. Below it a second solve costs little."""
 _SPARE_SECONDS = 2

@@ -27,6 +27,7 @@ from lagrange.evaluation.operands import Array
 from lagrange.solve.conic.checking import Checked, Point, size_of
 from lagrange.solve.conic.side_solver import Candidate
 from lagrange.solve.options import SolveOptions
+from lagrange.solve.pair import PrimalDualPair, VerdictResult
 from lagrange.solve.report.assembly import Reporter
 from lagrange.solve.report.record import Report, Status
 from lagrange.solve.report.tables import Tables
@@ -45,7 +46,7 @@ from lagrange.solve.structured.term_reader import TermReader
 from lagrange.solve.structured.warm_start import WarmStarts
 from lagrange.solve.task import DeclinedError, Task
 from lagrange.solve.tolerances import CONVERGED_SHARE, TARGET_GAP_SHARE
-from lagrange.solve.verdict import GapChecker, PrimalDualPair, VerdictResult
+from lagrange.solve.verdict import GapChecker
 
 FEWEST_ENTRIES = 50_000
 """Some data must store this many entries. A smaller problem is quick anyway, and two separate solves are safer."""
